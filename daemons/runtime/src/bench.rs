@@ -1,0 +1,66 @@
+//! Ratios of CPU time, measured side by side, in the form that `secbed bench` reads.
+
+use std::hint::black_box;
+use std::time::Duration;
+
+use nix::time::{ClockId, clock_gettime};
+use serde_json::json;
+
+const ROUNDS: usize = 15;
+const ROUND_LENGTH: Duration = Duration::from_millis(20);
+
+/// The side of its target on which a ratio should lie.
+#[derive(Clone, Copy, Debug)]
+pub enum Target {
+    /// Met at or above this ratio.
+    AtLeast(f64),
+    /// Met at or below this ratio.
+    AtMost(f64),
+    /// Reported for comparison only.
+    None,
+}
+
+/// Prints one measured ratio as a JSON line.
+pub fn report(name: &str, ratio: f64, target: Target) {
+    let row = match target {
+        Target::AtLeast(bound) => json!({"name": name, "ratio": ratio, "at_least": bound}),
+        Target::AtMost(bound) => json!({"name": name, "ratio": ratio, "at_most": bound}),
+        Target::None => json!({"name": name, "ratio": ratio}),
+    };
+    println!("{row}");
+}
+
+/// Prints why a ratio could not be measured on this machine.
+pub fn report_skipped(name: &str, reason: &str) {
+    println!("{}", json!({"name": name, "skipped": reason}));
+}
+
+/// The CPU time of one call of `work` over that of one call of `baseline`.
+///
+/// The two alternate, so both meet the same machine, and the median round counts.
+pub fn cpu_ratio<A, B>(mut work: impl FnMut() -> A, mut baseline: impl FnMut() -> B) -> f64 {
+    let mut ratios: Vec<f64> = (0..ROUNDS)
+        .map(|_| cost(&mut work) / cost(&mut baseline))
+        .collect();
+    ratios.sort_by(f64::total_cmp);
+    ratios[ROUNDS / 2]
+}
+
+/// The CPU time that the calling thread has used.
+pub fn thread_cpu_time() -> Duration {
+    clock_gettime(ClockId::CLOCK_THREAD_CPUTIME_ID)
+        .expect("Linux has a CPU clock for every thread")
+        .into()
+}
+
+fn cost<T>(work: &mut impl FnMut() -> T) -> f64 {
+    let start = thread_cpu_time();
+    let mut calls = 0_u32;
+    // Doubling keeps the clock's own cost out of short calls.
+    while thread_cpu_time() - start < ROUND_LENGTH {
+        let batch = calls.max(1);
+        (0..batch).for_each(|_| drop(black_box(work())));
+        calls += batch;
+    }
+    (thread_cpu_time() - start).as_secs_f64() / f64::from(calls)
+}

@@ -1,0 +1,47 @@
+//! Files that a crash leaves either whole or as they were.
+
+use std::fs::{File, Permissions};
+use std::io::Write;
+use std::os::unix::fs::PermissionsExt;
+use std::path::Path;
+
+use anyhow::Context;
+
+/// Replaces `path` atomically and durably with a file that only its owner can read.
+pub fn write_private(path: &Path, contents: &[u8]) -> anyhow::Result<()> {
+    replace(path, contents, 0o600).with_context(|| format!("cannot write {}", path.display()))
+}
+
+/// Replaces `path` atomically and durably with a file that anyone can read.
+pub fn write_public(path: &Path, contents: &[u8]) -> anyhow::Result<()> {
+    replace(path, contents, 0o644).with_context(|| format!("cannot write {}", path.display()))
+}
+
+fn replace(path: &Path, contents: &[u8], mode: u32) -> std::io::Result<()> {
+    let path = std::path::absolute(path)?;
+    let folder = path.parent().unwrap_or(&path);
+    let mut draft = tempfile::Builder::new()
+        .permissions(Permissions::from_mode(mode))
+        .tempfile_in(folder)?;
+    draft.write_all(contents)?;
+    draft.as_file().sync_all()?;
+    draft.persist(&path)?;
+    File::open(folder)?.sync_all()
+}
+
+#[cfg(test)]
+mod tests {
+    use std::os::unix::fs::PermissionsExt;
+
+    #[test]
+    fn a_private_file_replaces_a_public_one_and_leaves_no_draft() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("key");
+        super::write_public(&path, b"old").unwrap();
+        super::write_private(&path, b"new").unwrap();
+
+        assert_eq!(std::fs::read(&path).unwrap(), b"new");
+        assert_eq!(path.metadata().unwrap().permissions().mode() & 0o077, 0);
+        assert_eq!(folder.path().read_dir().unwrap().count(), 1);
+    }
+}

@@ -1,0 +1,153 @@
+//! Raw observations, written as JSON lines to the file that the node reads.
+
+use std::borrow::Cow;
+use std::fs::{File, OpenOptions};
+use std::io::{self, Write};
+use std::path::Path;
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::{SystemTime, UNIX_EPOCH};
+
+use serde::{Deserialize, Serialize};
+
+/// Writes up to POSIX's `PIPE_BUF` are atomic, so programs that share a pipe never mix lines.
+const ATOMIC_WRITE: usize = nix::libc::PIPE_BUF;
+
+/// One observation, in seconds, bytes, bit/s, a count or a ratio from 0 to 1.
+#[derive(Clone, Debug, Deserialize, PartialEq, Serialize)]
+pub struct Sample {
+    /// Seconds since the Unix epoch.
+    #[serde(default = "unix_time")]
+    pub at: f64,
+    /// The action that it belongs to. Without one it belongs to the node.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub action: Option<String>,
+    /// The name under which the role file's measures find it.
+    pub series: Cow<'static, str>,
+    /// What was observed.
+    pub value: f64,
+}
+
+/// Records samples for the node or for one action. Clones share one buffer.
+///
+/// The default discards everything, as a daemon outside the testbed does.
+#[derive(Clone, Default)]
+pub struct Samples {
+    sink: Option<Arc<Mutex<Sink>>>,
+    action: Option<String>,
+}
+
+impl Samples {
+    /// Appends to `path`, which may be a named pipe.
+    pub fn open(path: &Path) -> io::Result<Self> {
+        let file = OpenOptions::new().append(true).create(true).open(path)?;
+        let sink = Sink {
+            file,
+            pending: Vec::with_capacity(ATOMIC_WRITE),
+        };
+        Ok(Self {
+            sink: Some(Arc::new(Mutex::new(sink))),
+            action: None,
+        })
+    }
+
+    /// A recorder whose samples belong to the action with this id.
+    pub fn for_action(&self, id: &str) -> Self {
+        Self {
+            sink: self.sink.clone(),
+            action: Some(id.to_owned()),
+        }
+    }
+
+    /// Records `value` in `series`, now. It costs about a microsecond.
+    pub fn record(&self, series: &'static str, value: f64) {
+        self.record_at(unix_time(), series, value);
+    }
+
+    /// Records an outcome as 1 or 0, so that a count of none still has samples behind it.
+    pub fn record_flag(&self, series: &'static str, happened: bool) {
+        self.record(series, f64::from(u8::from(happened)));
+    }
+
+    /// Records `value` in `series` at a time given by [`unix_time`].
+    pub fn record_at(&self, at: f64, series: &'static str, value: f64) {
+        let Some(sink) = &self.sink else { return };
+        let sample = Sample {
+            at,
+            action: self.action.clone(),
+            series: series.into(),
+            value,
+        };
+        if let Ok(line) = serde_json::to_vec(&sample) {
+            let mut sink = sink.lock().unwrap_or_else(PoisonError::into_inner);
+            sink.push(&line);
+        }
+    }
+
+    /// Writes out what is buffered. [`Daemon`](crate::Daemon) does so ten times a second.
+    pub fn flush(&self) {
+        if let Some(sink) = &self.sink {
+            sink.lock().unwrap_or_else(PoisonError::into_inner).flush();
+        }
+    }
+}
+
+/// Seconds since the Unix epoch: the clock that all nodes of a run share.
+pub fn unix_time() -> f64 {
+    SystemTime::now()
+        .duration_since(UNIX_EPOCH)
+        .unwrap_or_default()
+        .as_secs_f64()
+}
+
+struct Sink {
+    file: File,
+    pending: Vec<u8>,
+}
+
+impl Sink {
+    fn push(&mut self, line: &[u8]) {
+        if self.pending.len() + line.len() >= ATOMIC_WRITE {
+            self.flush();
+        }
+        self.pending.extend_from_slice(line);
+        self.pending.push(b'\n');
+    }
+
+    fn flush(&mut self) {
+        if let Err(error) = self.file.write_all(&self.pending) {
+            tracing::warn!(%error, "samples were lost");
+        }
+        self.pending.clear();
+    }
+}
+
+impl Drop for Sink {
+    fn drop(&mut self) {
+        self.flush();
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::{Sample, Samples};
+
+    #[test]
+    fn every_sample_arrives_as_one_line_under_its_owner() {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        let node = Samples::open(file.path()).unwrap();
+        let action = node.for_action("ping");
+        (0..500).for_each(|n| action.record("rtt", f64::from(n)));
+        node.record_flag("lost", true);
+        drop((node, action));
+
+        let text = std::fs::read_to_string(file.path()).unwrap();
+        let samples: Vec<Sample> = text
+            .lines()
+            .map(|line| serde_json::from_str(line).unwrap())
+            .collect();
+        assert_eq!(samples.len(), 501);
+        assert_eq!(samples[499].action.as_deref(), Some("ping"));
+        assert_eq!(samples[499].value, 499.0);
+        assert_eq!((&samples[500].action, samples[500].value), (&None, 1.0));
+    }
+}
