@@ -1,0 +1,47 @@
+//! NFD's management protocol: control commands and status datasets under `/localhost/nfd`.
+
+mod control;
+
+pub use control::{ControlParameters, ControlResponse, command, command_signature, prefix};
+
+/// The assigned numbers of the management protocol. Those from 128 depend on their container.
+#[allow(missing_docs)]
+pub mod types {
+    pub const CONTROL_RESPONSE: u32 = 101;
+    pub const STATUS_CODE: u32 = 102;
+    pub const STATUS_TEXT: u32 = 103;
+    pub const CONTROL_PARAMETERS: u32 = 104;
+    pub const FACE_ID: u32 = 105;
+    pub const COST: u32 = 106;
+    pub const STRATEGY: u32 = 107;
+    pub const FLAGS: u32 = 108;
+    pub const EXPIRATION_PERIOD: u32 = 109;
+    pub const ORIGIN: u32 = 111;
+    pub const MASK: u32 = 112;
+    pub const URI: u32 = 114;
+    pub const LOCAL_URI: u32 = 129;
+    pub const CAPACITY: u32 = 131;
+    pub const COUNT: u32 = 132;
+    pub const FACE_PERSISTENCY: u32 = 133;
+    pub const MTU: u32 = 137;
+}
+
+/// The origin of a route that an application registered.
+pub const ORIGIN_APP: u64 = 0;
+/// The origin of a route that an operator configured.
+pub const ORIGIN_STATIC: u64 = 255;
+/// The route also serves longer prefixes that have routes of their own.
+pub const ROUTE_CHILD_INHERIT: u64 = 1;
+/// Routes of shorter prefixes do not serve this one.
+pub const ROUTE_CAPTURE: u64 = 2;
+
+/// What ends a face.
+#[derive(Clone, Copy, Debug, Eq, PartialEq)]
+pub enum Persistency {
+    /// It lasts until it is destroyed or its connection fails.
+    Persistent = 0,
+    /// The peer opened it, and it ends when the peer goes away.
+    OnDemand = 1,
+    /// It lasts until it is destroyed, and reconnects.
+    Permanent = 2,
+}
