@@ -1,0 +1,261 @@
+//! The HTTP API on `control`.
+
+use std::collections::BTreeMap;
+use std::net::{Ipv4Addr, SocketAddr};
+use std::sync::{Arc, Mutex};
+
+use anyhow::Context;
+use axum::extract::{DefaultBodyLimit, Path, Request, State};
+use axum::http::{StatusCode, header};
+use axum::middleware::{self, Next};
+use axum::response::{IntoResponse, Response};
+use axum::routing::{get, post};
+use axum::{Json, Router};
+use bytes::Bytes;
+use serde::{Deserialize, Serialize};
+
+use crate::calibration::{Arrival, Calibrator, Train};
+use crate::folders::{self, PublicFiles};
+use crate::links::{self, Change, Fired, Interfaces, Links, Schedule, Topology};
+use crate::lock;
+use crate::metrics::{self, Watch};
+use crate::programs::{Command, Fault, ProgramSpec, Status, Supervisor};
+use crate::readings::Readings;
+use crate::samples::{Batch, Collector};
+use crate::token::Token;
+
+const MAX_REQUEST_LEN: usize = 256 << 20;
+
+pub fn router(node: Arc<Node>) -> Router {
+    Router::new()
+        .route("/attach", post(attach))
+        .route("/links", post(configure_links))
+        .route("/links/change", post(change_links))
+        .route("/calibration/send", post(send_train))
+        .route("/calibration/take", post(take_arrivals))
+        .route("/setup", post(setup))
+        .route("/programs", post(start_programs))
+        .route("/links/schedule", post(schedule_links))
+        .route("/actions/{program}/{name}", post(act))
+        .route("/command", post(run_command))
+        .route("/fault", post(fault))
+        .route("/poll", post(poll))
+        .route("/metrics", get(scrape))
+        .layer(DefaultBodyLimit::max(MAX_REQUEST_LEN))
+        .layer(middleware::from_fn_with_state(node.clone(), authorize))
+        .with_state(node)
+}
+
+pub struct Node {
+    token: Token,
+    port: u16,
+    programs: Supervisor,
+    samples: Collector,
+    attachment: Mutex<Option<Arc<Attachment>>>,
+    links: Mutex<Option<Arc<Links>>>,
+    calibrator: Mutex<Option<Arc<Calibrator>>>,
+    watches: Mutex<Vec<Watch>>,
+}
+
+impl Node {
+    pub fn new(token: Token, port: u16) -> anyhow::Result<Arc<Self>> {
+        let programs = Supervisor::new();
+        folders::create(programs.user())?;
+        let node = Arc::new(Self {
+            token,
+            port,
+            samples: Collector::new(programs.user())?,
+            programs,
+            attachment: Mutex::default(),
+            links: Mutex::default(),
+            calibrator: Mutex::default(),
+            watches: Mutex::default(),
+        });
+        let collecting = node.clone();
+        tokio::spawn(async move { collecting.samples.run().await });
+        Ok(node)
+    }
+
+    fn attachment(&self) -> anyhow::Result<Arc<Attachment>> {
+        lock(&self.attachment).clone().context("not attached yet")
+    }
+
+    fn links(&self) -> anyhow::Result<Arc<Links>> {
+        lock(&self.links).clone().context("no links yet")
+    }
+
+    fn calibrator(&self) -> anyhow::Result<Arc<Calibrator>> {
+        lock(&self.calibrator).clone().context("not calibrating")
+    }
+
+    fn readings(&self) -> anyhow::Result<Readings> {
+        let lab = &self.attachment()?.interfaces.lab;
+        Readings::take(lab, self.programs.usage(), self.links()?.counters()?)
+    }
+}
+
+type Shared = State<Arc<Node>>;
+type Reply<T = ()> = Result<Json<T>, Failure>;
+
+struct Failure(anyhow::Error);
+
+impl From<anyhow::Error> for Failure {
+    fn from(error: anyhow::Error) -> Self {
+        Self(error)
+    }
+}
+
+impl IntoResponse for Failure {
+    fn into_response(self) -> Response {
+        (StatusCode::INTERNAL_SERVER_ERROR, format!("{:#}", self.0)).into_response()
+    }
+}
+
+async fn authorize(State(node): Shared, request: Request, next: Next) -> Response {
+    let offered = request
+        .headers()
+        .get(header::AUTHORIZATION)
+        .and_then(|value| value.to_str().ok()?.strip_prefix("Bearer "))
+        .unwrap_or_default();
+    let may_scrape = || {
+        node.attachment()
+            .is_ok_and(|a| a.scrape_token.accepts(offered))
+    };
+    if (request.uri().path() == "/metrics" && may_scrape()) || node.token.accepts(offered) {
+        return next.run(request).await;
+    }
+    StatusCode::UNAUTHORIZED.into_response()
+}
+
+#[derive(Deserialize)]
+struct Attach {
+    /// The address at which the conductor found us. It tells `control` from `lab`.
+    control: Ipv4Addr,
+    scrape_token: String,
+}
+
+struct Attachment {
+    interfaces: Interfaces,
+    scrape_token: Token,
+}
+
+async fn attach(State(node): Shared, Json(attach): Json<Attach>) -> Reply<Interfaces> {
+    let interfaces = Interfaces::find(attach.control)?;
+    *lock(&node.attachment) = Some(Arc::new(Attachment {
+        interfaces: interfaces.clone(),
+        scrape_token: Token::Fixed(attach.scrape_token.into()),
+    }));
+    Ok(Json(interfaces))
+}
+
+async fn configure_links(State(node): Shared, Json(topology): Json<Topology>) -> Reply {
+    if node.links().is_ok() {
+        return Err(anyhow::anyhow!(
+            "it belongs to an earlier run: stop every container, then start again"
+        )
+        .into());
+    }
+    let interfaces = node.attachment()?.interfaces.clone();
+    let address = SocketAddr::from((interfaces.address, node.port));
+    let links =
+        links::off_thread(move || Links::install(interfaces, topology, address.port())).await?;
+    *lock(&node.links) = Some(links);
+    let calibrator = Calibrator::bind(address).await?;
+    *lock(&node.calibrator) = Some(Arc::new(calibrator));
+    Ok(Json(()))
+}
+
+async fn change_links(State(node): Shared, Json(change): Json<Change>) -> Reply {
+    let links = node.links()?;
+    Ok(Json(
+        links::off_thread(move || links.change(&change)).await?,
+    ))
+}
+
+async fn schedule_links(State(node): Shared, Json(schedule): Json<Schedule>) -> Reply {
+    Ok(Json(node.links()?.schedule(schedule)?))
+}
+
+async fn send_train(State(node): Shared, Json(train): Json<Train>) -> Reply {
+    Ok(Json(node.calibrator()?.send(train).await?))
+}
+
+async fn take_arrivals(State(node): Shared) -> Reply<Vec<Arrival>> {
+    Ok(Json(node.calibrator()?.take()))
+}
+
+async fn setup(State(node): Shared, Json(commands): Json<Vec<Command>>) -> Reply<PublicFiles> {
+    for command in &commands {
+        node.programs.run("setup", command).await?;
+    }
+    Ok(Json(folders::read_public()?))
+}
+
+#[derive(Deserialize)]
+struct Start {
+    programs: Vec<ProgramSpec>,
+    peers: BTreeMap<String, PublicFiles>,
+    watches: Vec<Watch>,
+}
+
+async fn start_programs(State(node): Shared, Json(start): Json<Start>) -> Reply {
+    // No program may ever see the networks without their firewall.
+    node.links()?;
+    lock(&node.calibrator).take();
+    *lock(&node.watches) = start.watches;
+    folders::write_peers(&start.peers)?;
+    Ok(Json(node.programs.start(start.programs).await?))
+}
+
+async fn act(
+    State(node): Shared,
+    Path((program, name)): Path<(String, String)>,
+    call: Bytes,
+) -> Reply {
+    Ok(Json(node.programs.act(&program, &name, call).await?))
+}
+
+async fn run_command(State(node): Shared, Json(command): Json<Command>) -> Reply {
+    Ok(Json(node.programs.run("action", &command).await?))
+}
+
+async fn fault(State(node): Shared, Json(fault): Json<Fault>) -> Reply<f64> {
+    Ok(Json(node.programs.fault(fault).await?))
+}
+
+#[derive(Serialize)]
+struct Poll {
+    at: f64,
+    #[serde(flatten)]
+    batch: Batch,
+    #[serde(flatten)]
+    status: Status,
+    fired: Vec<Fired>,
+    readings: Readings,
+    watched: BTreeMap<String, f64>,
+}
+
+async fn poll(State(node): Shared) -> Reply<Poll> {
+    let watching = !lock(&node.watches).is_empty();
+    let text = match watching {
+        true => node.programs.metrics().await,
+        false => String::new(),
+    };
+    let watched = lock(&node.watches)
+        .iter()
+        .filter_map(|watch| Some((watch.series.clone(), watch.read(&text)?)))
+        .collect();
+    Ok(Json(Poll {
+        at: secbed_runtime::unix_time(),
+        readings: node.readings()?,
+        fired: node.links()?.take_fired()?,
+        batch: node.samples.take(),
+        status: node.programs.status(),
+        watched,
+    }))
+}
+
+async fn scrape(State(node): Shared) -> Result<String, Failure> {
+    let own = metrics::render(&node.readings()?).context("cannot render metrics")?;
+    Ok(own + &node.programs.metrics().await)
+}

@@ -1,0 +1,77 @@
+//! Makes the node a host of its own where no container engine has done so.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use anyhow::Context;
+use nix::mount::{MsFlags, mount};
+use nix::sched::{CloneFlags, CpuSet, sched_setaffinity, unshare};
+use nix::unistd::{Pid, sethostname};
+use serde::Deserialize;
+use zeroize::Zeroizing;
+
+use crate::folders::ROOT;
+use crate::links::tool;
+
+#[derive(Deserialize)]
+struct Settings {
+    token: String,
+    hostname: String,
+    /// Each interface's address, with its prefix length.
+    addresses: BTreeMap<String, String>,
+    /// Folders of the host, by the name that they get under [`ROOT`].
+    folders: BTreeMap<String, PathBuf>,
+    sysctls: BTreeMap<String, String>,
+    pin: Option<usize>,
+}
+
+/// Enters the namespaces and says so, waits for the engine to plug in interfaces and send
+/// [`Settings`], applies them and gives the token. Call it before any thread starts.
+pub fn enter() -> anyhow::Result<Zeroizing<String>> {
+    unshare(CloneFlags::CLONE_NEWNET | CloneFlags::CLONE_NEWNS | CloneFlags::CLONE_NEWUTS)
+        .context("cannot make namespaces")?;
+    println!("isolated");
+    let settings: Settings = serde_json::from_reader(std::io::stdin())?;
+
+    sethostname(&settings.hostname)?;
+    mount_own_files(&settings.folders).context("cannot mount the node's folders")?;
+    for (name, value) in &settings.sysctls {
+        fs::write(Path::new("/proc/sys").join(name.replace('.', "/")), value)
+            .with_context(|| format!("cannot set {name}"))?;
+    }
+    let mut script = "link set lo up\n".to_owned();
+    for (interface, address) in &settings.addresses {
+        script += &format!("address add {address} dev {interface}\nlink set {interface} up\n");
+    }
+    tool::ip(&script)?;
+    if let Some(core) = settings.pin {
+        let mut cores = CpuSet::new();
+        cores.set(core)?;
+        sched_setaffinity(Pid::this(), &cores)
+            .with_context(|| format!("cannot pin to core {core}"))?;
+    }
+    Ok(settings.token.into())
+}
+
+fn mount_own_files(folders: &BTreeMap<String, PathBuf>) -> anyhow::Result<()> {
+    const NONE: Option<&str> = None;
+    let bind = |from: &Path, to: &Path| mount(Some(from), to, NONE, MsFlags::MS_BIND, NONE);
+
+    mount(NONE, "/", NONE, MsFlags::MS_REC | MsFlags::MS_PRIVATE, NONE)?;
+    mount(
+        Some("run"),
+        "/run",
+        Some("tmpfs"),
+        MsFlags::empty(),
+        Some("mode=755"),
+    )?;
+    for (name, source) in folders {
+        let target = Path::new(ROOT).join(name);
+        fs::create_dir_all(&target)?;
+        bind(source, &target)?;
+    }
+    let hosts = Path::new("/run/hosts");
+    fs::write(hosts, "")?;
+    Ok(bind(hosts, Path::new("/etc/hosts"))?)
+}

@@ -1,0 +1,43 @@
+//! Tells `lab` from `control` by address, since their names swap between starts.
+
+use std::net::Ipv4Addr;
+
+use anyhow::Context;
+use nix::ifaddrs::{InterfaceAddress, getifaddrs};
+use serde::Serialize;
+
+#[derive(Clone, Serialize)]
+pub struct Interfaces {
+    pub control: String,
+    pub lab: String,
+    /// On `lab`, as is `mac`.
+    pub address: Ipv4Addr,
+    pub mac: String,
+}
+
+impl Interfaces {
+    pub fn find(control_address: Ipv4Addr) -> anyhow::Result<Self> {
+        let all: Vec<InterfaceAddress> = getifaddrs()?.collect();
+        let find = |wanted: &dyn Fn(Ipv4Addr) -> bool| {
+            all.iter().find_map(|interface| {
+                let address = interface.address?.as_sockaddr_in()?.ip();
+                wanted(address).then(|| (interface.interface_name.clone(), address))
+            })
+        };
+        let (control, _) = find(&|address| address == control_address)
+            .with_context(|| format!("no interface has the address {control_address}"))?;
+        let (lab, address) = find(&|address| address != control_address && !address.is_loopback())
+            .context("the node has no interface on lab")?;
+        let mac = (all
+            .iter()
+            .filter(|interface| interface.interface_name == lab))
+        .find_map(|interface| Some(interface.address?.as_link_addr()?.to_string()))
+        .context("the interface on lab has no hardware address")?;
+        Ok(Self {
+            control,
+            lab,
+            address,
+            mac,
+        })
+    }
+}

@@ -1,0 +1,109 @@
+//! Rates and queues: an HTB class for the uplink, with a child class and a FIFO for each peer.
+
+use std::collections::HashMap;
+use std::net::Ipv4Addr;
+
+use anyhow::bail;
+use netlink_packet_core::{NLM_F_DUMP, NLM_F_REQUEST, NetlinkMessage, NetlinkPayload};
+use netlink_packet_route::RouteNetlinkMessage;
+use netlink_packet_route::tc::{TcAttribute, TcMessage};
+use netlink_sys::Socket;
+use netlink_sys::protocols::NETLINK_ROUTE;
+use serde::Serialize;
+
+use super::spec::Shape;
+
+/// Classes 1:1 and below are taken.
+pub const FIRST_CLASS: u16 = 2;
+
+const UNLIMITED: f64 = 100e9;
+/// HTB grants a class its own rate even when the parent is exhausted, so peers get next to
+/// none of their own and borrow everything.
+const GUARANTEED: &str = "rate 8bit burst 1";
+/// Tokens that may pile up, in seconds. Less loses throughput to late timers; more lets bursts by.
+const BURST: f64 = 0.002;
+const QUANTUM: u32 = 1514;
+
+#[derive(Clone, Copy, Default, Serialize)]
+pub struct QueueCounters {
+    pub bytes: u64,
+    pub drops: u64,
+}
+
+pub fn install(lab: &str) -> String {
+    format!("qdisc add dev {lab} root handle 1: htb\n") + &set_uplink(lab, None)
+}
+
+pub fn set_uplink(lab: &str, rate: Option<f64>) -> String {
+    let (rate, burst) = bucket(rate);
+    format!(
+        "class replace dev {lab} parent 1: classid 1:1 htb \
+         rate {rate}bit burst {burst} ceil {rate}bit cburst {burst} quantum {QUANTUM}\n"
+    )
+}
+
+pub fn set_peer(lab: &str, class: u16, shape: &Shape) -> String {
+    let (rate, burst) = bucket(shape.rate);
+    let queue = shape.queue;
+    format!(
+        "class replace dev {lab} parent 1:1 classid 1:{class:x} htb \
+         {GUARANTEED} ceil {rate}bit cburst {burst} quantum {QUANTUM}\n\
+         qdisc replace dev {lab} parent 1:{class:x} handle {class:x}: bfifo limit {queue}\n"
+    )
+}
+
+pub fn classify(lab: &str, class: u16, peer: Ipv4Addr) -> String {
+    format!(
+        "filter add dev {lab} parent 1: protocol ip prio 1 u32 match ip dst {peer}/32 flowid 1:{class:x}\n"
+    )
+}
+
+/// Each FIFO's counters, by class. Asked over netlink, as running `tc` each second adds up.
+pub fn counters() -> anyhow::Result<HashMap<u16, QueueCounters>> {
+    let mut request =
+        NetlinkMessage::from(RouteNetlinkMessage::GetQueueDiscipline(TcMessage::default()));
+    request.header.flags = NLM_F_REQUEST | NLM_F_DUMP;
+    request.finalize();
+    let mut bytes = vec![0; request.buffer_len()];
+    request.serialize(&mut bytes);
+    let socket = Socket::new(NETLINK_ROUTE)?;
+    socket.send(&bytes, 0)?;
+
+    let mut counters = HashMap::new();
+    loop {
+        let (datagram, _) = socket.recv_from_full()?;
+        let mut rest = &datagram[..];
+        while !rest.is_empty() {
+            let message = NetlinkMessage::<RouteNetlinkMessage>::deserialize(rest)?;
+            rest = rest
+                .get(message.header.length.max(1) as usize..)
+                .unwrap_or_default();
+            match message.payload {
+                NetlinkPayload::InnerMessage(RouteNetlinkMessage::NewQueueDiscipline(qdisc)) => {
+                    counters
+                        .extend(statistics(&qdisc).map(|found| (qdisc.header.handle.major, found)));
+                }
+                NetlinkPayload::Error(error) => bail!("cannot read the queues: {error}"),
+                _ => return Ok(counters),
+            }
+        }
+    }
+}
+
+fn statistics(qdisc: &TcMessage) -> Option<QueueCounters> {
+    qdisc
+        .attributes
+        .iter()
+        .find_map(|attribute| match attribute {
+            TcAttribute::Stats(stats) => Some(QueueCounters {
+                bytes: stats.bytes,
+                drops: stats.drops.into(),
+            }),
+            _ => None,
+        })
+}
+
+fn bucket(rate: Option<f64>) -> (u64, u64) {
+    let rate = rate.unwrap_or(UNLIMITED);
+    (rate.round() as u64, (rate * BURST / 8.0).ceil() as u64)
+}

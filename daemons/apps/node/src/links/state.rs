@@ -1,0 +1,160 @@
+//! The present settings of a node's links, and the commands that bring the kernel up to them.
+
+use std::collections::BTreeMap;
+use std::net::Ipv4Addr;
+use std::sync::{Arc, Mutex};
+
+use anyhow::Context;
+
+use super::line::Line;
+use super::spec::{Change, Direction, Peer, Shape, Way};
+use super::{Interfaces, contacts, firewall, queues, routes, tool};
+use crate::lock;
+
+pub struct State {
+    interfaces: Interfaces,
+    limited: bool,
+    uplink: Option<f64>,
+    pub peers: BTreeMap<String, PeerState>,
+    line: Arc<Mutex<Line>>,
+    /// The timeline's start and the time since that contacts were last looked at. Until a
+    /// timeline starts, contacts do not apply, so that calibration finds every link open.
+    clock: Option<(f64, f64)>,
+}
+
+pub struct PeerState {
+    pub address: Ipv4Addr,
+    pub class: u16,
+    ways: BTreeMap<Way, WayState>,
+}
+
+struct WayState {
+    direction: Direction,
+    shape: Option<Shape>,
+    open: bool,
+}
+
+impl PeerState {
+    pub fn is_open(&self) -> bool {
+        self.ways.values().any(|way| way.open)
+    }
+}
+
+impl State {
+    pub fn new(
+        interfaces: Interfaces,
+        peers: BTreeMap<String, Peer>,
+        limited: bool,
+        line: Arc<Mutex<Line>>,
+    ) -> Self {
+        let closed = |direction| WayState {
+            direction,
+            shape: None,
+            open: false,
+        };
+        let peers = peers
+            .into_iter()
+            .zip(queues::FIRST_CLASS..)
+            .map(|((name, peer), class)| {
+                let ways = peer
+                    .directions
+                    .into_iter()
+                    .map(|(way, direction)| (way, closed(direction)));
+                (
+                    name,
+                    PeerState {
+                        address: peer.address,
+                        class,
+                        ways: ways.collect(),
+                    },
+                )
+            });
+        Self {
+            interfaces,
+            limited,
+            uplink: None,
+            peers: peers.collect(),
+            line,
+            clock: None,
+        }
+    }
+
+    pub fn apply(&mut self, change: &Change) -> anyhow::Result<()> {
+        let lab = &self.interfaces.lab;
+        let (mut tc, mut ip) = (String::new(), String::new());
+        if change.uplink != self.uplink {
+            self.uplink = change.uplink;
+            tc += &queues::set_uplink(lab, change.uplink);
+        }
+        for (name, way, shape) in &change.shapes {
+            let peer = self
+                .peers
+                .get_mut(name)
+                .with_context(|| format!("{name} is no peer"))?;
+            let state = peer
+                .ways
+                .get_mut(way)
+                .with_context(|| format!("no such direction to {name}"))?;
+            let old = state.shape.replace(*shape);
+            if *way == Way::Incoming {
+                continue;
+            }
+            if old.is_none_or(|old| old.mtu != shape.mtu) {
+                ip += &routes::set_route(
+                    &self.interfaces,
+                    peer.address,
+                    state.direction.line.is_some(),
+                    shape.mtu,
+                );
+            }
+            if self.limited
+                && old.is_none_or(|old| (old.rate, old.queue) != (shape.rate, shape.queue))
+            {
+                tc += &queues::set_peer(lab, peer.class, shape);
+            }
+            if self.limited && old.is_none() {
+                tc += &queues::classify(lab, peer.class, peer.address);
+            }
+        }
+        tool::tc(&tc)?;
+        tool::ip(&ip)?;
+        self.open_and_close()
+    }
+
+    /// Starts a timeline at `epoch`, and gives the Unix time of the first contact edge.
+    pub fn begin(&mut self, epoch: f64) -> anyhow::Result<Option<f64>> {
+        lock(&self.line).reseed();
+        self.clock = Some((epoch, 0.0));
+        self.follow_contacts(epoch)
+    }
+
+    /// Opens and closes links as their contacts say at `now`, and gives the next edge.
+    pub fn follow_contacts(&mut self, now: f64) -> anyhow::Result<Option<f64>> {
+        let Some((epoch, _)) = self.clock else {
+            return Ok(None);
+        };
+        let elapsed = now - epoch;
+        self.clock = Some((epoch, elapsed));
+        self.open_and_close()?;
+        let ways = self.peers.values().flat_map(|peer| peer.ways.values());
+        let edges = ways.filter_map(|way| contacts::next_edge(&way.direction.contacts, elapsed));
+        Ok(edges.reduce(f64::min).map(|edge| epoch + edge))
+    }
+
+    fn open_and_close(&mut self) -> anyhow::Result<()> {
+        let mut nft = String::new();
+        for peer in self.peers.values_mut() {
+            for (way, state) in &mut peer.ways {
+                let shape = state.shape.unwrap_or_default();
+                let in_contact =
+                    |(_, elapsed)| contacts::is_open(&state.direction.contacts, elapsed);
+                let up = shape.up && self.clock.is_none_or(in_contact);
+                lock(&self.line).set((peer.address, *way), Shape { up, ..shape });
+                if std::mem::replace(&mut state.open, up) != up && *way == Way::Incoming {
+                    nft += &firewall::set_open(peer.address, up);
+                }
+            }
+        }
+        tool::nft(&nft)
+    }
+}

@@ -1,0 +1,74 @@
+//! The thread that moves packets between a TUN device and the delay line.
+
+use std::convert::Infallible;
+use std::io;
+use std::net::Ipv4Addr;
+use std::os::fd::AsFd;
+use std::sync::{Arc, Mutex};
+use std::time::Instant;
+
+use anyhow::Context;
+use nix::poll::{PollFd, PollFlags, ppoll};
+use tun_rs::{DeviceBuilder, SyncDevice};
+
+use super::TUN_NAME;
+use super::line::{LaneId, Line};
+use super::spec::Way;
+use crate::lock;
+
+/// Packets read before the line looks again at what is due.
+const BATCH: usize = 32;
+
+pub fn spawn(line: Arc<Mutex<Line>>, own: Ipv4Addr) -> anyhow::Result<()> {
+    let device = DeviceBuilder::new().name(TUN_NAME).build_sync().context(
+        "delay and loss need /dev/net/tun: run `sudo modprobe tun && sudo chmod 666 /dev/net/tun`",
+    )?;
+    device.set_nonblocking(true)?;
+    std::thread::spawn(move || {
+        let Err(error) = pump(&device, &line, own);
+        // A node whose links silently stopped would spoil the run; a dead one fails it.
+        tracing::error!(%error, "the delay line stopped");
+        std::process::exit(1);
+    });
+    Ok(())
+}
+
+fn pump(device: &SyncDevice, line: &Mutex<Line>, own: Ipv4Addr) -> io::Result<Infallible> {
+    let mut buffer = vec![0; usize::from(u16::MAX)];
+    loop {
+        let next_due = lock(line).next_due();
+        let wait = next_due.map(|due| due.saturating_duration_since(Instant::now()).into());
+        match ppoll(
+            &mut [PollFd::new(device.as_fd(), PollFlags::POLLIN)],
+            wait,
+            None,
+        ) {
+            Ok(_) | Err(nix::Error::EINTR) => {}
+            Err(error) => return Err(error.into()),
+        }
+        for _ in 0..BATCH {
+            let packet = match device.recv(&mut buffer) {
+                Ok(length) => &buffer[..length],
+                Err(error) if error.kind() == io::ErrorKind::WouldBlock => break,
+                Err(error) => return Err(error),
+            };
+            if let Some(lane) = lane_of(packet, own) {
+                lock(line).handle_packet(lane, packet, Instant::now());
+            }
+        }
+        let due = || lock(line).poll_packet(Instant::now());
+        for packet in std::iter::from_fn(due).take(2 * BATCH) {
+            device.send(&packet)?;
+        }
+    }
+}
+
+fn lane_of(packet: &[u8], own: Ipv4Addr) -> Option<LaneId> {
+    let address = |at: usize| Some(Ipv4Addr::from(*packet.get(at..)?.first_chunk::<4>()?));
+    let (source, destination) = (address(12)?, address(16)?);
+    let is_ipv4 = packet.first()? >> 4 == 4;
+    is_ipv4.then_some(match source == own {
+        true => (destination, Way::Outgoing),
+        false => (source, Way::Incoming),
+    })
+}

@@ -1,0 +1,114 @@
+//! Starts a command without privileges, in a process group of its own.
+
+use std::collections::BTreeMap;
+use std::io;
+use std::process::{ExitStatus, Stdio};
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::Context;
+use nix::sys::signal::{Signal, killpg};
+use nix::unistd::Pid;
+use serde::Deserialize;
+use tokio::net::unix::pipe;
+use tokio::task::JoinHandle;
+
+use super::control::socket_path;
+use super::log::Log;
+use crate::{folders, samples};
+
+const NOBODY: u32 = 65534;
+const SYSTEM_PATH: &str = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
+/// A descendant that left the group may hold the output open for ever.
+const LAST_OUTPUT_DEADLINE: Duration = Duration::from_secs(1);
+
+#[derive(Clone, Deserialize)]
+pub struct Command {
+    argv: Vec<String>,
+    #[serde(default)]
+    env: BTreeMap<String, String>,
+}
+
+impl Command {
+    pub fn name(&self) -> &str {
+        self.argv.first().map_or("", String::as_str)
+    }
+}
+
+pub struct Launcher {
+    /// `None` in a user namespace that has only one user.
+    pub user: Option<u32>,
+    log: Arc<Log>,
+}
+
+/// Kills its process group when dropped.
+pub struct Child {
+    pub group: Pid,
+    process: tokio::process::Child,
+    output: JoinHandle<()>,
+}
+
+impl Launcher {
+    pub fn new(log: Arc<Log>) -> Self {
+        let map = std::fs::read_to_string("/proc/self/uid_map").unwrap_or_default();
+        let has_one_user = map.split_whitespace().skip(2).eq(["1"]);
+        Self {
+            user: (!has_one_user).then_some(NOBODY),
+            log,
+        }
+    }
+
+    pub fn spawn(&self, label: &str, command: &Command) -> anyhow::Result<Child> {
+        let (reader, writer) = io::pipe()?;
+        let mut setpriv = tokio::process::Command::new("setpriv");
+        setpriv.args(["--no-new-privs", "--bounding-set=-all", "--inh-caps=-all"]);
+        if let Some(user) = self.user {
+            setpriv.args([format!("--reuid={user}"), format!("--regid={user}")]);
+            setpriv.arg("--clear-groups");
+        }
+        let process = setpriv
+            .arg("--")
+            .args(&command.argv)
+            .env_clear()
+            .env(
+                "PATH",
+                format!("{}:{SYSTEM_PATH}", folders::path("bin").display()),
+            )
+            .env("HOME", folders::path("state"))
+            .env("SECBED_CONTROL", socket_path(label))
+            .env("SECBED_SAMPLES", samples::pipe_path())
+            .envs(&command.env)
+            .current_dir(folders::path("state"))
+            .process_group(0)
+            .stdin(Stdio::null())
+            .stdout(writer.try_clone()?)
+            .stderr(writer)
+            .spawn()
+            .context("cannot run setpriv, which comes with util-linux")?;
+        let reader = pipe::Receiver::from_owned_fd(reader.into())?;
+        let (log, label) = (self.log.clone(), label.to_owned());
+        Ok(Child {
+            group: Pid::from_raw(process.id().context("the process has no id")?.cast_signed()),
+            process,
+            output: tokio::spawn(async move { log.follow(&label, reader).await }),
+        })
+    }
+}
+
+impl Child {
+    /// Waits for the process, ends what it left behind, and lets its last words reach the log.
+    pub async fn wait(&mut self) -> io::Result<ExitStatus> {
+        let status = self.process.wait().await;
+        let _ = killpg(self.group, Signal::SIGKILL);
+        let _ = tokio::time::timeout(LAST_OUTPUT_DEADLINE, &mut self.output).await;
+        status
+    }
+}
+
+impl Drop for Child {
+    fn drop(&mut self) {
+        if self.process.id().is_some() {
+            let _ = killpg(self.group, Signal::SIGKILL);
+        }
+    }
+}
