@@ -1,0 +1,3 @@
+from secbed.cli import main
+
+main()

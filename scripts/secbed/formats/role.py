@@ -1,0 +1,143 @@
+"""The role format, which docs/roles.md describes."""
+
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self, get_args
+
+from pydantic import Field, model_validator
+
+from secbed import paths
+from secbed.errors import unknown
+from secbed.formats.fields import Duration, Name, Strict, Text, Texts, Versioned
+from secbed.formats.source import Source
+from secbed.units import Unit
+
+Reduction = Literal[
+    "mean", "min", "max", "sum", "last", "p50", "p90", "p99", "count", "zeros", "per_second",
+    "ci_low", "ci_high", "increase", "peak",
+]  # fmt: skip
+OptionType = Literal[
+    "text", "texts", "choice", "integer", "number", "flag", "node", "nodes",
+    "duration", "timeout", "frequency", "rate", "size", "ratio",
+]  # fmt: skip
+Arguments = Annotated[list[Text], Field(min_length=1)]
+
+FAULTS = ("kill", "restart", "freeze", "resume")
+
+
+class Option(Strict):
+    type: OptionType
+    default: Any = None
+    optional: bool = False
+    help: Text = ""
+    choices: Texts = []
+    roles: Texts = []
+    min: Any = None
+    max: Any = None
+
+
+class Measure(Strict):
+    unit: Unit
+    reduction: Reduction
+    series: Text
+    help: Text = ""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_shorthand(cls, data: Any) -> Any:
+        """`{p50: rtt}` names the reduction and its series."""
+        if not isinstance(data, dict) or "reduction" in data:
+            return data
+        named = [key for key in data if key not in ("unit", "help")]
+        if len(named) != 1:
+            raise ValueError(f"name one of {', '.join(get_args(Reduction))}")
+        if named[0] not in get_args(Reduction):
+            raise ValueError(unknown("reduction", named[0], get_args(Reduction)))
+        rest = {key: value for key, value in data.items() if key != named[0]}
+        return rest | {"reduction": named[0], "series": data[named[0]]}
+
+
+class Program(Strict):
+    command: Arguments
+    env: dict[str, Text] = {}
+    control: bool = True
+    ready: Arguments | None = None
+
+
+class Action(Strict):
+    summary: Text = ""
+    program: Text | None = None
+    command: Arguments | None = None
+    deadline: Duration | None = None
+    options: dict[Name, Option] = {}
+    measures: dict[Name, Measure] = {}
+
+
+class ImageChoice(Strict):
+    option: Text
+    choices: dict[str, Name]
+
+
+class Role(Versioned):
+    summary: Text = ""
+    image: Name | ImageChoice | None = None
+    include: Texts = []
+    relays: bool = False
+    announces: Texts = []
+    options: dict[Name, Option] = {}
+    setup: list[Arguments] = []
+    setup_deadline: Duration = 60
+    programs: dict[Name, Program] = {}
+    actions: dict[Name, Action] = {}
+    measures: dict[Name, Measure] = {}
+
+    def after(self, base: "Role") -> Self:
+        """This role on top of one that it includes."""
+        merged: dict[str, Any] = {
+            key: getattr(base, key) | getattr(self, key) for key in ("options", "programs", "actions", "measures")
+        }
+        merged |= {key: getattr(base, key) + getattr(self, key) for key in ("announces", "setup")}
+        merged["setup_deadline"] = max(base.setup_deadline, self.setup_deadline)
+        merged["relays"] = self.relays if "relays" in self.model_fields_set else base.relays or self.relays
+        # A choice of image outranks a fixed one, or including a role would lose its choice.
+        merged["image"] = base.image if isinstance(base.image, ImageChoice) else self.image or base.image
+        return self.model_copy(update=merged)
+
+
+class Roles:
+    """The shipped roles, and those in `roles/` beside a scenario."""
+
+    def __init__(self, scenario: Path | None = None) -> None:
+        self.files = paths.shipped(paths.CONFIGS / "roles")
+        if scenario:
+            self.files |= paths.shipped(scenario.parent / "roles")
+        self.sources: dict[str, Source] = {}
+        self._loaded: dict[str, Role] = {}
+
+    def __getitem__(self, name: str) -> Role:
+        if name not in self._loaded:
+            self._loaded[name] = self._load(name, ())
+        return self._loaded[name]
+
+    def _load(self, name: str, including: tuple[str, ...]) -> Role:
+        source = self.sources[name] = Source.read(self.files[name])
+        role = source.validate(Role, source.data)
+        role = role.model_copy(update={"actions": self._bind_actions(source, role)})
+        for other in reversed(role.include):
+            if other not in self.files:
+                raise source.error(("include",), unknown("role", other, self.files))
+            if other in (*including, name):
+                raise source.error(("include",), f"the role {other} includes itself")
+            role = role.after(self._load(other, (*including, name)))
+        return role
+
+    @staticmethod
+    def _bind_actions(source: Source, role: Role) -> dict[str, Action]:
+        """Gives actions their default program before an including role adds later ones."""
+        for name in role.actions:
+            if name in FAULTS:
+                raise source.error(("actions", name), f"'{name}' is a fault; give the action another name")
+        last = next(reversed(role.programs), None)
+        return {
+            name: action.model_copy(update={"program": action.program or last})
+            for name, action in role.actions.items()
+        }

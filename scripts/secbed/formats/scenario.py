@@ -1,0 +1,121 @@
+"""The scenario format, which docs/scenarios.md describes."""
+
+import math
+from typing import Annotated, Any, Literal
+
+from pydantic import BeforeValidator, Field, model_validator
+
+from secbed import units
+from secbed.formats.fields import Duration, Name, Ratio, Size, Strict, Text, Texts, Versioned, listed
+
+UNLIMITED = math.inf
+
+LinkRate = Annotated[
+    float,
+    Field(allow_inf_nan=True),
+    BeforeValidator(lambda value: UNLIMITED if value == "unlimited" else units.parse(value, "bit/s")),
+]
+When = dict[str, Any]
+
+
+class Node(Strict):
+    role: Text
+    options: dict[str, Any] = Field(default={}, alias="with")
+    count: int | None = Field(default=None, ge=0)
+    uplink: LinkRate = UNLIMITED
+    cpus: float | None = Field(default=None, ge=0.01)
+    memory: Size | None = None
+    pin: int | None = Field(default=None, ge=0)
+
+
+class LinkSettings(Strict):
+    rate: LinkRate | None = None
+    delay: Duration | None = None
+    jitter: Duration | None = None
+    loss: Ratio | None = None
+    mtu: Size | None = None
+    queue: Size | None = None
+    state: Literal["up", "down"] | None = None
+
+
+class Contact(Strict):
+    at: Duration = 0
+    length: Duration = Field(alias="for")
+    every: Duration | None = None
+
+
+class Ends(Strict):
+    between: Annotated[list[Text], Field(min_length=2, max_length=2)] | None = None
+    source: Text | None = Field(default=None, alias="from")
+    target: Text | None = Field(default=None, alias="to")
+
+
+class Link(LinkSettings, Ends):
+    line: Texts | None = None
+    mesh: Texts | None = None
+    star: Texts | None = None
+    hub: Text | None = None
+    random: Texts | None = None
+    degree: float | None = None
+    contacts: Annotated[list[Contact], BeforeValidator(listed), Field(min_length=1)] | None = None
+
+
+class Settings(LinkSettings):
+    uplink: LinkRate | None = None
+
+
+class Event(Strict):
+    at: Duration
+    say: Text | None = None
+    node: Texts | None = None
+    do: Text | None = None
+    options: dict[str, Any] | None = Field(default=None, alias="with")
+    label: Name | None = Field(default=None, alias="as")
+    link: Annotated[Ends, BeforeValidator(lambda v: {"between": v} if isinstance(v, list) else v)] | None = None
+    set: Settings | None = None
+    partition: list[Texts] | None = None
+    heal: Literal[True] | None = None
+    until: Text | None = None
+    within: Duration | None = None
+
+
+class Expectation(Strict):
+    that: Text
+    when: When = {}
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_text(cls, data: Any) -> Any:
+        return data if isinstance(data, dict) else {"that": data}
+
+
+class Note(Strict):
+    say: Text
+    when: When = {}
+
+
+class Table(Strict):
+    title: Text
+    measures: Texts
+
+
+class Parameters(Versioned):
+    """The part of a scenario that is read before parameters take their values."""
+
+    params: dict[Name, Any] = {}
+    sweep: dict[Name, Annotated[list[Any], BeforeValidator(listed), Field(min_length=1)]] = {}
+    short: dict[Name, Any] = {}
+
+
+class Scenario(Parameters):
+    title: Text = ""
+    description: Text = ""
+    warmup: Duration = 0
+    time_scale: float = Field(default=1, gt=0)
+    under_test: Texts = []
+    nodes: dict[Name, Node] = Field(min_length=1)
+    links: list[Link] = []
+    timeline: list[Event] = []
+    expect: Annotated[list[Expectation], BeforeValidator(listed)] = []
+    notes: list[Note] = []
+    tables: list[Table] = []

@@ -1,0 +1,91 @@
+"""Fills the placeholders in a role's commands."""
+
+from collections.abc import Callable, Mapping
+from string import Formatter
+from typing import Any
+
+from secbed.errors import unknown
+from secbed.formats.role import Option
+from secbed.plan.model import Command
+
+FOLDERS = {name: f"/run/secbed/{name}" for name in ("state", "sweep", "run", "public", "peers")}
+
+
+class Placeholders:
+    """What one node's commands may refer to. Raises ValueError for anything else."""
+
+    def __init__(
+        self,
+        builtin: Mapping[str, Callable[[], Any]],
+        declared: Mapping[str, Option],
+        options: Mapping[str, Any],
+        options_by_node: Mapping[str, Mapping[str, Any]],
+    ) -> None:
+        self.builtin = builtin
+        self.declared = declared
+        self.options = options
+        self.options_by_node = options_by_node
+
+    def with_options(self, declared: Mapping[str, Option], options: Mapping[str, Any]) -> "Placeholders":
+        merged = {**self.declared, **declared}
+        return Placeholders(self.builtin, merged, {**self.options, **options}, self.options_by_node)
+
+    def command(self, arguments: list[str], env: Mapping[str, str] | None = None) -> Command:
+        return Command(
+            argv=[filled for argument in arguments for filled in self.fill(argument)],
+            env={name: filled for name, value in (env or {}).items() for filled in self.fill(value)},
+        )
+
+    def fill(self, template: str) -> list[str]:
+        """Format strings in which only `{address}` is left: one for each item of the template's lists."""
+        parts = [(literal, field) for literal, field, _, _ in Formatter().parse(template)]
+        values = {field: self._value(field) for _, field in parts if field not in (None, "address")}
+        lengths = {len(value) for value in values.values() if isinstance(value, list)}
+        if len(lengths) > 1:
+            raise ValueError(f"'{template}' mixes lists of different lengths")
+        if None in values.values():
+            return []
+
+        def piece(field: str | None, index: int) -> str:
+            if field is None or field == "address":
+                return "{address}" if field else ""
+            value = values[field]
+            return _escape(_spell(value[index] if isinstance(value, list) else value))
+
+        count = lengths.pop() if lengths else 1
+        return ["".join(_escape(text) + piece(field, index) for text, field in parts) for index in range(count)]
+
+    def _value(self, field: str | None) -> Any:
+        field = field or ""
+        if field in self.declared:
+            return self.options.get(field)
+        if field in FOLDERS:
+            return FOLDERS[field]
+        if field in self.builtin:
+            return self.builtin[field]()
+        name, _, other = field.partition(".")
+        if name not in self.declared or self.declared[name].type not in ("node", "nodes"):
+            raise ValueError(unknown("placeholder", field, [*self.declared, *FOLDERS, *self.builtin, "address"]))
+        named = self.options.get(name)
+        if isinstance(named, list):
+            return [self._option_of(node, other) for node in named]
+        return named and self._option_of(named, other)
+
+    def _option_of(self, node: str, option: str) -> Any:
+        if option not in self.options_by_node[node]:
+            raise ValueError(f"the node {node} has no option '{option}'")
+        return self.options_by_node[node][option]
+
+
+def _spell(value: Any) -> str:
+    if isinstance(value, bool):
+        return str(value).lower()
+    if isinstance(value, float) and value.is_integer():
+        return str(int(value))
+    if "\0" in str(value):
+        raise ValueError("a command cannot hold a NUL character")
+    return str(value)
+
+
+def _escape(text: str) -> str:
+    return text.replace("{", "{{").replace("}", "}}")

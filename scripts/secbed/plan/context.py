@@ -1,0 +1,72 @@
+"""What every part of the compiler needs: the scenario, its nodes by name, and where errors go."""
+
+import hashlib
+from dataclasses import dataclass
+
+from secbed import limits
+from secbed.errors import BadInput, unknown
+from secbed.formats import scenario
+from secbed.formats.role import Role, Roles
+from secbed.formats.source import Location, Source
+
+RESERVED_NAMES = ("conductor", "prometheus", "grafana", "localhost")
+
+
+@dataclass(frozen=True)
+class Member:
+    """One node, which may be a replica."""
+
+    group: str
+    spec: scenario.Node
+    role: Role
+
+
+class Context:
+    def __init__(self, source: Source, story: scenario.Scenario, roles: Roles, seed: int) -> None:
+        self.source = source
+        self.scenario = story
+        self.roles = roles
+        self.seed = seed
+        self.members: dict[str, Member] = {}
+        self.groups: dict[str, list[str]] = {}
+        taken: set[str] = set()
+        for group, spec in story.nodes.items():
+            self._add_group(group, spec, taken)
+        if not self.members:
+            raise self.error(("nodes",), "every count is 0, so there is no node")
+
+    def error(self, at: Location, message: str) -> BadInput:
+        return self.source.error(at, message)
+
+    def expand(self, names: list[str], at: Location) -> list[str]:
+        """The nodes that these names stand for, each once."""
+        nodes: list[str] = []
+        for name in names:
+            if name not in self.groups and name not in self.members:
+                raise self.error(at, unknown("node", name, self.groups | self.members))
+            nodes += self.groups.get(name, [name])
+        return list(dict.fromkeys(nodes))
+
+    def role_name(self, name: str) -> str:
+        """Of a node or a group, also of one with no replicas."""
+        return self.scenario.nodes[self.members[name].group if name in self.members else name].role
+
+    def derive_seed(self, *purpose: object) -> int:
+        """48 bits, so that it survives any program's JSON parser."""
+        return int.from_bytes(hashlib.sha256(repr((self.seed, *purpose)).encode()).digest()[:6])
+
+    def _add_group(self, group: str, spec: scenario.Node, taken: set[str]) -> None:
+        at = ("nodes", group)
+        if spec.role not in self.roles.files:
+            raise self.error((*at, "role"), unknown("role", spec.role, self.roles.files))
+        if len(self.members) + (1 if spec.count is None else spec.count) > limits.NODES:
+            raise self.error((*at, "count"), f"the scenario is past the limit of {limits.NODES} nodes")
+        names = [group] if spec.count is None else [f"{group}-{n}" for n in range(1, spec.count + 1)]
+        for name in {group, *names}:
+            if name.lower() in RESERVED_NAMES:
+                raise self.error(at, f"the name '{name}' belongs to the testbed; choose another")
+            if name.lower() in taken:
+                raise self.error(at, f"two nodes are called '{name}' (host names ignore letter case)")
+            taken.add(name.lower())
+        self.groups[group] = names
+        self.members |= dict.fromkeys(names, Member(group, spec, self.roles[spec.role]))

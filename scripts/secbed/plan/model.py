@@ -1,0 +1,195 @@
+"""The plan of one trial, with nothing left to look up. Quantities are in base units."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from secbed.formats.role import Reduction
+from secbed.units import Unit
+
+Operator = Literal["<", "<=", "==", "!=", ">=", ">"]
+
+
+class Frozen(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+
+class Command(Frozen):
+    """Its texts are format strings that still lack `{address}`, which only a started node has."""
+
+    argv: list[str]
+    env: dict[str, str] = {}
+
+    def at(self, address: str) -> dict[str, Any]:
+        return {
+            "argv": [argument.format(address=address) for argument in self.argv],
+            "env": {name: value.format(address=address) for name, value in self.env.items()},
+        }
+
+
+class Program(Frozen):
+    name: str
+    command: Command
+    control: bool
+    ready: Command | None
+
+
+class Watch(Frozen):
+    """A Prometheus metric that a measure follows."""
+
+    series: str
+    metric: str
+    labels: list[str]
+    counter: bool
+
+
+class Node(Frozen):
+    role: str
+    image: str
+    setup: list[Command]
+    setup_deadline: float
+    programs: list[Program]
+    watches: list[Watch]
+    keeps_sweep_folder: bool
+    uplink: float | None
+    cpus: float | None
+    memory: int | None
+    pin: int | None
+    under_test: bool
+
+
+class Shape(Frozen):
+    rate: float | None = None
+    queue: int = 0
+    delay: float = 0
+    jitter: float = 0
+    loss: float = 0
+    mtu: int = 1500
+    up: bool = True
+
+
+class Contact(Frozen):
+    at: float
+    length: float
+    every: float | None
+
+
+class DirectedShape(Frozen):
+    source: str
+    target: str
+    shape: Shape
+
+
+class Direction(DirectedShape):
+    contacts: list[Contact]
+    line: str | None  # the node that runs its delay line
+    seed: int
+
+
+class Call(Frozen):
+    node: str
+    seed: int
+    options: dict[str, Any]
+    program: str | None
+    command: Command | None
+
+
+class Act(Frozen):
+    kind: Literal["act"] = "act"
+    id: str
+    action: str
+    calls: list[Call]
+    deadline: float
+
+
+class Fault(Frozen):
+    kind: Literal["fault"] = "fault"
+    fault: str
+    nodes: list[str]
+    program: str | None
+
+
+class LinkChange(Frozen):
+    kind: Literal["links"] = "links"
+    shapes: list[DirectedShape]
+    uplinks: dict[str, float | None]  # of every node that the change touches
+
+
+class Comparison(Frozen):
+    """Each side is a measure's name or a number."""
+
+    text: str
+    left: str | float
+    operator: Operator
+    right: str | float
+
+    @property
+    def measures(self) -> list[str]:
+        return [side for side in (self.left, self.right) if isinstance(side, str)]
+
+
+class Until(Frozen):
+    kind: Literal["until"] = "until"
+    condition: Comparison
+    within: float
+
+
+class Step(Frozen):
+    at: float
+    text: str
+    say: str | None
+    effect: Annotated[Act | Fault | LinkChange | Until, Field(discriminator="kind")] | None
+
+
+class Measure(Frozen):
+    unit: Unit
+    reduction: Reduction
+    series: str
+    action: str | None = None
+    nodes: list[str] = []
+    routine: bool = False  # one that every node has, and tables leave out unless it is asked for
+
+
+class Table(Frozen):
+    title: str
+    measures: list[str]
+
+
+class Plan(Frozen):
+    scenario: str
+    title: str
+    description: str
+    params: dict[str, Any]
+    seed: int
+    warmup: float
+    nodes: dict[str, Node]
+    directions: list[Direction]
+    steps: list[Step]
+    measures: dict[str, Measure]
+    expectations: list[Comparison]
+    notes: list[str]
+    tables: list[Table]
+
+    @property
+    def pairs(self) -> list[tuple[str, str]]:
+        return sorted({(min(d.source, d.target), max(d.source, d.target)) for d in self.directions})
+
+    @property
+    def all_shapes(self) -> list[DirectedShape]:
+        """Every shape that a direction has at some time."""
+        changes = [step.effect for step in self.steps if isinstance(step.effect, LinkChange)]
+        return [*self.directions, *(shape for change in changes for shape in change.shapes)]
+
+    @property
+    def limited_nodes(self) -> set[str]:
+        """Those whose sending a rate limits at some time."""
+        changes = [step.effect for step in self.steps if isinstance(step.effect, LinkChange)]
+        return (
+            {name for name, node in self.nodes.items() if node.uplink}
+            | {name for change in changes for name, uplink in change.uplinks.items() if uplink}
+            | {directed.source for directed in self.all_shapes if directed.shape.rate}
+        )
+
+    @property
+    def mtu(self) -> int:
+        return max([1500, *(directed.shape.mtu for directed in self.all_shapes)])

@@ -1,0 +1,209 @@
+"""The links' settings, followed through the timeline."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+
+import networkx as nx
+
+from secbed import limits, units
+from secbed.formats import scenario
+from secbed.formats.scenario import UNLIMITED, LinkSettings
+from secbed.formats.source import Location
+from secbed.plan import topology
+from secbed.plan.context import Context
+from secbed.plan.model import Contact, DirectedShape, Direction, LinkChange, Shape
+from secbed.plan.topology import Pair
+
+ETHERNET_HEADER = 14
+SLOWEST, FASTEST = 1e3, 40e9
+LONGEST_DELAY = 3600
+SMALLEST_MTU, LARGEST_MTU = 576, 9000
+LARGEST_QUEUE = 2**31
+SHORTEST_CONTACT = 0.01
+# A queue holds one round trip's worth of bytes, but no less than these.
+QUEUE_SECONDS, QUEUE_PACKETS = 0.05, 10
+
+
+@dataclass(frozen=True)
+class _Settings:
+    rate: float = UNLIMITED
+    delay: float = 0
+    jitter: float = 0
+    loss: float = 0
+    mtu: float = 1500
+    queue: float | None = None
+    state: str = "up"
+    contacts: list[Contact] = field(default_factory=list)
+
+
+class Network:
+    """Read `links` first, then each change in the order of the timeline, then call `directions`."""
+
+    def __init__(self, context: Context) -> None:
+        self.context = context
+        self.uplinks = {
+            name: self._scaled_rate(member.spec.uplink, ("nodes", member.group, "uplink"))
+            for name, member in context.members.items()
+        }
+        self._settings: dict[Pair, _Settings] = {}
+        self._side: dict[str, int] = {}
+        self._delayed: set[Pair] = set()
+        self._longest_delay: dict[Pair, float] = {}
+        self._declare_all()
+        self.graph: nx.Graph[str] = nx.Graph()
+        self.graph.add_nodes_from(context.members)
+        self.graph.add_edges_from(self._settings)
+        self._shapes = {pair: self._shape(pair) for pair in self._settings}
+        self._initial = dict(self._shapes)
+
+    def set_link(self, pairs: list[Pair], settings: LinkSettings, at: Location) -> LinkChange:
+        declared = [pair for pair in pairs if pair in self._settings]
+        if not declared:
+            raise self.context.error((*at, "link"), "no such link is declared under 'links'")
+        self._update(declared, settings, (*at, "set"))
+        self._check_queues(declared, (*at, "set"))
+        # The way back changes too, since its queue follows the round trip.
+        return self._change([*declared, *((b, a) for a, b in declared if (b, a) in self._settings)])
+
+    def set_uplink(self, nodes: list[str], rate: float, at: Location) -> LinkChange:
+        self.uplinks |= dict.fromkeys(nodes, self._scaled_rate(rate, at))
+        return self._change([pair for pair in self._settings if pair[0] in nodes], nodes)
+
+    def partition(self, sides: list[list[str]]) -> LinkChange:
+        """With no sides, it heals."""
+        self._side = {node: number for number, side in enumerate(sides) for node in side}
+        return self._change(self._settings)
+
+    def longest_round_trip(self) -> float:
+        """Between any two connected nodes, by the quickest path, with each link at its slowest."""
+        if not any(self._longest_delay.values()):
+            return 0
+        graph: nx.DiGraph[str] = nx.DiGraph()
+        graph.add_weighted_edges_from((a, b, delay) for (a, b), delay in self._longest_delay.items())
+        # From any one node of a component, there and back twice bounds every pair in it.
+        farthest = 0.0
+        for component in nx.strongly_connected_components(graph):
+            start = min(component)
+            out = nx.single_source_dijkstra_path_length(graph, start)
+            back = nx.single_source_dijkstra_path_length(graph.reverse(copy=False), start)
+            trip = max(out[node] + back[node] for node in component)
+            farthest = max(farthest, trip if len(component) <= 2 else 2 * trip)
+        return max(farthest, 2 * max(self._longest_delay.values()))
+
+    def directions(self) -> list[Direction]:
+        return [
+            Direction(
+                source=source,
+                target=target,
+                shape=shape,
+                contacts=self._settings[source, target].contacts,
+                line=self._line_end(source, target),
+                seed=self.context.derive_seed("link", source, target),
+            )
+            for (source, target), shape in self._initial.items()
+        ]
+
+    def _declare_all(self) -> None:
+        declared: list[tuple[list[Pair], Location]] = []
+        linked: set[frozenset[str]] = set()
+        contacts = named = 0
+        for index, link in enumerate(self.context.scenario.links):
+            at = ("links", index)
+            pairs = topology.directions_of(self.context, link, at)
+            linked.update(map(frozenset, pairs))
+            named += len(pairs)
+            if len(linked) > limits.LINKS or named > 10 * limits.LINKS:
+                raise topology.too_many_links(self.context, at)
+            contacts += len(pairs) * len(link.contacts or [])
+            if contacts > limits.CONTACTS:
+                raise self.context.error(at, f"the scenario is past the limit of {limits.CONTACTS} contacts")
+            windows = [self._contact(c, (*at, "contacts", n)) for n, c in enumerate(link.contacts or [])]
+            for pair in pairs:
+                known = self._settings.get(pair, _Settings())
+                self._settings[pair] = replace(known, contacts=windows) if windows else known
+            self._update(pairs, link, at)
+            declared.append((pairs, at))
+        for pairs, where in reversed(declared):
+            self._check_queues(pairs, where)
+
+    def _update(self, pairs: list[Pair], settings: LinkSettings, at: Location) -> None:
+        given = {key: getattr(settings, key) for key in LinkSettings.model_fields}
+        given = {key: value for key, value in given.items() if value is not None}
+        if "rate" in given:
+            given["rate"] = self._scaled_rate(given["rate"], (*at, "rate"))
+        for key in given.keys() & {"delay", "jitter"}:
+            given[key] /= self.context.scenario.time_scale
+        for pair in pairs:
+            new = self._settings[pair] = replace(self._settings[pair], **given)
+            if new.delay > LONGEST_DELAY:
+                raise self.context.error((*at, "delay"), f"the delay is past the limit of {LONGEST_DELAY} s")
+            if new.jitter > new.delay:
+                raise self.context.error((*at, "jitter"), "the jitter cannot be larger than the delay")
+            if not (SMALLEST_MTU <= new.mtu <= LARGEST_MTU and new.mtu == int(new.mtu)):
+                raise self.context.error((*at, "mtu"), f"the MTU is from {SMALLEST_MTU}B to {LARGEST_MTU}B")
+            if new.delay or new.loss:
+                self._delayed.add(pair)
+            self._longest_delay[pair] = max(self._longest_delay.get(pair, 0), new.delay + new.jitter)
+
+    def _check_queues(self, pairs: list[Pair], at: Location) -> None:
+        for pair in pairs:
+            settings = self._settings[pair]
+            if settings.queue is None:
+                continue
+            if min(settings.rate, self.uplinks[pair[0]]) == UNLIMITED:
+                raise self.context.error((*at, "queue"), "a queue needs a rate or an uplink to wait for")
+            smallest = int(settings.mtu) + ETHERNET_HEADER
+            if not smallest <= settings.queue <= LARGEST_QUEUE:
+                raise self.context.error((*at, "queue"), f"the queue is from one frame ({smallest}B) to 2GiB")
+
+    def _scaled_rate(self, rate: float, at: Location) -> float:
+        scaled = rate * self.context.scenario.time_scale
+        if scaled != UNLIMITED and not SLOWEST <= scaled <= FASTEST:
+            bounds = f"{units.show(SLOWEST, 'bit/s')} to {units.show(FASTEST, 'bit/s')}"
+            raise self.context.error(at, f"a rate of {units.show(scaled, 'bit/s')} is outside the limit: {bounds}")
+        return scaled
+
+    def _contact(self, contact: scenario.Contact, at: Location) -> Contact:
+        scale = self.context.scenario.time_scale
+        if contact.length / scale < SHORTEST_CONTACT:
+            raise self.context.error(at, "a contact must last at least 10 ms, after time_scale")
+        if contact.every is not None and contact.every <= contact.length:
+            raise self.context.error(at, "'every' must be longer than 'for', or the link never closes")
+        every = contact.every and contact.every / scale
+        return Contact(at=contact.at / scale, length=contact.length / scale, every=every)
+
+    def _shape(self, pair: Pair) -> Shape:
+        source, target = pair
+        settings = self._settings[pair]
+        rate = min(settings.rate, self.uplinks[source], FASTEST)
+        round_trip = settings.delay + self._settings.get((target, source), settings).delay
+        sized = max(rate * max(round_trip, QUEUE_SECONDS) / 8, QUEUE_PACKETS * (settings.mtu + ETHERNET_HEADER))
+        return Shape(
+            rate=finite(settings.rate),
+            queue=int(settings.queue or min(sized, LARGEST_QUEUE)),
+            delay=settings.delay,
+            jitter=settings.jitter,
+            loss=settings.loss,
+            mtu=int(settings.mtu),
+            up=settings.state == "up" and self._side.get(source) == self._side.get(target),
+        )
+
+    def _change(self, pairs: Iterable[Pair], also: Iterable[str] = ()) -> LinkChange:
+        changed = {pair: shape for pair in pairs if (shape := self._shape(pair)) != self._shapes[pair]}
+        self._shapes |= changed
+        touched = {*also, *(node for pair in changed for node in pair)}
+        return LinkChange(
+            shapes=[DirectedShape(source=a, target=b, shape=shape) for (a, b), shape in changed.items()],
+            uplinks={node: finite(self.uplinks[node]) for node in sorted(touched)},
+        )
+
+    def _line_end(self, source: str, target: str) -> str | None:
+        """The receiver, where the line sees only what the rate let through, unless a CPU cap would stall it."""
+        if (source, target) not in self._delayed:
+            return None
+        members = self.context.members
+        return source if members[target].spec.cpus and not members[source].spec.cpus else target
+
+
+def finite(rate: float) -> float | None:
+    return None if rate == UNLIMITED else rate

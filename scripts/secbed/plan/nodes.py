@@ -1,0 +1,128 @@
+"""Turns each node's role and options into the commands that it runs."""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache
+from typing import Any
+
+from secbed.errors import unknown
+from secbed.formats.role import ImageChoice, Role
+from secbed.formats.scenario import UNLIMITED
+from secbed.plan import options
+from secbed.plan.commands import FOLDERS, Placeholders
+from secbed.plan.context import Context
+from secbed.plan.model import Node, Program, Watch
+from secbed.plan.network import Network
+from secbed.plan.routes import Route, routes_from
+
+SMALLEST_MEMORY = 16 * 2**20
+
+_SELECTOR = re.compile(r"([a-zA-Z_:][\w:]*)(?:\{(.*)\})?")
+_LABEL = re.compile(r'\s*(\w+)\s*=\s*("(?:[^"\\]|\\.)*")\s*,?')
+
+
+class Nodes:
+    def __init__(self, context: Context, network: Network, round_trip: float) -> None:
+        self.context = context
+        self.network = network
+        by_group = {
+            group: options.resolve(context, context.roles[spec.role].options, spec.options, ("nodes", group), round_trip)
+            for group, spec in context.scenario.nodes.items()
+        }
+        self._options = {name: by_group[member.group] for name, member in context.members.items()}
+        self._routes = cache(self._find_routes)
+        self._announced = cache(self._find_announced)
+
+    def placeholders(self, name: str) -> Placeholders:
+        builtin: dict[str, Any] = {
+            "node": lambda: name,
+            "seed": lambda: self.context.derive_seed("node", name),
+            "neighbours": lambda: sorted(self.network.graph[name]),
+            "route.prefix": lambda: [route.prefix for route in self._routes(name)],
+            "route.via": lambda: [route.via for route in self._routes(name)],
+            "route.cost": lambda: [route.cost for route in self._routes(name)],
+        }
+        return Placeholders(builtin, self.context.members[name].role.options, self._options[name], self._options)
+
+    @contextmanager
+    def blaming_role_of(self, name: str) -> Iterator[None]:
+        """Reports a fault in a role file at the node that uses the role."""
+        member = self.context.members[name]
+        try:
+            yield
+        except ValueError as error:
+            role_file = self.context.roles.files[member.spec.role]
+            raise self.context.error(("nodes", member.group), f"in {role_file}: {error}") from error
+
+    def build(self, name: str, under_test: bool) -> Node:
+        member = self.context.members[name]
+        role, spec = member.role, member.spec
+        if spec.memory is not None and spec.memory < SMALLEST_MEMORY:
+            raise self.context.error(("nodes", member.group, "memory"), "a node needs at least 16MiB")
+        fill = self.placeholders(name).command
+        with self.blaming_role_of(name):
+            setup = [fill(arguments) for arguments in role.setup]
+            programs = [
+                Program(
+                    name=label,
+                    command=fill(program.command, program.env),
+                    control=program.control,
+                    ready=fill(program.ready, program.env) if program.ready else None,
+                )
+                for label, program in role.programs.items()
+            ]
+            commands = [*setup, *(program.command for program in programs)]
+            return Node(
+                role=spec.role,
+                image=self._image(name, role),
+                setup=setup,
+                setup_deadline=role.setup_deadline,
+                programs=programs,
+                watches=_watches(role),
+                keeps_sweep_folder=any(FOLDERS["sweep"] in text for c in commands for text in c.argv),
+                uplink=None if spec.uplink == UNLIMITED else spec.uplink * self.context.scenario.time_scale,
+                cpus=spec.cpus,
+                memory=None if spec.memory is None else int(spec.memory),
+                pin=spec.pin,
+                under_test=under_test,
+            )
+
+    def _image(self, name: str, role: Role) -> str:
+        if not isinstance(role.image, ImageChoice):
+            return role.image or "node"
+        choice = str(self._options[name].get(role.image.option))
+        if choice not in role.image.choices:
+            raise ValueError(unknown("image choice", choice, role.image.choices))
+        return role.image.choices[choice]
+
+    def _find_announced(self) -> dict[str, list[str]]:
+        announced = {}
+        for name, member in self.context.members.items():
+            with self.blaming_role_of(name):
+                if any("{route." in text or "{address}" in text for text in member.role.announces):
+                    raise ValueError("'announces' cannot depend on routes or addresses")
+                fill = self.placeholders(name).fill
+                announced[name] = [prefix.format() for text in member.role.announces for prefix in fill(text)]
+        return announced
+
+    def _find_routes(self, name: str) -> list[Route]:
+        relays = {node for node, member in self.context.members.items() if member.role.relays}
+        return routes_from(name, self.network.graph, relays, self._announced())
+
+
+def _watches(role: Role) -> list[Watch]:
+    watches = {}
+    for measure in role.measures.values():
+        if measure.reduction not in ("increase", "peak"):
+            continue
+        selector = _SELECTOR.fullmatch(measure.series)
+        if not selector or _LABEL.sub("", selector[2] or ""):
+            raise ValueError(f'\'{measure.series}\' is not of the form metric{{label="value"}}')
+        watches[measure.series] = Watch(
+            series=measure.series,
+            metric=selector[1],
+            labels=[f"{label}={value}" for label, value in _LABEL.findall(selector[2] or "")],
+            counter=measure.reduction == "increase",
+        )
+    return list(watches.values())

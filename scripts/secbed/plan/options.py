@@ -1,0 +1,98 @@
+"""Checks the options under `with` against their declarations, and converts them for programs."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from secbed import units
+from secbed.errors import unknown
+from secbed.formats import fields
+from secbed.formats.role import Option
+from secbed.formats.source import Location
+from secbed.plan.context import Context
+
+_UNITS: dict[str, units.Unit] = {
+    "integer": "number",
+    "number": "number",
+    "duration": "s",
+    "timeout": "s",
+    "frequency": "1/s",
+    "rate": "bit/s",
+    "size": "B",
+    "ratio": "ratio",
+}
+
+
+def resolve(
+    context: Context, declared: Mapping[str, Option], given: Mapping[str, Any], at: Location, round_trip: float
+) -> dict[str, Any]:
+    """Every option that has a value. `round_trip` is what links may add to a timeout."""
+    for name in given:
+        if name not in declared:
+            raise context.error((*at, "with", name), unknown("option", name, declared))
+    values = {}
+    for name, option in declared.items():
+        value = option.default if given.get(name) is None else given[name]
+        if value is None and not option.optional:
+            raise context.error((*at, "with"), f"the option '{name}' ({option.type}) is missing under 'with'")
+        if value is None:
+            continue
+        try:
+            values[name] = _convert(context, option, value, (*at, "with", name))
+        except ValueError as error:
+            raise context.error((*at, "with", name), f"{name}: {error}") from error
+        if option.type == "timeout":
+            values[name] += round_trip
+    return values
+
+
+def _convert(context: Context, option: Option, value: Any, at: Location) -> Any:
+    match option.type:
+        case "text":
+            return fields.text(value)
+        case "texts":
+            return [fields.text(item) for item in fields.listed(value)]
+        case "choice":
+            if fields.text(value) not in option.choices:
+                raise ValueError(unknown("choice", fields.text(value), option.choices))
+            return fields.text(value)
+        case "flag":
+            if not isinstance(value, bool):
+                raise ValueError(f"expected true or false, not '{value}'")
+            return value
+        case "node" | "nodes":
+            return _nodes(context, option, value, at)
+    return _quantity(option, value, context.scenario.time_scale)
+
+
+def _nodes(context: Context, option: Option, value: Any, at: Location) -> str | list[str]:
+    nodes = context.expand([fields.text(item) for item in fields.listed(value)], at)
+    for node in nodes:
+        if option.roles and context.role_name(node) not in option.roles:
+            raise ValueError(f"{node} has the role {context.role_name(node)}, not {' or '.join(option.roles)}")
+    if option.type == "nodes":
+        return nodes
+    if len(nodes) != 1:
+        hint = f"; name one, such as {nodes[0]}" if nodes else ""
+        raise ValueError(f"expected one node, but this stands for {len(nodes)}{hint}")
+    return nodes[0]
+
+
+def _quantity(option: Option, value: Any, time_scale: float) -> float:
+    unit = _UNITS[option.type]
+    number = units.parse(value, unit)
+    if option.min is not None and number < units.parse(option.min, unit):
+        raise ValueError(f"{value} is below the limit of {option.min}")
+    if option.max is not None and number > units.parse(option.max, unit):
+        raise ValueError(f"{value} is past the limit of {option.max}")
+    match option.type:
+        case "integer" | "size" if not number.is_integer():
+            raise ValueError(f"{value} is not a whole number{' of bytes' if unit == 'B' else ''}")
+        case "integer" | "size":
+            return int(value) if isinstance(value, int) else int(number)
+        case "frequency" if number == 0:
+            raise ValueError("the frequency must be above zero")
+        case "frequency" | "rate":
+            return number * time_scale
+        case "duration":
+            return number / time_scale
+    return number

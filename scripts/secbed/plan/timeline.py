@@ -1,0 +1,160 @@
+"""Turns the timeline's events into steps."""
+
+from secbed import limits
+from secbed.errors import unknown
+from secbed.formats.role import FAULTS, Option
+from secbed.formats.scenario import Event, LinkSettings
+from secbed.formats.source import Location
+from secbed.plan import options, topology
+from secbed.plan.context import Context
+from secbed.plan.measures import Measures
+from secbed.plan.model import Act, Call, Command, Fault, LinkChange, Step, Until
+from secbed.plan.network import Network
+from secbed.plan.nodes import Nodes
+
+ACTION_GRACE = 60
+LONGEST_TIMELINE = 30 * 86400
+
+# The keys that make each kind of event, and those that it may have besides.
+_FORMS: dict[str, tuple[set[str], set[str]]] = {
+    "node and do": ({"node", "do"}, {"options", "label"}),
+    "node and set": ({"node", "set"}, set()),
+    "link and set": ({"link", "set"}, set()),
+    "partition": ({"partition"}, set()),
+    "heal": ({"heal"}, set()),
+    "until and within": ({"until", "within"}, set()),
+    "say": ({"say"}, set()),
+}
+
+Located = tuple[Event, Location]
+
+
+def in_order(context: Context) -> list[Located]:
+    """By time. Events at the same time keep the order of the file."""
+    events = context.scenario.timeline
+    if len(events) > limits.EVENTS:
+        raise context.error(("timeline",), f"the timeline is past the limit of {limits.EVENTS} events")
+    located: list[Located] = [(event, ("timeline", index)) for index, event in enumerate(events)]
+    for event, at in located:
+        given = event.model_fields_set - {"at"}
+        if not any(needed <= given <= needed | allowed | {"say"} for needed, allowed in _FORMS.values()):
+            raise context.error(at, f"besides 'at', an event needs exactly one of: {'; '.join(_FORMS)}")
+        if event.at / context.scenario.time_scale > LONGEST_TIMELINE:
+            raise context.error((*at, "at"), "the timeline is past the limit of 30 days")
+    return sorted(located, key=lambda entry: entry[0].at)
+
+
+class Timeline:
+    """Link changes come first, since the longest delay decides how long actions wait for replies."""
+
+    def __init__(self, context: Context, network: Network) -> None:
+        self.context = context
+        self.events = in_order(context)
+        self._calls = 0
+        self._killed: set[tuple[str, str]] = set()
+        self._changes = {at: change for event, at in self.events if (change := self._change(network, event, at))}
+        self.round_trip = network.longest_round_trip()
+
+    def steps(self, nodes: Nodes, measures: Measures) -> list[Step]:
+        steps = []
+        scale = self.context.scenario.time_scale
+        for event, at in self.events:
+            effect: Act | Fault | LinkChange | Until | None = self._changes.get(at)
+            if event.until is not None and event.within is not None:
+                effect = Until(condition=measures.compare(event.until, (*at, "until")), within=event.within / scale)
+            elif event.do in FAULTS:
+                effect = self._fault(event, at)
+            elif event.do is not None:
+                effect = self._act(nodes, event, at)
+            steps.append(Step(at=event.at / scale, text=_describe(event), say=event.say, effect=effect))
+        return steps
+
+    def _change(self, network: Network, event: Event, at: Location) -> LinkChange | None:
+        given = event.set.model_fields_set if event.set else set()
+        if event.link and event.set:
+            if not given or "uplink" in given:
+                raise self.context.error((*at, "set"), f"a link can set {', '.join(LinkSettings.model_fields)}")
+            pairs = topology.directions_between(self.context, event.link, (*at, "link"))
+            change = network.set_link(pairs, event.set, at)
+        elif event.node and event.set:
+            if event.set.uplink is None or given != {"uplink"}:
+                raise self.context.error((*at, "set"), "a node can set only its uplink")
+            nodes = self.context.expand(event.node, (*at, "node"))
+            change = network.set_uplink(nodes, event.set.uplink, (*at, "set", "uplink"))
+        elif event.partition is not None:
+            sides = [self.context.expand(side, (*at, "partition")) for side in event.partition]
+            named = [node for side in sides for node in side]
+            if len(set(named)) < len(named):
+                raise self.context.error((*at, "partition"), "a node cannot be on two sides of a partition")
+            change = network.partition(sides)
+        elif event.heal:
+            change = network.partition([])
+        else:
+            return None
+        self._count(len(change.shapes), at)
+        return change
+
+    def _fault(self, event: Event, at: Location) -> Fault:
+        if event.label:
+            raise self.context.error((*at, "as"), f"{event.do} has no measures to name with 'as'")
+        targets = self.context.expand(event.node or [], (*at, "node"))
+        self._count(len(targets), at)
+        program = None
+        for node in targets:
+            programs = list(self.context.members[node].role.programs)
+            declared = {"program": Option(type="choice", choices=programs, optional=True)}
+            program = options.resolve(self.context, declared, event.options or {}, at, 0).get("program")
+            touched = {(node, name) for name in ([program] if program else programs)}
+            if event.do == "kill":
+                self._killed |= touched
+            elif event.do == "restart":
+                self._killed -= touched
+        return Fault(fault=event.do or "", nodes=targets, program=program)
+
+    def _act(self, nodes: Nodes, event: Event, at: Location) -> Act:
+        name, label = event.do or "", event.label or f"#{int(at[1]) + 1}"
+        targets = self.context.expand(event.node or [], (*at, "node"))
+        self._count(len(targets), at)
+        calls, deadline = [], 0.0
+        for node in targets:
+            role = self.context.members[node].role
+            if name not in role.actions:
+                raise self.context.error((*at, "do"), unknown("action", name, [*role.actions, *FAULTS]))
+            action = role.actions[name]
+            values = options.resolve(self.context, action.options, event.options or {}, at, self.round_trip)
+            seed = self.context.derive_seed("action", *at, node)
+            program, command = action.program or next(reversed(role.programs), ""), None
+            with nodes.blaming_role_of(node):
+                if action.command:
+                    argv = nodes.placeholders(node).with_options(action.options, values).command(action.command).argv
+                    command = Command(argv=argv, env={"SECBED_ACTION": label, "SECBED_SEED": str(seed)})
+                elif program not in role.programs:
+                    raise ValueError(unknown("program", program, role.programs))
+                elif (node, program) in self._killed:
+                    raise self.context.error((*at, "do"), f"{node} has been killed by then; restart it first")
+            calls.append(Call(node=node, seed=seed, options=values, program=None if command else program, command=command))
+            waits = [values.get(key) for key in ("for", "timeout")]
+            expected = sum(wait for wait in waits if isinstance(wait, float))
+            deadline = max(deadline, action.deadline or 0, expected + ACTION_GRACE)
+        return Act(id=label, action=name, calls=calls, deadline=deadline)
+
+    def _count(self, calls: int, at: Location) -> None:
+        self._calls += calls
+        if self._calls > limits.CALLS:
+            raise self.context.error(at, f"events touch nodes and links past the limit of {limits.CALLS} times")
+
+
+def _describe(event: Event) -> str:
+    nodes = ", ".join(event.node or [])
+    if event.do:
+        return f"{nodes}: {event.do}" + (f" ({event.label})" if event.label else "")
+    if event.link and event.set:
+        ends = " - ".join(event.link.between or []) or f"{event.link.source} > {event.link.target}"
+        return f"link {ends}: {event.set.state or 'set ' + ', '.join(sorted(event.set.model_fields_set))}"
+    if event.set:
+        return f"{nodes}: set uplink"
+    if event.partition is not None:
+        return "partition " + " | ".join(", ".join(side) for side in event.partition)
+    if event.until:
+        return f"until {event.until}"
+    return "heal" if event.heal else ""
