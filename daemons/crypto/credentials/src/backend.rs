@@ -1,0 +1,78 @@
+//! What a scheme implements. Names, types and policies are settled before it is called.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use crate::policy::Predicate;
+use crate::schema::Value;
+use crate::{Bytes, Result, RevocationList};
+
+/// The rest of an issuance for one party. It owns that party's randomness and runs at most once.
+pub(crate) type Continuation<T> = Box<dyn FnOnce(&[u8]) -> Result<T> + Send>;
+
+/// A message to send, and what to do with the reply.
+pub(crate) type Step<T> = (Vec<u8>, Continuation<T>);
+
+/// A fresh key pair, encoded.
+pub(crate) struct KeyPair {
+    pub public: Vec<u8>,
+    pub secret: Bytes,
+}
+
+/// The issuer's side.
+pub(crate) trait Signer: Send + Sync {
+    /// Gives the offer, and turns the holder's request into the response.
+    fn offer(self: Arc<Self>, terms: Terms<'_>) -> Result<Step<Vec<u8>>>;
+
+    /// The list that revokes these serials, if the key has a registry.
+    fn revoke(&self, _serials: &BTreeSet<u32>) -> Option<Result<RevocationList>> {
+        None
+    }
+}
+
+/// The holder's and the verifier's side.
+pub(crate) trait Public: Send + Sync {
+    /// Gives the request, and turns the issuer's response into `count` tokens.
+    fn request(
+        self: Arc<Self>,
+        values: &[Value],
+        count: usize,
+        offer: &[u8],
+    ) -> Result<Step<Vec<Bytes>>>;
+
+    fn prove(&self, token: &[u8], values: &[Value], statement: &Statement<'_>) -> Result<Vec<u8>>;
+
+    /// Gives the pseudonym, if the statement has one.
+    fn verify(&self, proof: &[u8], statement: &Statement<'_>) -> Result<Option<Vec<u8>>>;
+
+    /// The key's revocation registry, if it has one.
+    fn registry(&self) -> Option<&crate::idemix::Registry> {
+        None
+    }
+}
+
+/// What is to be issued.
+pub(crate) struct Terms<'a> {
+    pub values: &'a [Value],
+    pub count: usize,
+    pub serial: u32,
+    pub revocations: Option<&'a RevocationList>,
+}
+
+/// What a showing proves.
+pub(crate) struct Statement<'a> {
+    pub disclosed: BTreeMap<usize, Value>,
+    pub predicates: &'a BTreeSet<Predicate>,
+    /// The hidden attribute's position, and the scope.
+    pub pseudonym: Option<(usize, &'a [u8])>,
+    pub revocations: Option<&'a RevocationList>,
+    /// A hash of the key, verifier, nonce, context, disclosed values and predicates.
+    pub binding: [u8; 32],
+}
+
+impl Statement<'_> {
+    /// The positions that stay hidden among `count` attributes.
+    pub fn hidden(&self, count: usize) -> impl Iterator<Item = usize> {
+        (0..count).filter(|index| !self.disclosed.contains_key(index))
+    }
+}

@@ -1,0 +1,173 @@
+//! Idemix: Camenisch-Lysyanskaya signatures from `anoncreds-clsignatures`, with predicates and
+//! revocation. Nothing from a peer reaches the library before it has passed [`checks`].
+//!
+//! The library's exponentiations are not constant-time, and it does not wipe its numbers.
+
+mod checks;
+mod encoding;
+mod issuance;
+mod layout;
+mod revocation;
+#[cfg(test)]
+mod tests;
+
+use std::sync::Arc;
+
+use anoncreds_clsignatures as cl;
+use cl::bn::BigNumber;
+use serde::{Deserialize, Serialize};
+
+use self::encoding::{credential_values, encode, name, proof_request, schemas};
+pub use self::issuance::{generate, signer};
+pub use self::revocation::{MAX_SERIALS, Registry, RevocationList};
+use crate::backend::{Public, Statement, Step};
+use crate::error::require;
+use crate::policy::operand;
+use crate::schema::Value;
+use crate::{Bytes, Error, Result, Schema};
+
+/// Not `master_secret`, for which the library waives the proof that the key is well formed.
+const LINK_SECRET: &str = "secret";
+
+pub struct Key {
+    stored: StoredKey,
+    attributes: cl::CredentialSchema,
+    secrets: cl::NonCredentialSchema,
+}
+
+#[derive(Deserialize, Serialize)]
+struct StoredKey {
+    key: cl::CredentialPublicKey,
+    correctness: cl::CredentialKeyCorrectnessProof,
+    registry: Option<Registry>,
+}
+
+/// What a holder stores.
+#[derive(Deserialize, Serialize)]
+struct Token {
+    signature: cl::CredentialSignature,
+    secret: BigNumber,
+    witness: Option<cl::Witness>,
+    /// The list for which the witness holds.
+    revocations: Option<RevocationList>,
+}
+
+pub fn public(schema: &Schema, key: &[u8]) -> Result<Arc<Key>> {
+    let (attributes, secrets) = schemas(schema)?;
+    Ok(Arc::new(Key {
+        stored: layout::unpack(key)?,
+        attributes,
+        secrets,
+    }))
+}
+
+impl Public for Key {
+    fn request(
+        self: Arc<Self>,
+        values: &[Value],
+        _: usize,
+        offer: &[u8],
+    ) -> Result<Step<Vec<Bytes>>> {
+        self.request_signature(values, offer)
+    }
+
+    fn prove(&self, token: &[u8], values: &[Value], statement: &Statement<'_>) -> Result<Vec<u8>> {
+        for predicate in statement.predicates {
+            operand(&values[predicate.index])?;
+        }
+        let mut token: Token = layout::unpack(token)?;
+        let state = match (
+            self.registry(),
+            &mut token.witness,
+            token.signature.extract_index(),
+        ) {
+            (Some(registry), Some(witness), Some(serial)) => Some(registry.update(
+                witness,
+                serial,
+                token.revocations.as_ref(),
+                statement.revocations,
+            )?),
+            _ => None,
+        };
+        let mut proof = self.library_proof(&token, values, statement, state.as_ref())?;
+        // The verifier fills these in.
+        for part in &mut proof.proofs {
+            part.primary_proof.eq_proof.revealed_attrs.clear();
+        }
+        layout::encode(&proof)
+    }
+
+    fn verify(&self, proof: &[u8], statement: &Statement<'_>) -> Result<Option<Vec<u8>>> {
+        let proof = layout::decode(proof)?;
+        checks::proof(&proof, statement, self.registry().is_some())?;
+        let valid = self.library_verdict(&with_revealed(proof, statement)?, statement)?;
+        require(valid, "the proof is invalid").map(|()| None)
+    }
+
+    fn registry(&self) -> Option<&Registry> {
+        self.stored.registry.as_ref()
+    }
+}
+
+impl Key {
+    fn library_proof(
+        &self,
+        token: &Token,
+        values: &[Value],
+        statement: &Statement<'_>,
+        state: Option<&cl::RevocationRegistry>,
+    ) -> Result<layout::Proof> {
+        let mut builder = cl::Prover::new_proof_builder()?;
+        builder.add_sub_proof_request(
+            &proof_request(statement)?,
+            &self.attributes,
+            &self.secrets,
+            &token.signature,
+            &credential_values(values, Some(&token.secret))?,
+            &self.stored.key,
+            state,
+            token.witness.as_ref(),
+        )?;
+        layout::convert(&builder.finalize(&BigNumber::from_bytes(&statement.binding)?)?)
+    }
+
+    fn library_verdict(&self, proof: &cl::Proof, statement: &Statement<'_>) -> Result<bool> {
+        let state = self
+            .registry()
+            .map(|r| r.state(statement.revocations))
+            .transpose()?;
+        let mut verifier = cl::Verifier::new_proof_verifier()?;
+        verifier.add_sub_proof_request(
+            &proof_request(statement)?,
+            &self.attributes,
+            &self.secrets,
+            &self.stored.key,
+            self.registry().map(|registry| &registry.key),
+            state.as_ref(),
+        )?;
+        Ok(verifier.verify(proof, &BigNumber::from_bytes(&statement.binding)?)?)
+    }
+}
+
+/// The library's proof, about the verifier's own encoding of each disclosed value.
+///
+/// The library proves whatever integers the proof names, and never sees the values they stand for.
+fn with_revealed(mut proof: layout::Proof, statement: &Statement<'_>) -> Result<cl::Proof> {
+    for part in &mut proof.proofs {
+        let revealed = &mut part.primary_proof.eq_proof.revealed_attrs;
+        require(
+            revealed.is_empty(),
+            "the proof names its own disclosed values",
+        )?;
+        for (&index, value) in &statement.disclosed {
+            revealed.insert(name(index), layout::Revealed(encode(value)?.to_dec()?));
+        }
+    }
+    layout::convert(&proof)
+}
+
+impl From<cl::Error> for Error {
+    fn from(error: cl::Error) -> Self {
+        Self::Library(format!("Idemix: {error}"))
+    }
+}

@@ -1,0 +1,181 @@
+//! Showing a credential, and verifying the showing.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use crate::backend::Statement;
+use crate::error::require;
+use crate::policy::Demand;
+use crate::schema::Value;
+use crate::wire::Transcript;
+use crate::{
+    Attributes, Bytes, Credential, Error, Feature, Policy, PublicKey, Result, RevocationList,
+};
+
+/// What a verifier asks of one showing.
+#[derive(Clone, Debug, Deserialize, Serialize)]
+pub struct Challenge {
+    /// The verifier's name, which is also a pseudonym's scope. A holder must check that it names
+    /// the party it is talking to, or that party can relay another verifier's challenge.
+    pub verifier: String,
+    /// A value that the verifier accepts once.
+    pub nonce: Bytes,
+    /// What must be disclosed or proved.
+    pub policy: Policy,
+    /// The issuer's latest list. Without one, nobody counts as revoked.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub revocations: Option<RevocationList>,
+}
+
+/// A holder's answer to a [`Challenge`].
+#[derive(Clone, Debug, Deserialize, Serialize)]
+pub struct Presentation {
+    /// The values that the holder claims. Trust only those of a [`Verified`].
+    pub disclosed: Attributes,
+    /// The scheme's own message.
+    pub proof: Bytes,
+}
+
+/// Which U-Prove token to show. Other schemes have only one.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Token {
+    /// One that was never shown.
+    Fresh,
+    /// The one shown last, if any, which links the two showings.
+    Reuse,
+}
+
+/// What a showing proved. Only [`PublicKey::verify`] makes one.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct Verified {
+    disclosed: Attributes,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pseudonym: Option<String>,
+}
+
+impl Challenge {
+    /// A challenge with no revocation list.
+    pub fn new(verifier: &str, nonce: &[u8], policy: Policy) -> Self {
+        Self {
+            verifier: verifier.into(),
+            nonce: nonce.to_vec().into(),
+            policy,
+            revocations: None,
+        }
+    }
+}
+
+impl Verified {
+    /// The disclosed values, under the schema's names.
+    pub fn disclosed(&self) -> &Attributes {
+        &self.disclosed
+    }
+
+    /// The holder's pseudonym at this verifier, in hexadecimal, if the policy asks for one.
+    pub fn pseudonym(&self) -> Option<&str> {
+        self.pseudonym.as_deref()
+    }
+}
+
+impl PublicKey {
+    /// Checks that the policy fits this key's schema and scheme, and names what it discloses.
+    pub fn check_policy(&self, policy: &Policy) -> Result<Vec<&str>> {
+        let demand = policy.resolve(self.scheme(), self.schema())?;
+        let name = |index: usize| self.schema().attributes()[index].name.as_str();
+        Ok(demand.disclosed.into_iter().map(name).collect())
+    }
+
+    /// Answers a challenge. The result verifies only with the same `context`, such as the hash
+    /// of a handshake, which may be empty and is not sent.
+    ///
+    /// A U-Prove credential loses a token: store it before sending the presentation.
+    pub fn present(
+        &self,
+        credential: &mut Credential,
+        challenge: &Challenge,
+        context: &[u8],
+        token: Token,
+    ) -> Result<Presentation> {
+        let demand = challenge.policy.resolve(self.scheme(), self.schema())?;
+        let values = self.schema().read_all(&credential.attributes)?;
+        demand.check(|index| values.get(index))?;
+        let disclosed = demand.disclosed.iter().map(|&i| (i, values[i].clone()));
+        let statement = self.statement(&demand, disclosed.collect(), challenge, context);
+
+        let reused = credential.shown.as_ref().filter(|_| token == Token::Reuse);
+        let chosen = reused.or(credential.tokens.last()).ok_or(Error::NoTokens)?;
+        let proof = self.backend.prove(chosen, &values, &statement)?;
+        if reused.is_none() && self.scheme().has(Feature::TokenBatches) {
+            credential.shown = credential.tokens.pop();
+        }
+        Ok(Presentation {
+            disclosed: self.spell(&statement),
+            proof: proof.into(),
+        })
+    }
+
+    /// Verifies the answer to a challenge. The caller sees to it that a nonce is accepted once.
+    pub fn verify(
+        &self,
+        presentation: &Presentation,
+        challenge: &Challenge,
+        context: &[u8],
+    ) -> Result<Verified> {
+        let demand = challenge.policy.resolve(self.scheme(), self.schema())?;
+        let disclosed = self.schema().read(&presentation.disclosed)?;
+        require(
+            disclosed.keys().eq(&demand.disclosed),
+            "the disclosed attributes are not those of the policy",
+        )?;
+        demand.check(|index| disclosed.get(&index))?;
+        let statement = self.statement(&demand, disclosed, challenge, context);
+        let pseudonym = self.backend.verify(&presentation.proof, &statement)?;
+        Ok(Verified {
+            disclosed: self.spell(&statement),
+            pseudonym: pseudonym.map(hex::encode),
+        })
+    }
+
+    fn statement<'a>(
+        &self,
+        demand: &'a Demand<'_>,
+        disclosed: BTreeMap<usize, Value>,
+        challenge: &'a Challenge,
+        context: &[u8],
+    ) -> Statement<'a> {
+        let mut binding = Transcript::new("showing")
+            .field(self.id())
+            .field(&challenge.verifier)
+            .field(&*challenge.nonce)
+            .field(context)
+            .number(disclosed.len());
+        for (index, value) in &disclosed {
+            binding = binding.number(*index).field(value.encode());
+        }
+        for predicate in &demand.predicates {
+            binding = binding
+                .number(predicate.index)
+                .number(predicate.comparison as usize)
+                .field(predicate.bound.to_be_bytes());
+        }
+        Statement {
+            disclosed,
+            predicates: &demand.predicates,
+            pseudonym: demand
+                .pseudonym
+                .map(|index| (index, challenge.verifier.as_bytes())),
+            revocations: challenge.revocations.as_ref(),
+            binding: binding.digest(),
+        }
+    }
+
+    fn spell(&self, statement: &Statement<'_>) -> Attributes {
+        self.schema().write(
+            statement
+                .disclosed
+                .iter()
+                .map(|(index, value)| (*index, value)),
+        )
+    }
+}

@@ -1,0 +1,122 @@
+//! What every scheme must do, through the public interface. Keys are made once, for all tests.
+
+mod features;
+mod hostile;
+mod values;
+
+use std::sync::{LazyLock, OnceLock};
+
+use crate::{
+    Attributes, Challenge, Credential, Error, Grant, IssuerKey, Policy, Result, Schema, Scheme,
+    Token, Verified,
+};
+
+pub fn schema() -> Schema {
+    let attributes = [
+        "Given Name:text",
+        "role:text",
+        "balance:integer",
+        "born:date",
+    ];
+    Schema::new(attributes.map(|text| text.parse().unwrap()).to_vec()).unwrap()
+}
+
+pub fn record() -> Attributes {
+    record_of(["Ada", "staff", "-5", "1960-02-29"])
+}
+
+fn record_of(values: [&str; 4]) -> Attributes {
+    let schema = schema();
+    schema
+        .attributes()
+        .iter()
+        .map(|a| a.name.clone())
+        .zip(values.map(String::from))
+        .collect()
+}
+
+pub fn issuer(scheme: Scheme) -> &'static IssuerKey {
+    static KEYS: [OnceLock<IssuerKey>; Scheme::ALL.len()] = [const { OnceLock::new() }; _];
+    KEYS[scheme as usize]
+        .get_or_init(|| stored(&IssuerKey::generate(scheme, schema(), None).unwrap()))
+}
+
+pub fn revoking_issuer() -> &'static IssuerKey {
+    static KEY: LazyLock<IssuerKey> =
+        LazyLock::new(|| stored(&IssuerKey::generate(Scheme::Idemix, schema(), Some(4)).unwrap()));
+    &KEY
+}
+
+fn stored<T: serde::Serialize + serde::de::DeserializeOwned>(value: &T) -> T {
+    serde_json::from_str(&serde_json::to_string(value).unwrap()).unwrap()
+}
+
+pub fn issue(issuer: &IssuerKey, record: &Attributes) -> Credential {
+    grant(
+        issuer,
+        &Grant {
+            serial: 1,
+            ..Grant::new(record)
+        },
+    )
+    .unwrap()
+}
+
+fn grant(issuer: &IssuerKey, grant: &Grant<'_>) -> Result<Credential> {
+    let (offer, session) = open(issuer, grant)?;
+    let (request, pending) = issuer.public().request(&stored(&offer))?;
+    pending
+        .finish(&session.answer(&request)?)
+        .map(|credential| stored(&credential))
+}
+
+/// Waits while another test has the blind key's one issuance.
+fn open(issuer: &IssuerKey, grant: &Grant<'_>) -> Result<(crate::Offer, crate::Session)> {
+    loop {
+        match issuer.offer(grant) {
+            Err(Error::Busy) => std::thread::yield_now(),
+            outcome => return outcome,
+        }
+    }
+}
+
+pub fn challenge(conditions: &[&str]) -> Challenge {
+    let require = conditions
+        .iter()
+        .map(|text| text.parse().unwrap())
+        .collect();
+    Challenge::new(
+        "door",
+        b"nonce",
+        Policy {
+            require,
+            ..Policy::default()
+        },
+    )
+}
+
+fn disclosing(names: &[&str]) -> Challenge {
+    let disclose = names.iter().map(|&name| name.into()).collect();
+    Challenge::new(
+        "door",
+        b"nonce",
+        Policy {
+            disclose,
+            ..Policy::default()
+        },
+    )
+}
+
+pub fn show(
+    issuer: &IssuerKey,
+    credential: &mut Credential,
+    challenge: &Challenge,
+) -> Result<Verified> {
+    let presentation =
+        issuer
+            .public()
+            .present(credential, &stored(challenge), b"", Token::Reuse)?;
+    issuer
+        .public()
+        .verify(&stored(&presentation), challenge, b"")
+}
