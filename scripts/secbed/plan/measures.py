@@ -42,7 +42,8 @@ class Measures:
             if event.label and event.node and event.do:
                 self._add_action(event.label, event.node, event.do, ("timeline", index))
         for group in context.groups:
-            self.by_name = self.by_name | self._of_node(group) | self.by_name
+            for name, measure in self._of_node(group).items():
+                self.by_name.setdefault(name, measure)
 
     def find(self, name: str, at: Location) -> Measure:
         owner = name.partition(".")[0]

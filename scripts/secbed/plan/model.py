@@ -7,6 +7,8 @@ from pydantic import BaseModel, ConfigDict, Field
 from secbed.formats.role import Reduction
 from secbed.units import Unit
 
+ETHERNET_HEADER = 14
+
 Operator = Literal["<", "<=", "==", "!=", ">=", ">"]
 
 
@@ -193,3 +195,7 @@ class Plan(Frozen):
     @property
     def mtu(self) -> int:
         return max([1500, *(directed.shape.mtu for directed in self.all_shapes)])
+
+    def is_ever_frozen(self, node: str) -> bool:
+        faults = [step.effect for step in self.steps if isinstance(step.effect, Fault)]
+        return any(fault.fault == "freeze" and node in fault.nodes for fault in faults)

@@ -11,10 +11,9 @@ from secbed.formats.scenario import UNLIMITED, LinkSettings
 from secbed.formats.source import Location
 from secbed.plan import topology
 from secbed.plan.context import Context
-from secbed.plan.model import Contact, DirectedShape, Direction, LinkChange, Shape
+from secbed.plan.model import ETHERNET_HEADER, Contact, DirectedShape, Direction, LinkChange, Shape
 from secbed.plan.topology import Pair
 
-ETHERNET_HEADER = 14
 SLOWEST, FASTEST = 1e3, 40e9
 LONGEST_DELAY = 3600
 SMALLEST_MTU, LARGEST_MTU = 576, 9000

@@ -1,0 +1,81 @@
+"""Calls to `secbed-node`, each with a deadline and an error that names the node."""
+
+import asyncio
+import json
+from collections import deque
+from collections.abc import Awaitable, Iterable
+from typing import Any, TypeVar
+
+import aiohttp
+
+from secbed.errors import NodeFailure
+
+PORT = 7000
+DEADLINE = 60
+LOG_LINES = 20
+
+T = TypeVar("T")
+
+
+class Unreachable(NodeFailure):
+    pass
+
+
+class NodeClient:
+    def __init__(self, session: aiohttp.ClientSession, name: str, control: str) -> None:
+        self.session = session
+        self.name = name
+        self.control = control
+        self.address = ""  # on `lab`, as is `mac`; known once attached
+        self.mac = ""
+        self.log: deque[str] = deque(maxlen=LOG_LINES)
+
+    async def call(self, path: str, body: Any, doing: str, deadline: float | None = DEADLINE) -> Any:
+        try:
+            async with (
+                asyncio.timeout(deadline),
+                self.session.post(f"http://{self.control}:{PORT}/{path}", json=body) as reply,
+            ):
+                text = await reply.text(errors="replace")
+        except TimeoutError as error:
+            raise NodeFailure(self.name, f"{doing} took longer than {deadline:g} s") from error
+        except aiohttp.ClientError as error:
+            raise Unreachable(self.name, f"it stopped answering while {doing} ({error})") from error
+        if reply.status != 200:
+            raise NodeFailure(self.name, f"{doing} failed: {text or reply.reason}")
+        return json.loads(text)
+
+    async def poll(self) -> dict[str, Any]:
+        poll: dict[str, Any] = await self.call("poll", None, "collecting samples")
+        self.log.extend(poll["log"])
+        if poll["exit"]:
+            raise NodeFailure(self.name, poll["exit"])
+        return poll
+
+
+async def together(jobs: Iterable[Awaitable[T]]) -> list[T]:
+    """The first failure cancels the others, and is raised as itself."""
+    tasks = [asyncio.ensure_future(job) for job in jobs]
+    try:
+        return await asyncio.gather(*tasks)
+    finally:
+        await cancel(tasks)
+
+
+async def alongside(job: Awaitable[T], watcher: Awaitable[object]) -> T:
+    """Runs `job` while `watcher`, which ends only by failing, looks on."""
+    main, watching = asyncio.ensure_future(job), asyncio.ensure_future(watcher)
+    try:
+        await asyncio.wait([main, watching], return_when=asyncio.FIRST_COMPLETED)
+        if watching.done():
+            watching.result()
+        return await main
+    finally:
+        await cancel([main, watching])
+
+
+async def cancel(tasks: Iterable[asyncio.Future[Any]]) -> None:
+    listed = list(tasks)
+    for task in listed:
+        task.cancel()
+    await asyncio.gather(*listed, return_exceptions=True)

@@ -1,0 +1,149 @@
+"""`summary.json`: each variant's measures across its trials."""
+
+import math
+import statistics
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from typing import Any, Literal
+
+from pydantic import BaseModel
+from scipy.special import stdtrit
+
+from secbed.plan import params
+from secbed.results import measures, validity
+from secbed.trial import Trial
+from secbed.units import Unit, show
+
+
+class Manifest(BaseModel):
+    version: str
+    engine: str
+    images: dict[str, str]
+    kernel: str
+    cpu: str
+    cores: int
+    seed: int
+    repeat: int
+    scenario: dict[str, Any]  # the file's content, with the parameters and sweep of this run
+
+
+class Estimate(BaseModel):
+    unit: Unit
+    mean: float | None
+    ci95: float | None  # half the interval's width
+    values: list[float | None]  # one for each trial
+
+    def __str__(self) -> str:
+        return show(self.mean, self.unit, self.ci95)
+
+
+class Outcome(BaseModel):
+    text: str
+    ok: bool
+    held: int  # in how many trials
+    measures: list[str]
+
+
+class Variant(BaseModel):
+    params: dict[str, Any]
+    trials: int
+    valid: bool
+    warnings: list[str]
+    bottleneck: str
+    measures: dict[str, Estimate]
+    expectations: list[Outcome]
+    routine: list[str]  # the measures that tables leave out
+    notes: list[str]
+    startup: Estimate
+    timer_noise: float
+
+    @property
+    def featured(self) -> dict[str, Estimate]:
+        return {name: estimate for name, estimate in self.measures.items() if name not in self.routine}
+
+
+class Summary(BaseModel):
+    format: Literal[1] = 1
+    scenario: str
+    title: str
+    ok: bool
+    manifest: Manifest | None
+    variants: list[Variant]
+
+    @property
+    def swept(self) -> list[str]:
+        first = self.variants[0].params
+        return [name for name in first if any(v.params.get(name) != first[name] for v in self.variants)]
+
+    def label(self, variant: Variant) -> str:
+        return params.label({name: variant.params[name] for name in self.swept})
+
+
+def summarise(by_variant: Iterable[Iterable[Trial]], manifest: Manifest | None) -> Summary:
+    """Holds one trial in memory at a time."""
+    variants, scenario, title = [], "", ""
+    for trials in by_variant:
+        tally = _Tally()
+        for trial in trials:
+            tally.add(trial)
+            scenario, title = trial.plan.scenario, title or trial.plan.title
+        variants.append(tally.finish())
+    ok = all(outcome.ok for variant in variants for outcome in variant.expectations)
+    return Summary(scenario=scenario, title=title, ok=ok, manifest=manifest, variants=variants)
+
+
+def estimate(unit: Unit, values: list[float | None]) -> Estimate:
+    """Student's interval across trials. Packets within a trial are not independent, so they give none."""
+    known = [value for value in values if value is not None]
+    interval = None
+    if len(known) > 1:
+        interval = float(stdtrit(len(known) - 1, 0.975)) * statistics.stdev(known) / math.sqrt(len(known))
+    return Estimate(unit=unit, mean=statistics.fmean(known) if known else None, ci95=interval, values=values)
+
+
+class _Tally:
+    def __init__(self) -> None:
+        self.values: dict[str, list[float | None]] = defaultdict(list)
+        self.held: Counter[int] = Counter()
+        self.missed: Counter[str] = Counter()
+        self.flaws: dict[str, list[validity.Flaw]] = defaultdict(list)
+        self.bottlenecks: Counter[str] = Counter()
+        self.startups: list[float | None] = []
+        self.timer_noise = 0.0
+
+    def add(self, trial: Trial) -> None:
+        self.plan = trial.plan
+        known = measures.values(trial, trial.plan.measures)
+        for name, value in known.items():
+            self.values[name].append(value)
+        self.held.update(n for n, wanted in enumerate(trial.plan.expectations) if measures.holds(wanted, known))
+        self.missed.update([trial.missed] if trial.missed else [])
+        for flaw in {flaw.subject: flaw for flaw in validity.flaws(trial)}.values():
+            self.flaws[flaw.subject].append(flaw)
+        self.bottlenecks[validity.bottleneck(trial)] += 1
+        self.startups.append(trial.startup)
+        self.timer_noise = max(self.timer_noise, trial.timer_noise)
+
+    def finish(self) -> Variant:
+        count, planned = len(self.startups), self.plan.measures
+        outcomes = [Outcome(text=text, ok=False, held=count - n, measures=[]) for text, n in self.missed.items()]
+        outcomes += [
+            Outcome(text=wanted.text, ok=self.held[n] == count, held=self.held[n], measures=wanted.measures)
+            for n, wanted in enumerate(self.plan.expectations)
+        ]
+        return Variant(
+            params=self.plan.params,
+            trials=count,
+            valid=not self.flaws,
+            warnings=[
+                f"{found[0]}, in {len(found)} of {count} trials" if count > 1 else str(found[0])
+                for found in self.flaws.values()
+            ],
+            bottleneck=self.bottlenecks.most_common(1)[0][0],
+            measures={name: estimate(planned[name].unit, values) for name, values in self.values.items()},
+            expectations=outcomes,
+            routine=[name for name, measure in planned.items() if measure.routine],
+            notes=self.plan.notes,
+            startup=estimate("s", self.startups),
+            timer_noise=self.timer_noise,
+        )

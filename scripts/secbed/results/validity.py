@@ -1,0 +1,165 @@
+"""Says whether the host or the testbed spoiled a trial, and what limited it."""
+
+from bisect import bisect_right
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from secbed import units
+from secbed.plan.model import LinkChange
+from secbed.results.measures import percentile
+from secbed.trial import HOST, Series, Trial
+
+FULL = 0.9  # of a core, a cap or a rate
+HOST_FULL = 0.95
+STOLEN = 0.1
+THROTTLED = 0.1
+# A load counts when it lasts for this share of the polls. A single busy second in a long trial does not.
+SUSTAINED = 0.2
+LATE_EVENT = 0.1
+LATE_GENERATOR = 0.05
+LATE_PACKETS = 0.05
+NO_BOTTLENECK = "none: the offered load was carried"
+
+
+@dataclass(frozen=True)
+class Flaw:
+    """`subject` is the same from trial to trial, and `detail` has this trial's figures."""
+
+    subject: str
+    detail: str = ""
+
+    def __str__(self) -> str:
+        return f"{self.subject} ({self.detail})" if self.detail else self.subject
+
+
+def flaws(trial: Trial) -> list[Flaw]:
+    return [*_host(trial), *_nodes(trial), *_generators(trial), *_drops(trial), *_events(trial), *_links(trial)]
+
+
+def bottleneck(trial: Trial) -> str:
+    """The resource that was full for the most polls."""
+    full = {f"CPU of {node}": polls for node, (polls, _) in _saturated_nodes(trial).items()}
+    full |= _saturated_links(trial)
+    full["CPU of the host"] = len(_saturated_host(trial))
+    name = max(full, key=lambda key: full[key])
+    return name if full[name] else NO_BOTTLENECK
+
+
+def _measured(trial: Trial, series: Series) -> list[tuple[float, float]]:
+    return [(at, value) for at, value in zip(series.times, series.values, strict=True) if at >= trial.plan.warmup]
+
+
+def _by_node(trial: Trial, name: str) -> dict[str, list[tuple[float, float]]]:
+    found = defaultdict(list)
+    for series in trial.named(name):
+        found[series.node] += _measured(trial, series)
+    return found
+
+
+def _totals(trial: Trial, name: str) -> dict[str, float]:
+    return {node: sum(value for _, value in samples) for node, samples in _by_node(trial, name).items()}
+
+
+def _saturated_host(trial: Trial) -> list[float]:
+    """The times at which it was."""
+    return [at for at, cores in _by_node(trial, "load/cpu")[HOST] if cores >= HOST_FULL * trial.cores]
+
+
+def _host(trial: Trial) -> Iterator[Flaw]:
+    loads = _by_node(trial, "load/cpu")
+    tested = [loads[name] for name, node in trial.plan.nodes.items() if node.under_test and loads[name]]
+
+    def is_result(at: float) -> bool:
+        """Nodes under test may fill the host themselves."""
+        nearest = (min(load, key=lambda sample: abs(sample[0] - at))[1] for load in tested)
+        return sum(nearest) >= 0.75 * trial.cores
+
+    polls = len(loads[HOST])
+    full = [at for at in _saturated_host(trial) if not is_result(at)]
+    if full and len(full) >= SUSTAINED * polls:
+        yield Flaw("the host's CPU was saturated", f"in {len(full)} of {polls} polls")
+    stolen = _totals(trial, "load/steal").get(HOST, 0) / trial.cores / max(polls, 1)
+    if stolen >= STOLEN:
+        yield Flaw("a hypervisor took CPU time from the host", units.show(stolen, "ratio"))
+
+
+def _saturated_nodes(trial: Trial) -> dict[str, tuple[int, int]]:
+    """For each node, the polls in which it filled its cap or else a core, and all its polls."""
+    loads, throttled = _by_node(trial, "load/cpu"), _by_node(trial, "load/throttled")
+    counts = {}
+    for name, node in trial.plan.nodes.items():
+        full = {at for at, cores in loads[name] if cores >= FULL * (node.cpus or 1)}
+        full |= {at for at, share in throttled[name] if share >= THROTTLED}
+        counts[name] = (len(full), len(loads[name]))
+    return counts
+
+
+def _nodes(trial: Trial) -> Iterator[Flaw]:
+    for name, (full, polls) in _saturated_nodes(trial).items():
+        if full and full >= SUSTAINED * polls and not trial.plan.nodes[name].under_test:
+            yield Flaw(f"{name} saturated its CPU, and is not under test", f"in {full} of {polls} polls")
+
+
+def _generators(trial: Trial) -> Iterator[Flaw]:
+    for node, samples in _by_node(trial, "lag").items():
+        lag = percentile(sorted(value for _, value in samples), 0.99) if samples else 0
+        if lag > LATE_GENERATOR and not trial.plan.is_ever_frozen(node):
+            yield Flaw(f"the load generator on {node} fell behind", f"by {units.show(lag, 's')}")
+
+
+def _drops(trial: Trial) -> Iterator[Flaw]:
+    for node, count in _totals(trial, "node/socket_drops").items():
+        if count and not trial.plan.nodes[node].under_test and not trial.plan.is_ever_frozen(node):
+            yield Flaw(f"a socket on {node} dropped packets", f"{count:.0f}")
+    for node, count in _totals(trial, "node/line_drops").items():
+        if count:
+            yield Flaw(f"the delay line on {node} dropped packets", f"{count:.0f}")
+    passed = _totals(trial, "node/line_passed")
+    for node, count in _totals(trial, "node/line_late").items():
+        if count > max(LATE_PACKETS * passed[node], 2):
+            yield Flaw(f"the delay line on {node} ran late", f"{count:.0f} of {passed[node]:.0f} packets")
+    for node, count in _totals(trial, "node/refused").items():
+        if count:
+            yield Flaw(f"samples of {node} were malformed or too many", f"{count:.0f}")
+
+
+def _events(trial: Trial) -> Iterator[Flaw]:
+    worst = max(trial.events, key=lambda event: event.fired - event.due, default=None)
+    if worst and worst.fired - worst.due > LATE_EVENT:
+        what = "a contact" if worst.step is None else trial.plan.steps[worst.step].text or "narration"
+        yield Flaw("an event fired late", f"{what}, by {units.show(worst.fired - worst.due, 's')}")
+
+
+def _links(trial: Trial) -> Iterator[Flaw]:
+    for found in trial.calibrations:
+        if not found.holds:
+            yield Flaw(f"the link {found.source} > {found.target} missed its calibration", found.describe())
+    stalled = {d.line for d in trial.plan.directions if d.line and trial.plan.nodes[d.line].cpus}
+    for node in sorted(stalled):
+        yield Flaw(f"a CPU cap can stall the delay line on {node}, since both ends of its link are capped")
+
+
+def _saturated_links(trial: Trial) -> dict[str, int]:
+    rates: dict[str, list[tuple[float, float | None]]] = defaultdict(list)
+    for name, node in trial.plan.nodes.items():
+        rates[f"uplink of {name}"].append((0, node.uplink))
+    for direction in trial.plan.directions:
+        rates[f"link {direction.source} > {direction.target}"].append((0, direction.shape.rate))
+    for event in trial.events:
+        change = None if event.step is None else trial.plan.steps[event.step].effect
+        if isinstance(change, LinkChange):
+            for name, uplink in change.uplinks.items():
+                rates[f"uplink of {name}"].append((event.fired, uplink))
+            for changed in change.shapes:
+                rates[f"link {changed.source} > {changed.target}"].append((event.fired, changed.shape.rate))
+    full: dict[str, int] = defaultdict(int)
+    for series in trial.series:
+        peer = series.name.removeprefix("load/link/")
+        if series.name != "load/sent" and peer == series.name:
+            continue
+        name = f"uplink of {series.node}" if series.name == "load/sent" else f"link {series.node} > {peer}"
+        for at, sent in _measured(trial, series) if rates[name] else []:
+            rate = rates[name][bisect_right(rates[name], at, key=lambda entry: entry[0]) - 1][1]
+            full[name] += bool(rate and sent >= FULL * rate)
+    return full
