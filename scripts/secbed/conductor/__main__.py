@@ -12,7 +12,7 @@ from secrets import token_urlsafe
 from secbed import notices
 from secbed.conductor.page import Page
 from secbed.conductor.session import Stage, started
-from secbed.engines.layout import PAGE_PORT, TOKEN_FOLDER, WATCH_FOLDER
+from secbed.engines.layout import PAGE, TOKEN_FOLDER, WATCH_FOLDER
 from secbed.errors import SecbedError
 from secbed.plan.model import Plan
 
@@ -27,7 +27,9 @@ def main() -> None:
     signal.signal(signal.SIGTERM, lambda *_: os._exit(0))
     is_plan = args.source.suffix == ".json"
     try:
-        plan = Plan.model_validate_json(args.source.read_bytes()) if is_plan else _compile(args.source, args.set)
+        plan = (
+            Plan.model_validate_json(args.source.read_bytes()) if is_plan else _compile(args.source, args.set)
+        )
     except SecbedError as error:
         print(error, file=sys.stderr)
         sys.exit(error.status)
@@ -53,7 +55,7 @@ async def _conduct(plan: Plan, out: Path | None, tell: notices.Listener, announc
             (await session.play()).save(out)
         return
     page = Page(Path("/tmp"))
-    await page.serve(socket.create_server(("", PAGE_PORT)))
+    await page.serve(socket.create_server(("", PAGE.port)))
     async with started(plan, Stage(token, hosts, "prometheus", Path(WATCH_FOLDER)), tell) as session:
         if announce:
             tell(notices.Notice(kind="say", text=os.environ.get("SECBED_WHERE", "")))

@@ -127,5 +127,7 @@ async def _send(nodes: Nodes, source: str, train: dict[str, Any]) -> None:
 
 
 async def _take(nodes: Nodes, target: str) -> list[dict[str, Any]]:
-    arrivals: list[dict[str, Any]] = await nodes[target].call("calibration/take", None, "receiving test packets")
+    arrivals: list[dict[str, Any]] = await nodes[target].call(
+        "calibration/take", None, "receiving test packets"
+    )
     return arrivals

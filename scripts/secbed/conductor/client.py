@@ -8,9 +8,9 @@ from typing import Any, TypeVar
 
 import aiohttp
 
+from secbed.engines.layout import NODE_PORT
 from secbed.errors import NodeFailure
 
-PORT = 7000
 DEADLINE = 60
 LOG_LINES = 20
 
@@ -34,7 +34,7 @@ class NodeClient:
         try:
             async with (
                 asyncio.timeout(deadline),
-                self.session.post(f"http://{self.control}:{PORT}/{path}", json=body) as reply,
+                self.session.post(f"http://{self.control}:{NODE_PORT}/{path}", json=body) as reply,
             ):
                 text = await reply.text(errors="replace")
         except TimeoutError as error:

@@ -32,7 +32,10 @@ async def install(plan: Plan, nodes: Nodes, watchers: list[str]) -> None:
     """Declared links start open and unshaped, so that each can be checked at once."""
     peers: dict[str, dict[str, dict[str, Any]]] = defaultdict(dict)
     for direction in plan.directions:
-        ends = [(direction.source, direction.target, "outgoing"), (direction.target, direction.source, "incoming")]
+        ends = [
+            (direction.source, direction.target, "outgoing"),
+            (direction.target, direction.source, "incoming"),
+        ]
         for here, there, way in ends:
             blank = {"address": nodes[there].address, "mac": nodes[there].mac, "directions": {}}
             peers[here].setdefault(there, blank)["directions"][way] = {
@@ -54,7 +57,9 @@ async def install(plan: Plan, nodes: Nodes, watchers: list[str]) -> None:
 
 
 async def change(nodes: Nodes, wanted: LinkChange) -> None:
-    await together(nodes[name].call("links/change", body, "shaping links") for name, body in by_node(wanted).items())
+    await together(
+        nodes[name].call("links/change", body, "shaping links") for name, body in by_node(wanted).items()
+    )
 
 
 async def schedule(nodes: Nodes, changes: list[tuple[int, float, LinkChange]], epoch: float | None) -> None:

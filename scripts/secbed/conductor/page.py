@@ -9,7 +9,9 @@ from aiohttp import web
 
 from secbed.trial import Trial
 
-WAITING = '<!doctype html><meta http-equiv="refresh" content="2"><title>secbed</title>The first round is playing.'
+WAITING = (
+    '<!doctype html><meta http-equiv="refresh" content="2"><title>secbed</title>The first round is playing.'
+)
 
 
 class Page:
@@ -38,6 +40,8 @@ class Page:
                 drawer = await asyncio.create_subprocess_exec(*command, stdout=asyncio.subprocess.PIPE)
                 html, _errors = await drawer.communicate()
                 if drawer.returncode:
-                    raise web.HTTPInternalServerError(text="The report could not be drawn; see the conductor's log.")
+                    raise web.HTTPInternalServerError(
+                        text="The report could not be drawn; see the conductor's log."
+                    )
                 self._drawn = (trial, html)
         return web.Response(body=self._drawn[1], content_type="text/html", charset="utf-8")

@@ -101,7 +101,9 @@ class Player:
         """So that an event at the same time, later in the file, finds the change made."""
         deadline = self._now() + DEADLINE
         if not change.uplinks:
-            self.trial.events.append(Fired(step=index, due=self.plan.steps[index].at + self._held, fired=self._now()))
+            self.trial.events.append(
+                Fired(step=index, due=self.plan.steps[index].at + self._held, fired=self._now())
+            )
         while waiting := change.uplinks.keys() - self.recorder.applied[index]:
             if self._now() > deadline:
                 raise NodeFailure(min(waiting), f"changing a link took longer than {DEADLINE} s")
@@ -180,7 +182,9 @@ class Player:
                 elif self._is_over:
                     return
                 if left < 0 and not request.done():
-                    raise NodeFailure(call.node, f"the action {act.action} took longer than {act.deadline:g} s")
+                    raise NodeFailure(
+                        call.node, f"the action {act.action} took longer than {act.deadline:g} s"
+                    )
             # An action ends with its program when the timeline kills that.
             if kills == [self._kills[target] for target in targets]:
                 request.result()

@@ -112,7 +112,11 @@ class Recorder:
 
     def _add_link_event(self, node: str, report: dict[str, Any]) -> None:
         """A change has fired when its last node has made it."""
-        step, due, fired = report["event"], report["due"] - self.trial.began, report["fired"] - self.trial.began
+        step, due, fired = (
+            report["event"],
+            report["due"] - self.trial.began,
+            report["fired"] - self.trial.began,
+        )
         if step is not None:
             self.applied[step].add(node)
         key = (step, round(due, 4))
@@ -122,7 +126,9 @@ class Recorder:
         self._link_events[key].fired = max(self._link_events[key].fired, fired)
 
     def _read_host(self) -> None:
-        rows = [line.split() for line in Path("/proc/stat").read_text().splitlines() if line.startswith("cpu")]
+        rows = [
+            line.split() for line in Path("/proc/stat").read_text().splitlines() if line.startswith("cpu")
+        ]
         self.trial.cores = len(rows) - 1
         user, nice, system, _, _, irq, softirq, steal = (int(ticks) / 100 for ticks in rows[0][1:9])
         self._add_loads(HOST, time.time(), {"cpu": user + nice + system + irq + softirq, "steal": steal})

@@ -13,8 +13,9 @@ from secrets import token_urlsafe
 import aiohttp
 
 from secbed.conductor import calibration, links
-from secbed.conductor.client import DEADLINE, PORT, NodeClient, Unreachable, alongside, together
+from secbed.conductor.client import DEADLINE, NodeClient, Unreachable, alongside, together
 from secbed.conductor.player import Player
+from secbed.engines.layout import NODE_PORT
 from secbed.errors import EnvironmentFailure, NodeFailure
 from secbed.notices import Listener, Notice, with_log
 from secbed.plan.model import Plan
@@ -78,7 +79,9 @@ class Session:
             if self.plan.steps:
                 self.tell(Notice(kind="verdict", text=measures.verdict(trial)))
             await self._reset_links()
-            await together(node.call("fault", {"kind": "recover"}, "recovering") for node in self.nodes.values())
+            await together(
+                node.call("fault", {"kind": "recover"}, "recovering") for node in self.nodes.values()
+            )
             await asyncio.sleep(PAUSE_BETWEEN_ROUNDS)
 
     async def explain(self, failure: NodeFailure) -> Notice:
@@ -139,7 +142,11 @@ class Session:
                 | p.command.at(node.address)
                 for p in planned.programs
             ]
-            body = {"programs": programs, "peers": public, "watches": [w.model_dump() for w in planned.watches]}
+            body = {
+                "programs": programs,
+                "peers": public,
+                "watches": [w.model_dump() for w in planned.watches],
+            }
             await node.call("programs", body, "getting its programs ready", DEADLINE + len(self.nodes))
 
         public = {name: files for name, files in await together(map(set_up, self.nodes.values())) if files}
@@ -150,7 +157,11 @@ class Session:
         while True:
             await asyncio.sleep(1 + 0.02 * len(self.nodes))
             polls = await together(node.poll() for node in self.nodes.values())
-            said = [f"{name}: {poll['log'][-1]}" for name, poll in zip(self.nodes, polls, strict=True) if poll["log"]]
+            said = [
+                f"{name}: {poll['log'][-1]}"
+                for name, poll in zip(self.nodes, polls, strict=True)
+                if poll["log"]
+            ]
             if said:
                 self._progress(said[0])
 
@@ -158,7 +169,10 @@ class Session:
         if not self.stage.watch_folder:
             return
         targets = [
-            {"targets": [f"{node.control}:{PORT}"], "labels": {"node": name, "role": self.plan.nodes[name].role}}
+            {
+                "targets": [f"{node.control}:{NODE_PORT}"],
+                "labels": {"node": name, "role": self.plan.nodes[name].role},
+            }
             for name, node in self.nodes.items()
         ]
         (self.stage.watch_folder / "token").write_text(self._scrape_token)
@@ -184,5 +198,5 @@ async def started(plan: Plan, stage: Stage, tell: Listener) -> AsyncIterator[Ses
 
 def _own_address(towards: str) -> str:
     with socket.socket(socket.AF_INET, socket.SOCK_DGRAM) as probe:
-        probe.connect((towards, PORT))
+        probe.connect((towards, NODE_PORT))
         return str(probe.getsockname()[0])

@@ -93,7 +93,8 @@ class Role(Versioned):
     def after(self, base: "Role") -> Self:
         """This role on top of one that it includes."""
         merged: dict[str, Any] = {
-            key: getattr(base, key) | getattr(self, key) for key in ("options", "programs", "actions", "measures")
+            key: getattr(base, key) | getattr(self, key)
+            for key in ("options", "programs", "actions", "measures")
         }
         merged |= {key: getattr(base, key) + getattr(self, key) for key in ("announces", "setup")}
         merged["setup_deadline"] = max(base.setup_deadline, self.setup_deadline)

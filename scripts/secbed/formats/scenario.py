@@ -71,7 +71,9 @@ class Event(Strict):
     do: Text | None = None
     options: dict[str, Any] | None = Field(default=None, alias="with")
     label: Name | None = Field(default=None, alias="as")
-    link: Annotated[Ends, BeforeValidator(lambda v: {"between": v} if isinstance(v, list) else v)] | None = None
+    link: Annotated[Ends, BeforeValidator(lambda v: {"between": v} if isinstance(v, list) else v)] | None = (
+        None
+    )
     set: Settings | None = None
     partition: list[Texts] | None = None
     heal: Literal[True] | None = None

@@ -66,7 +66,9 @@ class Source:
             raise BadInput(f"{name}:{_describe(error)}") from error
         except ReaderError as error:
             line = len(content[: error.position + 1].splitlines())
-            raise BadInput(f"{name}:{line}: not plain UTF-8 text ({error.reason}); save it as UTF-8") from error
+            raise BadInput(
+                f"{name}:{line}: not plain UTF-8 text ({error.reason}); save it as UTF-8"
+            ) from error
         except YAMLError as error:
             raise BadInput(f"{name}:1: broken YAML: {error}") from error
         except RecursionError as error:
@@ -132,7 +134,9 @@ class _Builder:
             if key.value in own:
                 raise BadInput(f"{here}: '{key.value}' is given twice")
             if key.tag == _TAG + "merge":
-                for other in value.value if isinstance(value.value, list) and value.id == "sequence" else [value]:
+                for other in (
+                    value.value if isinstance(value.value, list) and value.id == "sequence" else [value]
+                ):
                     if not isinstance(other, MappingNode):
                         raise BadInput(f"{here}: only mappings can be merged with <<")
                     merged = self._mapping(other, at) | merged

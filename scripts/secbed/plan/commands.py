@@ -53,7 +53,9 @@ class Placeholders:
             return _escape(_spell(value[index] if isinstance(value, list) else value))
 
         count = lengths.pop() if lengths else 1
-        return ["".join(_escape(text) + piece(field, index) for text, field in parts) for index in range(count)]
+        return [
+            "".join(_escape(text) + piece(field, index) for text, field in parts) for index in range(count)
+        ]
 
     def _value(self, field: str | None) -> Any:
         field = field or ""
@@ -65,7 +67,9 @@ class Placeholders:
             return self.builtin[field]()
         name, _, other = field.partition(".")
         if name not in self.declared or self.declared[name].type not in ("node", "nodes"):
-            raise ValueError(unknown("placeholder", field, [*self.declared, *FOLDERS, *self.builtin, "address"]))
+            raise ValueError(
+                unknown("placeholder", field, [*self.declared, *FOLDERS, *self.builtin, "address"])
+            )
         named = self.options.get(name)
         if isinstance(named, list):
             return [self._option_of(node, other) for node in named]

@@ -46,7 +46,9 @@ class Experiment:
         body = {key: value for key, value in self.source.data.items() if key not in Parameters.model_fields}
         for name in sorted(self.space.varied - params.used(body)):
             section = "sweep" if name in self.space.declared.sweep else "params"
-            raise self.source.error((section, name), f"nothing uses ${name}, so varying it would change nothing")
+            raise self.source.error(
+                (section, name), f"nothing uses ${name}, so varying it would change nothing"
+            )
         return plans
 
     def plan(self, variant: Params, seed: int) -> Plan:
@@ -91,6 +93,8 @@ class Experiment:
             steps=steps,
             measures=measures.by_name,
             expectations=expectations,
-            notes=[note.say for index, note in enumerate(scenario.notes) if applies(note.when, ("notes", index))],
+            notes=[
+                note.say for index, note in enumerate(scenario.notes) if applies(note.when, ("notes", index))
+            ],
             tables=[Table(title=table.title, measures=table.measures) for table in scenario.tables],
         )

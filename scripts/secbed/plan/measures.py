@@ -89,12 +89,16 @@ class Measures:
         for node in nodes:
             declared = self.context.roles[self.context.role_name(node)].actions.get(action)
             for name, measure in (declared.measures if declared else {}).items():
-                self.by_name[f"{label}.{name}"] = Measure(**measure.model_dump(exclude={"help"}), action=label)
+                self.by_name[f"{label}.{name}"] = Measure(
+                    **measure.model_dump(exclude={"help"}), action=label
+                )
 
     def _of_node(self, owner: str) -> dict[str, Measure]:
         nodes = self.context.expand([owner], ())
         own = self.context.roles[self.context.role_name(owner)].measures
         return {
-            f"{owner}.{name}": Measure(**measure.model_dump(exclude={"help"}), nodes=nodes, routine=name not in own)
+            f"{owner}.{name}": Measure(
+                **measure.model_dump(exclude={"help"}), nodes=nodes, routine=name not in own
+            )
             for name, measure in (own | ROUTINE | own).items()
         }

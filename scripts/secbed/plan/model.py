@@ -196,6 +196,17 @@ class Plan(Frozen):
     def mtu(self) -> int:
         return max([1500, *(directed.shape.mtu for directed in self.all_shapes)])
 
+    @property
+    def executables(self) -> set[str]:
+        acts = [step.effect for step in self.steps if isinstance(step.effect, Act)]
+        commands = [call.command for act in acts for call in act.calls]
+        for node in self.nodes.values():
+            commands += [
+                *node.setup,
+                *(c for program in node.programs for c in (program.command, program.ready)),
+            ]
+        return {command.argv[0] for command in commands if command}
+
     def is_ever_frozen(self, node: str) -> bool:
         faults = [step.effect for step in self.steps if isinstance(step.effect, Fault)]
         return any(fault.fault == "freeze" and node in fault.nodes for fault in faults)

@@ -159,7 +159,9 @@ class Network:
         scaled = rate * self.context.scenario.time_scale
         if scaled != UNLIMITED and not SLOWEST <= scaled <= FASTEST:
             bounds = f"{units.show(SLOWEST, 'bit/s')} to {units.show(FASTEST, 'bit/s')}"
-            raise self.context.error(at, f"a rate of {units.show(scaled, 'bit/s')} is outside the limit: {bounds}")
+            raise self.context.error(
+                at, f"a rate of {units.show(scaled, 'bit/s')} is outside the limit: {bounds}"
+            )
         return scaled
 
     def _contact(self, contact: scenario.Contact, at: Location) -> Contact:
@@ -176,7 +178,9 @@ class Network:
         settings = self._settings[pair]
         rate = min(settings.rate, self.uplinks[source], FASTEST)
         round_trip = settings.delay + self._settings.get((target, source), settings).delay
-        sized = max(rate * max(round_trip, QUEUE_SECONDS) / 8, QUEUE_PACKETS * (settings.mtu + ETHERNET_HEADER))
+        sized = max(
+            rate * max(round_trip, QUEUE_SECONDS) / 8, QUEUE_PACKETS * (settings.mtu + ETHERNET_HEADER)
+        )
         return Shape(
             rate=finite(settings.rate),
             queue=int(settings.queue or min(sized, LARGEST_QUEUE)),

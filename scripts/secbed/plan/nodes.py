@@ -27,7 +27,9 @@ class Nodes:
         self.context = context
         self.network = network
         by_group = {
-            group: options.resolve(context, context.roles[spec.role].options, spec.options, ("nodes", group), round_trip)
+            group: options.resolve(
+                context, context.roles[spec.role].options, spec.options, ("nodes", group), round_trip
+            )
             for group, spec in context.scenario.nodes.items()
         }
         self._options = {name: by_group[member.group] for name, member in context.members.items()}
@@ -43,7 +45,9 @@ class Nodes:
             "route.via": lambda: [route.via for route in self._routes(name)],
             "route.cost": lambda: [route.cost for route in self._routes(name)],
         }
-        return Placeholders(builtin, self.context.members[name].role.options, self._options[name], self._options)
+        return Placeholders(
+            builtin, self.context.members[name].role.options, self._options[name], self._options
+        )
 
     @contextmanager
     def blaming_role_of(self, name: str) -> Iterator[None]:
@@ -118,7 +122,7 @@ def _watches(role: Role) -> list[Watch]:
             continue
         selector = _SELECTOR.fullmatch(measure.series)
         if not selector or _LABEL.sub("", selector[2] or ""):
-            raise ValueError(f'\'{measure.series}\' is not of the form metric{{label="value"}}')
+            raise ValueError(f"'{measure.series}' is not of the form metric{{label=\"value\"}}")
         watches[measure.series] = Watch(
             series=measure.series,
             metric=selector[1],

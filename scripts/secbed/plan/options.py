@@ -23,7 +23,11 @@ _UNITS: dict[str, units.Unit] = {
 
 
 def resolve(
-    context: Context, declared: Mapping[str, Option], given: Mapping[str, Any], at: Location, round_trip: float
+    context: Context,
+    declared: Mapping[str, Option],
+    given: Mapping[str, Any],
+    at: Location,
+    round_trip: float,
 ) -> dict[str, Any]:
     """Every option that has a value. `round_trip` is what links may add to a timeout."""
     for name in given:
@@ -68,7 +72,9 @@ def _nodes(context: Context, option: Option, value: Any, at: Location) -> str | 
     nodes = context.expand([fields.text(item) for item in fields.listed(value)], at)
     for node in nodes:
         if option.roles and context.role_name(node) not in option.roles:
-            raise ValueError(f"{node} has the role {context.role_name(node)}, not {' or '.join(option.roles)}")
+            raise ValueError(
+                f"{node} has the role {context.role_name(node)}, not {' or '.join(option.roles)}"
+            )
     if option.type == "nodes":
         return nodes
     if len(nodes) != 1:

@@ -45,7 +45,9 @@ class Space:
             raise BadInput(f"{source.name}: {unknown('parameter', name, defaults)}")
         fixed = (declared.short if short else {}) | fixed
         self.default: Params = defaults | fixed
-        self.sweep = {name: values for name, values in {**declared.sweep, **sweep}.items() if name not in fixed}
+        self.sweep = {
+            name: values for name, values in {**declared.sweep, **sweep}.items() if name not in fixed
+        }
         self.varied = {*self.sweep, *fixed}
         if math.prod(map(len, self.sweep.values())) > limits.VARIANTS:
             raise source.error(("sweep",), f"the sweep is past the limit of {limits.VARIANTS} variants")
@@ -70,7 +72,8 @@ def substitute(source: Source, params: Params) -> dict[str, Any]:
         return params[value[1:]]
 
     return {
-        key: value if key in Parameters.model_fields else visit(value, (key,)) for key, value in source.data.items()
+        key: value if key in Parameters.model_fields else visit(value, (key,))
+        for key, value in source.data.items()
     }
 
 

@@ -52,7 +52,9 @@ class Timeline:
         self.events = in_order(context)
         self._calls = 0
         self._killed: set[tuple[str, str]] = set()
-        self._changes = {at: change for event, at in self.events if (change := self._change(network, event, at))}
+        self._changes = {
+            at: change for event, at in self.events if (change := self._change(network, event, at))
+        }
         self.round_trip = network.longest_round_trip()
 
     def steps(self, nodes: Nodes, measures: Measures) -> list[Step]:
@@ -61,7 +63,9 @@ class Timeline:
         for event, at in self.events:
             effect: Act | Fault | LinkChange | Until | None = self._changes.get(at)
             if event.until is not None and event.within is not None:
-                effect = Until(condition=measures.compare(event.until, (*at, "until")), within=event.within / scale)
+                effect = Until(
+                    condition=measures.compare(event.until, (*at, "until")), within=event.within / scale
+                )
             elif event.do in FAULTS:
                 effect = self._fault(event, at)
             elif event.do is not None:
@@ -73,7 +77,9 @@ class Timeline:
         given = event.set.model_fields_set if event.set else set()
         if event.link and event.set:
             if not given or "uplink" in given:
-                raise self.context.error((*at, "set"), f"a link can set {', '.join(LinkSettings.model_fields)}")
+                raise self.context.error(
+                    (*at, "set"), f"a link can set {', '.join(LinkSettings.model_fields)}"
+                )
             pairs = topology.directions_between(self.context, event.link, (*at, "link"))
             change = network.set_link(pairs, event.set, at)
         elif event.node and event.set:
@@ -126,13 +132,26 @@ class Timeline:
             program, command = action.program or next(reversed(role.programs), ""), None
             with nodes.blaming_role_of(node):
                 if action.command:
-                    argv = nodes.placeholders(node).with_options(action.options, values).command(action.command).argv
+                    argv = (
+                        nodes.placeholders(node)
+                        .with_options(action.options, values)
+                        .command(action.command)
+                        .argv
+                    )
                     command = Command(argv=argv, env={"SECBED_ACTION": label, "SECBED_SEED": str(seed)})
                 elif program not in role.programs:
                     raise ValueError(unknown("program", program, role.programs))
                 elif (node, program) in self._killed:
                     raise self.context.error((*at, "do"), f"{node} has been killed by then; restart it first")
-            calls.append(Call(node=node, seed=seed, options=values, program=None if command else program, command=command))
+            calls.append(
+                Call(
+                    node=node,
+                    seed=seed,
+                    options=values,
+                    program=None if command else program,
+                    command=command,
+                )
+            )
             waits = [values.get(key) for key in ("for", "timeout")]
             expected = sum(wait for wait in waits if isinstance(wait, float))
             deadline = max(deadline, action.deadline or 0, expected + ACTION_GRACE)
@@ -141,7 +160,9 @@ class Timeline:
     def _count(self, calls: int, at: Location) -> None:
         self._calls += calls
         if self._calls > limits.CALLS:
-            raise self.context.error(at, f"events touch nodes and links past the limit of {limits.CALLS} times")
+            raise self.context.error(
+                at, f"events touch nodes and links past the limit of {limits.CALLS} times"
+            )
 
 
 def _describe(event: Event) -> str:

@@ -26,7 +26,8 @@ _FORMS = (
 def directions_of(context: Context, link: Link, at: Location) -> list[Pair]:
     if link.model_fields_set & set().union(*_FORMS) not in _FORMS:
         raise context.error(
-            at, "a link needs exactly one of: between; from and to; line; mesh; star and hub; random and degree"
+            at,
+            "a link needs exactly one of: between; from and to; line; mesh; star and hub; random and degree",
         )
     pairs: Iterable[Pair]
     if link.line is not None:

@@ -29,13 +29,33 @@ def _write_samples(path: Path, summary: Summary, by_variant: Sequence[Iterable[T
     with path.open("w", encoding="utf-8", newline="") as file:
         writer = csv.writer(file)
         swept = summary.swept
-        writer.writerow(["variant", *(f"param.{name}" for name in swept), "trial", "node", "action", "series", "time", "value"])
+        writer.writerow(
+            [
+                "variant",
+                *(f"param.{name}" for name in swept),
+                "trial",
+                "node",
+                "action",
+                "series",
+                "time",
+                "value",
+            ]
+        )
         for number, (variant, trials) in enumerate(zip(summary.variants, by_variant, strict=True), 1):
             settings = [_cell(variant.params[name]) for name in swept]
             for count, trial in enumerate(trials, 1):
                 for series in trial.series:
-                    start = [number, *settings, count, series.node, _cell(series.action or ""), _cell(series.name)]
-                    writer.writerows([*start, *sample] for sample in zip(series.times, series.values, strict=True))
+                    start = [
+                        number,
+                        *settings,
+                        count,
+                        series.node,
+                        _cell(series.action or ""),
+                        _cell(series.name),
+                    ]
+                    writer.writerows(
+                        [*start, *sample] for sample in zip(series.times, series.values, strict=True)
+                    )
 
 
 def _cell(value: object) -> str:

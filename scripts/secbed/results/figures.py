@@ -84,7 +84,10 @@ def topology(plan: Plan) -> Figure:
 
 def curve(summary: Summary, name: str) -> Figure:
     """A measure against the swept parameter with the most values, with a line for each setting of the others."""
-    spelled = {key: list(dict.fromkeys(params.spell(v.params[key]) for v in summary.variants)) for key in summary.swept}
+    spelled = {
+        key: list(dict.fromkeys(params.spell(v.params[key]) for v in summary.variants))
+        for key in summary.swept
+    }
     numeric = {key: found for key, texts in spelled.items() if (found := _quantities(texts))}
     across = max(numeric or spelled, key=lambda key: len(spelled[key]))
     lines: dict[str, list[tuple[str, Estimate]]] = defaultdict(list)
@@ -109,7 +112,10 @@ def curve(summary: Summary, name: str) -> Figure:
         axes.tick_params(axis="x", labelrotation=45 if is_crowded else 0)
         axes.set_xlabel(across)
     for index, (others, line) in enumerate(lines.items()):
-        points = sorted((places[x], (e.mean or 0) / divisor, np.nan if e.ci95 is None else e.ci95 / divisor) for x, e in line)
+        points = sorted(
+            (places[x], (e.mean or 0) / divisor, np.nan if e.ci95 is None else e.ci95 / divisor)
+            for x, e in line
+        )
         x, y, error = np.array(points).T
         shift = 0 if across in numeric else 0.5 * (index + 0.5) / len(lines) - 0.25
         style = MARKERS[index % len(MARKERS)] + ("-" if across in numeric else "")
@@ -143,7 +149,10 @@ def time_series(trial: Trial, watched: dict[str, Measure]) -> Figure:
         if samples := measures.samples(trial, measure):
             clouds[measure.series, measure.unit][name] = samples
     panels = [(*key, lines, ".") for key, lines in itertools.islice(clouds.items(), 3)]
-    panels += [("sent", "bit/s", _loads(trial, "load/sent"), ".-"), ("CPU, of a core", "ratio", _loads(trial, "load/cpu"), ".-")]
+    panels += [
+        ("sent", "bit/s", _loads(trial, "load/sent"), ".-"),
+        ("CPU, of a core", "ratio", _loads(trial, "load/cpu"), ".-"),
+    ]
     figure = Figure((9, 1.7 * len(panels) + 0.6), layout="constrained")
     column = figure.subplots(len(panels), sharex=True)
     for axes, (title, unit, lines, style) in zip(column, panels, strict=True):
@@ -162,14 +171,19 @@ def time_series(trial: Trial, watched: dict[str, Measure]) -> Figure:
             axes.axvline(events[0].fired, color="#888888", linewidth=0.6, linestyle=":")
         numbers = [str((event.step or 0) + 1) for event in events]
         label = "-".join(dict.fromkeys([numbers[0], numbers[-1]]))
-        column[0].annotate(label, (events[0].fired, 1.03), xycoords=("data", "axes fraction"), ha="center", size=7)
+        column[0].annotate(
+            label, (events[0].fired, 1.03), xycoords=("data", "axes fraction"), ha="center", size=7
+        )
     column[-1].set_xlabel("time (s)")
     return figure
 
 
 def _loads(trial: Trial, name: str) -> dict[str, Sequence[tuple[float, float]]]:
     busiest = sorted((s for s in trial.named(name) if s.node != HOST), key=lambda series: -sum(series.values))
-    return {s.node: list(zip(s.times, s.values, strict=True)) for s in sorted(busiest[:LINES], key=lambda s: s.node)}
+    return {
+        s.node: list(zip(s.times, s.values, strict=True))
+        for s in sorted(busiest[:LINES], key=lambda s: s.node)
+    }
 
 
 def _figure(width: float = 4.6, height: float = 3.0) -> tuple[Figure, Axes]:

@@ -30,7 +30,9 @@ def values(trial: Trial, names: Iterable[str]) -> dict[str, float | None]:
     return {name: _reduce(trial, measure, by_name[measure.series]) for name, measure in wanted.items()}
 
 
-def samples(trial: Trial, measure: Measure, among: Iterable[Series] | None = None) -> list[tuple[float, float]]:
+def samples(
+    trial: Trial, measure: Measure, among: Iterable[Series] | None = None
+) -> list[tuple[float, float]]:
     """The times and values that count towards a measure."""
     nodes = set(measure.nodes)
     return [
@@ -43,7 +45,9 @@ def samples(trial: Trial, measure: Measure, among: Iterable[Series] | None = Non
 
 
 def holds(comparison: Comparison, known: Values) -> bool:
-    left, right = (known[side] if isinstance(side, str) else side for side in (comparison.left, comparison.right))
+    left, right = (
+        known[side] if isinstance(side, str) else side for side in (comparison.left, comparison.right)
+    )
     if left is None or right is None:
         return False
     # Sums of floats differ in their last digits from the same number typed.
@@ -55,7 +59,9 @@ def verdict(trial: Trial) -> str:
     known = values(trial, trial.plan.measures)
     lines = [f"FAILED  {trial.missed}"] if trial.missed else []
     for comparison in trial.plan.expectations:
-        shown = ", ".join(units.show(known[name], trial.plan.measures[name].unit) for name in comparison.measures)
+        shown = ", ".join(
+            units.show(known[name], trial.plan.measures[name].unit) for name in comparison.measures
+        )
         lines.append(f"{'held  ' if holds(comparison, known) else 'FAILED'}  {comparison.text}  ({shown})")
     return "\n  ".join(["The round is over, and will play again.", *lines])
 

@@ -68,13 +68,17 @@ def _sampled(plan: Plan) -> dict[str, Measure]:
 def _curves(summary: Summary, folder: Path | None) -> list[Drawing]:
     if not summary.swept:
         return []
-    measured = [name for v in summary.variants for name, found in v.featured.items() if found.mean is not None]
+    measured = [
+        name for v in summary.variants for name, found in v.featured.items() if found.mean is not None
+    ]
     expected = [name for v in summary.variants for outcome in v.expectations for name in outcome.measures]
     names = dict.fromkeys([*(name for name in expected if name in measured), *measured])
     return [figures.save(figures.curve(summary, name), name, name, folder) for name in list(names)[:CURVES]]
 
 
-def _distributions(summary: Summary, by_variant: Sequence[Iterable[Trial]], folder: Path | None) -> list[Drawing]:
+def _distributions(
+    summary: Summary, by_variant: Sequence[Iterable[Trial]], folder: Path | None
+) -> list[Drawing]:
     pooled: dict[tuple[str, units.Unit], dict[str, list[float]]] = defaultdict(lambda: defaultdict(list))
     step = len(by_variant) // (2 * figures.LINES + 1) + 1
     for variant, trials in list(zip(summary.variants, by_variant, strict=True))[::step]:

@@ -69,7 +69,9 @@ class Store:
 
     def is_finished(self) -> bool:
         run = self.run()
-        has_all = all(self.path(v, t).exists() for v in range(run.variants) for t in range(run.manifest.repeat))
+        has_all = all(
+            self.path(v, t).exists() for v in range(run.variants) for t in range(run.manifest.repeat)
+        )
         return has_all and (self.folder / "summary.json").exists()
 
     def run(self) -> Run:
@@ -93,7 +95,9 @@ class Store:
         except OSError as error:
             raise BadInput(f"{self.folder} holds no results: {name}: {error.strerror}") from error
         except ValidationError as error:
-            raise BadInput(f"{self.folder / name} is damaged or of a later format: {_cause(error)}") from error
+            raise BadInput(
+                f"{self.folder / name} is damaged or of a later format: {_cause(error)}"
+            ) from error
 
 
 class Trials:
@@ -108,7 +112,9 @@ class Trials:
                 yield Trial.load(path)
             except (OSError, EOFError, zlib.error, ValidationError) as error:
                 cause = _cause(error) if isinstance(error, ValidationError) else error
-                raise BadInput(f"{path} is damaged ({cause}); remove it and repeat the run to replace it") from error
+                raise BadInput(
+                    f"{path} is damaged ({cause}); remove it and repeat the run to replace it"
+                ) from error
 
 
 def _cause(error: ValidationError) -> str:

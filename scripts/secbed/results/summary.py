@@ -116,7 +116,9 @@ class _Tally:
         known = measures.values(trial, trial.plan.measures)
         for name, value in known.items():
             self.values[name].append(value)
-        self.held.update(n for n, wanted in enumerate(trial.plan.expectations) if measures.holds(wanted, known))
+        self.held.update(
+            n for n, wanted in enumerate(trial.plan.expectations) if measures.holds(wanted, known)
+        )
         self.missed.update([trial.missed] if trial.missed else [])
         for flaw in {flaw.subject: flaw for flaw in validity.flaws(trial)}.values():
             self.flaws[flaw.subject].append(flaw)
@@ -126,7 +128,9 @@ class _Tally:
 
     def finish(self) -> Variant:
         count, planned = len(self.startups), self.plan.measures
-        outcomes = [Outcome(text=text, ok=False, held=count - n, measures=[]) for text, n in self.missed.items()]
+        outcomes = [
+            Outcome(text=text, ok=False, held=count - n, measures=[]) for text, n in self.missed.items()
+        ]
         outcomes += [
             Outcome(text=wanted.text, ok=self.held[n] == count, held=self.held[n], measures=wanted.measures)
             for n, wanted in enumerate(self.plan.expectations)

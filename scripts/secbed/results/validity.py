@@ -34,7 +34,14 @@ class Flaw:
 
 
 def flaws(trial: Trial) -> list[Flaw]:
-    return [*_host(trial), *_nodes(trial), *_generators(trial), *_drops(trial), *_events(trial), *_links(trial)]
+    return [
+        *_host(trial),
+        *_nodes(trial),
+        *_generators(trial),
+        *_drops(trial),
+        *_events(trial),
+        *_links(trial),
+    ]
 
 
 def bottleneck(trial: Trial) -> str:
@@ -47,7 +54,9 @@ def bottleneck(trial: Trial) -> str:
 
 
 def _measured(trial: Trial, series: Series) -> list[tuple[float, float]]:
-    return [(at, value) for at, value in zip(series.times, series.values, strict=True) if at >= trial.plan.warmup]
+    return [
+        (at, value) for at, value in zip(series.times, series.values, strict=True) if at >= trial.plan.warmup
+    ]
 
 
 def _by_node(trial: Trial, name: str) -> dict[str, list[tuple[float, float]]]:

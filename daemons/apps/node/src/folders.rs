@@ -25,6 +25,10 @@ pub fn path(name: &str) -> PathBuf {
 
 /// Makes the folders that programs write in, and gives them to `user`.
 pub fn create(user: Option<u32>) -> anyhow::Result<()> {
+    // A container that starts again begins a new run, with new keys. A mount point itself stays.
+    for name in ["state", "run", "public", "peers", "control"] {
+        let _ = fs::remove_dir_all(path(name));
+    }
     for name in ["state", "sweep", "run", "public", "control"] {
         let folder = path(name);
         fs::create_dir_all(&folder)

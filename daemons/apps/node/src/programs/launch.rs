@@ -15,7 +15,8 @@ use tokio::task::JoinHandle;
 
 use super::control::socket_path;
 use super::log::Log;
-use crate::{folders, samples};
+use crate::folders::{self, ROOT};
+use crate::samples;
 
 const NOBODY: u32 = 65534;
 const SYSTEM_PATH: &str = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
@@ -72,7 +73,7 @@ impl Launcher {
             .env_clear()
             .env(
                 "PATH",
-                format!("{}:{SYSTEM_PATH}", folders::path("bin").display()),
+                format!("{ROOT}/bin:{ROOT}/tools:{SYSTEM_PATH}"),
             )
             .env("HOME", folders::path("state"))
             .env("SECBED_CONTROL", socket_path(label))

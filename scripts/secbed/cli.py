@@ -1,0 +1,160 @@
+"""The `secbed` command. Each command imports what it needs, since SciPy and Matplotlib load slowly."""
+
+import json
+import signal
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from secbed import __version__, paths, terminal
+from secbed.engines import choice
+from secbed.errors import SecbedError
+from secbed.plan.compiler import DEFAULT_SEED, Experiment
+from secbed.plan.params import parse_setting
+
+app = typer.Typer(
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    epilog="Exit status: 0 all expectations held, 1 one failed, 2 bad input, 3 the environment failed.",
+)
+
+Scenario = Annotated[str, typer.Argument(metavar="SCENARIO", help="A file, or a name from `secbed list`.")]
+Out = Annotated[Path, typer.Option(metavar="DIR", help="The folder for the results.")]
+Settings = Annotated[
+    list[str] | None,
+    typer.Option("--set", metavar="NAME=VALUE", help="Fix a parameter, and take it out of the sweep."),
+]
+EngineName = Annotated[
+    str | None,
+    typer.Option(
+        "--engine",
+        metavar="NAME",
+        envvar="SECBED_ENGINE",
+        help="docker or local. Default: docker if it answers.",
+    ),
+]
+Short = Annotated[bool, typer.Option("--short", help="Use the scenario's `short` parameters.")]
+Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+
+
+@app.callback(invoke_without_command=True)
+def root(version: Annotated[bool, typer.Option("--version", help="Print the version.")] = False) -> None:
+    """A testbed for the security protocols of decentralised networks."""
+    if version:
+        print(f"secbed {__version__}")
+        raise typer.Exit
+
+
+@app.command("list")
+def list_(role: Annotated[str | None, typer.Argument(metavar="[ROLE]")] = None) -> None:
+    """Show the shipped scenarios, roles, papers and benchmarks, or all about one role."""
+    from secbed import catalogue
+
+    if role:
+        catalogue.show_role(role)
+    else:
+        catalogue.show_all()
+
+
+@app.command()
+def check(scenario: Scenario, settings: Settings = None, as_json: Json = False) -> None:
+    """Validate every variant of a scenario, and start nothing."""
+    experiment = _experiment(scenario, settings)
+    variants = len(experiment.check())
+    plan = experiment.default_plan()
+    counts = {"nodes": len(plan.nodes), "links": len(plan.pairs)}
+    if as_json:
+        print(json.dumps(counts))
+    else:
+        counts |= {"events": len(plan.steps), "expectations": len(plan.expectations), "variants": variants}
+        terminal.say(
+            f"{experiment.path} is valid. " + ", ".join(f"{name}: {n}" for name, n in counts.items())
+        )
+
+
+@app.command()
+def up(
+    scenario: Scenario = paths.DEMO,
+    settings: Settings = None,
+    engine: EngineName = None,
+    short: Short = False,
+    detach: Annotated[bool, typer.Option("--detach", "-d", help="Return once the nodes are ready.")] = False,
+) -> None:
+    """Start a scenario with its dashboards, and loop its timeline."""
+    experiment = _experiment(scenario, settings, short)
+    experiment.check()
+    plan = experiment.default_plan()
+    with terminal.listener() as tell, choice.choose(engine, tell)(experiment.name, tell) as started:
+        started.prepare([plan], watched=True)
+        started.up(plan, detach)
+
+
+@app.command()
+def run(
+    scenario: Scenario,
+    out: Out,
+    settings: Settings = None,
+    repeat: Annotated[int, typer.Option(min=1, metavar="N", help="Trials of each variant.")] = 1,
+    seed: Annotated[
+        int, typer.Option(min=0, metavar="N", help="Fixes workload, topology and loss.")
+    ] = DEFAULT_SEED,
+    engine: EngineName = None,
+    short: Short = False,
+) -> None:
+    """Play every variant of a scenario, write the results and exit with the verdict."""
+    experiment = _experiment(scenario, settings, short)
+    from secbed.runner import Method, Runner
+
+    runner = Runner(experiment, Method(repeat, seed))
+    with terminal.listener() as tell:
+        summary = runner.run(out, choice.choose(engine, tell), tell)
+    terminal.results(summary)
+    terminal.say(f"Report: {out / 'report.html'}")
+    raise typer.Exit(0 if summary.ok else 1)
+
+
+@app.command()
+def down(scenario: Annotated[str | None, typer.Argument(metavar="[SCENARIO]")] = None) -> None:
+    """Remove whatever secbed started, or only the runs of one scenario. It needs no files."""
+    name = scenario and Path(scenario).name.removesuffix(".yml").removesuffix(".yaml")
+    removed = sum(engine.down(name) for engine in choice.ENGINES.values())
+    terminal.say(f"Runs removed: {removed}" if removed else "Nothing was running.")
+
+
+@app.command()
+def report(folder: Annotated[Path, typer.Argument(metavar="DIR")]) -> None:
+    """Draw the report again from a folder's trials, also from an unfinished run's."""
+    from secbed.results import export
+    from secbed.results.store import Store
+
+    store = Store(folder)
+    store.run()
+    with store.locked():
+        summary = export.write(store)
+    terminal.results(summary)
+    terminal.say(f"Report: {folder / 'report.html'}")
+    raise typer.Exit(0 if summary.ok else 1)
+
+
+def _experiment(scenario: str, settings: list[str] | None, short: bool = False) -> Experiment:
+    return Experiment(scenario, dict(map(parse_setting, settings or [])), short=short)
+
+
+def main() -> None:
+    # These clean up as Ctrl-C does. A shell starts background jobs with SIGINT ignored, and nohup SIGHUP.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:
+        signal.signal(signal.SIGHUP, signal.default_int_handler)
+    try:
+        app(prog_name="secbed")
+    except SecbedError as error:
+        terminal.say(f"error: {error}", "red", stderr=True)
+        sys.exit(error.status)
+    except OSError as error:
+        terminal.say(f"error: {error}", "red", stderr=True)
+        sys.exit(3)

@@ -1,0 +1,1 @@
+"""Engines start a plan's nodes and its conductor."""

@@ -1,0 +1,115 @@
+"""What every engine offers."""
+
+import re
+import secrets
+import signal
+import socket
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import ClassVar, Self
+
+from secbed.engines.layout import Site
+from secbed.errors import EnvironmentFailure
+from secbed.notices import Listener, Notice, with_log
+from secbed.plan.model import Plan
+from secbed.trial import Trial
+
+LOG_LINES = 20
+STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+
+
+class Engine(ABC):
+    """Serves one run. Leaving its `with` block removes all that it started, unless `up` detached."""
+
+    name: ClassVar[str]
+
+    def __init__(self, scenario: str, tell: Listener) -> None:
+        self.scenario = scenario
+        self.tell = tell
+        self.project = f"secbed-{slug(scenario)}-{secrets.token_hex(3)}"
+        self._detached = False
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if not self._detached:
+            with uninterrupted():
+                self._remove()
+
+    @abstractmethod
+    def prepare(self, plans: Sequence[Plan], watched: bool) -> dict[str, str]:
+        """Refuses what it cannot provide, builds the rest, and gives the id of each image or program."""
+
+    @abstractmethod
+    def play(self, plan: Plan) -> Trial:
+        """Plays the timeline once, on fresh nodes."""
+
+    @abstractmethod
+    def up(self, plan: Plan, detach: bool) -> None:
+        """Loops the timeline under Prometheus. With `detach` it returns when the nodes are ready."""
+
+    @classmethod
+    @abstractmethod
+    def down(cls, scenario: str | None) -> int:
+        """Removes the runs of one scenario or of all, and says how many there were."""
+
+    @abstractmethod
+    def _remove(self) -> None: ...
+
+    @abstractmethod
+    def _log_of(self, node: str) -> list[str]: ...
+
+    def _follow(
+        self, lines: Iterable[str], sites: dict[Site, int] | None = None, detach: bool = False
+    ) -> list[str]:
+        """Passes on a conductor's notices until it ends, and gives whatever else it printed."""
+        other = []
+        for line in lines:
+            if not line.startswith('{"kind"'):
+                other.append(line.rstrip())
+                continue
+            notice = Notice.model_validate_json(line)
+            if notice.kind == "failed":
+                raise EnvironmentFailure(
+                    with_log(notice.text, self._log_of(notice.node) if notice.node else [])
+                )
+            if notice.kind == "ready":
+                addresses = [
+                    f"  {site.title:<11} http://127.0.0.1:{port}/" for site, port in (sites or {}).items()
+                ]
+                ending = "`secbed down` stops it." if detach else "Ctrl-C stops it."
+                notice.text = "\n".join([notice.text, *addresses, ending])
+            self.tell(notice)
+            if notice.kind == "ready" and detach:
+                self._detached = True
+                break
+        return other[-LOG_LINES:]
+
+
+def slug(scenario: str) -> str:
+    """A scenario's name, in the letters that Compose allows a project."""
+    return re.sub(r"[^a-z0-9]+", "-", scenario.lower()).strip("-")[:40].strip("-") or "scenario"
+
+
+def listen(site: Site) -> socket.socket:
+    port = site.host_port()
+    try:
+        return socket.create_server(("127.0.0.1", port))
+    except OSError as error:
+        raise EnvironmentFailure(
+            f"port {port}, for {site.title}, is busy or not ours to use. If secbed holds it, run `secbed down`; "
+            f"or choose another with {site.variable}=PORT (0 takes any free one)"
+        ) from error
+
+
+@contextmanager
+def uninterrupted() -> Iterator[None]:
+    """A second Ctrl-C must not stop the clean-up after the first."""
+    before = {number: signal.signal(number, signal.SIG_IGN) for number in STOP_SIGNALS}
+    try:
+        yield
+    finally:
+        for number, handler in before.items():
+            signal.signal(number, handler)

@@ -1,0 +1,41 @@
+"""The daemons, built for the host."""
+
+import json
+import os
+from collections.abc import Iterable
+from pathlib import Path
+
+from secbed import paths
+from secbed.engines import tools
+from secbed.errors import EnvironmentFailure
+from secbed.notices import Listener, Notice
+
+PREFIX = "secbed-"
+
+
+def build(programs: Iterable[str], tell: Listener) -> Path:
+    """The folder that holds those of `programs` that are ours. SECBED_BIN names one that is already built."""
+    ours = sorted(
+        {name for name in programs if name.startswith(PREFIX) and not (paths.TOOLS / name).exists()}
+    )
+    if given := os.environ.get("SECBED_BIN"):
+        for name in ours:
+            if not Path(given, name).is_file():
+                raise EnvironmentFailure(f"SECBED_BIN={given} holds no {name}")
+        return Path(given).resolve()
+    manifest = ["--manifest-path", str(paths.DAEMONS / "Cargo.toml")]
+    # With --workspace, features are the same whichever programs are asked for, so nothing is built twice.
+    tools.stream(
+        [
+            "cargo",
+            "build",
+            "--release",
+            "--locked",
+            "--workspace",
+            *manifest,
+            *(f"--bin={name}" for name in ours),
+        ],
+        lambda line: tell(Notice(kind="progress", text=f"building: {line}")),
+    )
+    metadata = json.loads(tools.run(["cargo", "metadata", "--no-deps", "--format-version=1", *manifest]))
+    return Path(metadata["target_directory"], "release")

@@ -1,0 +1,152 @@
+"""The first process in a `local` trial's namespaces. It wires the nodes together, then conducts."""
+
+import asyncio
+import contextlib
+import json
+import os
+import shutil
+import socket
+import subprocess
+import sys
+from ipaddress import IPv4Address
+from pathlib import Path
+from secrets import token_urlsafe
+
+from secbed import notices, paths
+from secbed.conductor.session import Stage, started
+from secbed.engines import tools
+from secbed.engines.job import Job
+from secbed.engines.layout import NODE_PORT, NODE_SYSCTLS, PROMETHEUS
+from secbed.errors import NodeFailure, SecbedError
+
+NETWORKS = {"lab": IPv4Address("10.1.0.0"), "control": IPv4Address("10.2.0.0")}
+PREFIX_LENGTH = 16
+OWN_ADDRESS = "10.2.255.254"
+# The bridges are private, so IPv6 chatter and the host's bridge filtering only cost time.
+QUIET = {
+    "net.ipv6.conf.all.disable_ipv6": "1",
+    "net.ipv6.conf.default.disable_ipv6": "1",
+    "net.bridge.bridge-nf-call-iptables": "0",
+}
+
+
+def main() -> None:
+    job = Job.model_validate_json(Path(sys.argv[1]).read_bytes())
+    tell = notices.printer(as_json=True)
+    token = token_urlsafe()
+    try:
+        hosts = _start_nodes(job, token)
+    except SecbedError as error:
+        node = error.node if isinstance(error, NodeFailure) else None
+        tell(notices.Notice(kind="failed", text=str(error), node=node))
+        sys.exit(error.status)
+    asyncio.run(_loop(job, token, hosts, tell) if job.listeners else _play(job, Stage(token, hosts), tell))
+
+
+async def _play(job: Job, stage: Stage, tell: notices.Listener) -> None:
+    async with started(job.plan, stage, tell) as session:
+        (await session.play()).save(job.result)
+
+
+async def _loop(job: Job, token: str, hosts: dict[str, str], tell: notices.Listener) -> None:
+    # Imported late, since a trial of a sweep has no use for a web server.
+    from secbed.conductor.page import Page
+
+    page_socket, prometheus_socket = (socket.socket(fileno=number) for number in job.listeners or ())
+    page = Page(job.trial_folder)
+    await page.serve(page_socket)
+    watch_folder = _start_prometheus(job)
+    async with (
+        await asyncio.start_server(_relay_to_prometheus, sock=prometheus_socket),
+        started(job.plan, Stage(token, hosts, OWN_ADDRESS, watch_folder), tell) as session,
+    ):
+        await session.loop(page.keep)
+
+
+def _start_nodes(job: Job, token: str) -> dict[str, str]:
+    """Gives each node's address on `control`."""
+    quiet = {name: value for name, value in QUIET.items() if _sysctl(name).exists()}
+    for name, value in quiet.items():
+        _sysctl(name).write_text(value)
+    processes = {name: _spawn(job, name) for name in job.plan.nodes}
+    script = [
+        "link set lo up",
+        f"link add lab mtu {job.plan.mtu} up type bridge",
+        "link add control up type bridge",
+    ]
+    script.append(f"address add {OWN_ADDRESS}/{PREFIX_LENGTH} dev control")
+    for number, (name, process) in enumerate(processes.items(), 1):
+        if not process.stdout or not process.stdout.readline():
+            raise NodeFailure(name, "it ended at once")
+        script += _wires(number, process.pid, job.plan.mtu)
+    tools.run(["ip", "-batch", "-"], "\n".join(script) + "\n")
+    for number, (name, process) in enumerate(processes.items(), 1):
+        folders = {"state": job.trial_folder / f"{name}.state", "sweep": job.folder / f"{name}.sweep"}
+        for folder in folders.values():
+            folder.mkdir(exist_ok=True)
+        settings = {
+            "token": token,
+            "hostname": name,
+            "addresses": {net: f"{first + number}/{PREFIX_LENGTH}" for net, first in NETWORKS.items()},
+            "folders": folders | {"bin": job.bin, "tools": paths.TOOLS},
+            "sysctls": NODE_SYSCTLS | quiet,
+            "pin": job.plan.nodes[name].pin,
+        }
+        if process.stdin:
+            with process.stdin:
+                process.stdin.write(json.dumps(settings, default=str).encode())
+    return {name: str(NETWORKS["control"] + number) for number, name in enumerate(processes, 1)}
+
+
+def _spawn(job: Job, name: str) -> subprocess.Popen[bytes]:
+    with (job.trial_folder / f"{name}.log").open("wb") as log:
+        command = [str(job.bin / "secbed-node"), f"--listen=0.0.0.0:{NODE_PORT}", "--isolate"]
+        return subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=log)
+
+
+def _wires(number: int, pid: int, mtu: int) -> list[str]:
+    address = NETWORKS["control"] + number
+    mac = f"02:00:{address.packed.hex(':')}"
+    # One queue, where the default is one for each core, makes a device much quicker to set up.
+    one = "numtxqueues 1 numrxqueues 1"
+    return [
+        f"link add l{number} {one} mtu {mtu} master lab up type veth peer name lab {one} mtu {mtu} netns {pid}",
+        f"link add c{number} {one} master control up type veth peer name control {one} address {mac} netns {pid}",
+        f"link set c{number} type bridge_slave isolated on",
+        f"neighbour add {address} lladdr {mac} dev control nud permanent",
+    ]
+
+
+def _sysctl(name: str) -> Path:
+    return Path("/proc/sys", name.replace(".", "/"))
+
+
+def _start_prometheus(job: Job) -> Path:
+    """Gives the folder in which it looks for targets."""
+    folder = job.trial_folder / "prometheus"
+    (folder / "watch").mkdir(parents=True)
+    config = shutil.copy(paths.CONFIGS / "prometheus" / "prometheus.yml", folder)
+    flags = [
+        f"--config.file={config}",
+        f"--storage.tsdb.path={folder / 'data'}",
+        "--storage.tsdb.retention.time=6h",
+    ]
+    with (job.trial_folder / "prometheus.log").open("wb") as log:
+        command = ["prometheus", *flags, f"--web.listen-address=127.0.0.1:{PROMETHEUS.port}"]
+        subprocess.Popen(command, stdout=log, stderr=log, env={"PATH": os.environ["PATH"]})
+    return folder / "watch"
+
+
+async def _relay_to_prometheus(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+    async def pump(source: asyncio.StreamReader, sink: asyncio.StreamWriter) -> None:
+        with contextlib.suppress(OSError), contextlib.closing(sink):
+            while data := await source.read(65536):
+                sink.write(data)
+                await sink.drain()
+
+    with contextlib.suppress(OSError), contextlib.closing(writer):
+        inner_reader, inner_writer = await asyncio.open_connection("127.0.0.1", PROMETHEUS.port)
+        await asyncio.gather(pump(reader, inner_writer), pump(inner_reader, writer))
+
+
+main()

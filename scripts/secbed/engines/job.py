@@ -1,0 +1,22 @@
+"""What the `local` engine asks of a hub."""
+
+from pathlib import Path
+
+from pydantic import BaseModel
+
+from secbed.plan.model import Plan
+
+
+class Job(BaseModel):
+    plan: Plan
+    bin: Path
+    folder: Path  # lasts for the sweep
+    listeners: tuple[int, int] | None = None  # for `up`: the host's sockets for the page and Prometheus
+
+    @property
+    def trial_folder(self) -> Path:
+        return self.folder / "trial"
+
+    @property
+    def result(self) -> Path:
+        return self.trial_folder / "trial.json.gz"

@@ -1,0 +1,171 @@
+"""The `local` engine: nodes in Linux namespaces, which all end with the hub that made them."""
+
+import contextlib
+import hashlib
+import os
+import select
+import shutil
+import signal
+import socket
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from secbed import paths
+from secbed.engines import binaries, tools
+from secbed.engines.base import LOG_LINES, Engine, listen, slug, uninterrupted
+from secbed.engines.job import Job
+from secbed.engines.layout import PAGE, PROMETHEUS, Site
+from secbed.errors import EnvironmentFailure
+from secbed.notices import Notice, with_log
+from secbed.plan.model import Plan
+from secbed.trial import Trial
+
+HUB = "secbed.engines.hub"
+
+
+class Local(Engine):
+    name = "local"
+
+    @property
+    def _folder(self) -> Path:
+        return Path(tempfile.gettempdir(), self.project)
+
+    def prepare(self, plans: Sequence[Plan], watched: bool) -> dict[str, str]:
+        check_host()
+        for plan in plans:
+            _refuse_caps(plan)
+        if watched:
+            tools.require("prometheus")
+        programs = {"secbed-node"}.union(*(plan.executables for plan in plans))
+        self._bin = binaries.build(programs, self.tell)
+        ids = {}
+        for name in sorted(programs):
+            found = shutil.which(name, path=f"{self._bin}:{paths.TOOLS}:{tools.SYSTEM_PATH}")
+            if not found:
+                raise EnvironmentFailure(
+                    f"the local engine has no images, and this host has no {name}: install it, or use --engine docker"
+                )
+            with Path(found).open("rb") as file:
+                ids[name] = f"sha256:{hashlib.file_digest(file, 'sha256').hexdigest()}"
+        self._folder.mkdir(mode=0o700)
+        return ids
+
+    def play(self, plan: Plan) -> Trial:
+        began = time.time()
+        job = Job(plan=plan, bin=self._bin, folder=self._folder)
+        self._conduct(job, {}, detach=False)
+        trial = Trial.load(job.result)
+        trial.startup = trial.ready - began
+        return trial
+
+    def up(self, plan: Plan, detach: bool) -> None:
+        with listen(PAGE) as page, listen(PROMETHEUS) as prometheus:
+            self.tell(Notice(kind="say", text="Grafana is left out, since the local engine has no images."))
+            listeners = (page.fileno(), prometheus.fileno())
+            job = Job(plan=plan, bin=self._bin, folder=self._folder, listeners=listeners)
+            self._conduct(job, {PAGE: page, PROMETHEUS: prometheus}, detach)
+
+    @classmethod
+    def down(cls, scenario: str | None) -> int:
+        pattern = f"secbed-{slug(scenario) if scenario else '*'}-{'[0-9a-f]' * 6}"
+        projects = set()
+        for pid, job in _hubs():
+            if job.parent.parent.match(pattern):
+                _kill(pid)
+                projects.add(job.parent.parent)
+        for folder in Path(tempfile.gettempdir()).glob(pattern):
+            if (folder / "trial" / "job.json").exists() and folder.stat().st_uid == os.getuid():
+                projects.add(folder)
+        for folder in projects:
+            shutil.rmtree(folder, ignore_errors=True)
+        return len(projects)
+
+    def _conduct(self, job: Job, sites: dict[Site, socket.socket], detach: bool) -> None:
+        shutil.rmtree(job.trial_folder, ignore_errors=True)
+        job.trial_folder.mkdir()
+        file = job.trial_folder / "job.json"
+        file.write_text(job.model_dump_json(), encoding="utf-8")
+        tied = [] if detach else [tools.require("setpriv"), "--pdeathsig=KILL"]
+        hub = subprocess.Popen(
+            [*tied, *_unshare(), sys.executable, "-m", HUB, file],
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            encoding="utf-8",
+            pass_fds=job.listeners or (),
+            env=os.environ | {"PATH": tools.search_path(), "PYTHONPATH": str(paths.ROOT / "scripts")},
+            start_new_session=True,
+        )
+        try:
+            ports = {site: listener.getsockname()[1] for site, listener in sites.items()}
+            other = self._follow(hub.stdout or [], ports, detach)
+            if not self._detached and hub.wait():
+                raise EnvironmentFailure(with_log("the conductor was stopped, or failed", other))
+        finally:
+            if not self._detached and hub.poll() is None:
+                with uninterrupted():
+                    for pid, found in _hubs():
+                        if found == file:
+                            _kill(pid)
+                    hub.wait()
+
+    def _log_of(self, node: str) -> list[str]:
+        log = self._folder / "trial" / f"{node}.log"
+        return (
+            log.read_text(encoding="utf-8", errors="replace").splitlines()[-LOG_LINES:]
+            if log.exists()
+            else []
+        )
+
+    def _remove(self) -> None:
+        shutil.rmtree(self._folder, ignore_errors=True)
+
+
+def check_host() -> None:
+    if sys.platform != "linux":
+        raise EnvironmentFailure("the local engine needs Linux; start Docker instead")
+    for program in ("ip", "tc", "nft", "setpriv"):
+        tools.require(program)
+    done = tools.attempt([*_unshare(), "true"])
+    if done.returncode:
+        raise EnvironmentFailure(
+            f"cannot make namespaces ({done.stderr.strip()}). Run as root, or allow user namespaces: on Ubuntu "
+            "`sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0`, elsewhere "
+            "`sudo sysctl user.max_user_namespaces=10000`"
+        )
+
+
+def _unshare() -> list[str]:
+    as_root = ["--user", "--map-root-user"] if os.getuid() else []
+    return [tools.require("unshare"), *as_root, "--net", "--mount-proc", "--pid", "--fork", "--kill-child"]
+
+
+def _refuse_caps(plan: Plan) -> None:
+    for name, node in plan.nodes.items():
+        if node.cpus or node.memory:
+            cap = "cpus" if node.cpus else "memory"
+            raise EnvironmentFailure(
+                f"the local engine cannot enforce `{cap}` on {name}; use --engine docker"
+            )
+        if node.pin is not None and node.pin not in os.sched_getaffinity(0):
+            raise EnvironmentFailure(f"{name} is pinned to core {node.pin}, which this host does not offer")
+
+
+def _hubs() -> Iterator[tuple[int, Path]]:
+    """Our hubs and their `unshare` parents, each with its job file."""
+    for entry in Path("/proc").glob("[0-9]*"):
+        with contextlib.suppress(OSError):
+            argv = (entry / "cmdline").read_bytes().split(b"\0")[:-1]
+            if argv[-3:-1] == [b"-m", HUB.encode()] and entry.stat().st_uid == os.getuid():
+                yield int(entry.name), Path(os.fsdecode(argv[-1]))
+
+
+def _kill(pid: int) -> None:
+    """The first process of a PID namespace ends only after all the others in it."""
+    with contextlib.suppress(ProcessLookupError), open(os.pidfd_open(pid), "rb") as handle:  # noqa: PTH123
+        signal.pidfd_send_signal(handle.fileno(), signal.SIGKILL)
+        select.select([handle], [], [], tools.DEADLINE)
