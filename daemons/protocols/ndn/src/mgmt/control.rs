@@ -97,7 +97,7 @@ impl ControlParameters {
                 types::MASK => this.mask = Some(field.number()?),
                 types::STRATEGY => this.strategy = Some(Name::decode(field.value)?),
                 types::EXPIRATION_PERIOD => this.expiration_period = Some(field.number()?),
-                types::FACE_PERSISTENCY => this.face_persistency = Some(persistency(field)?),
+                types::FACE_PERSISTENCY => this.face_persistency = Some(field.try_into()?),
                 types::MTU => this.mtu = Some(field.number()?),
                 _ => {}
             }
@@ -172,14 +172,5 @@ impl ControlResponse {
                 out.extend_from_slice(&body.encode());
             }
         })
-    }
-}
-
-fn persistency(field: Element<'_>) -> Result<Persistency, Error> {
-    match field.number()? {
-        0 => Ok(Persistency::Persistent),
-        1 => Ok(Persistency::OnDemand),
-        2 => Ok(Persistency::Permanent),
-        _ => Err(Error::Invalid(field.typ)),
     }
 }

@@ -1,8 +1,12 @@
 //! NFD's management protocol: control commands and status datasets under `/localhost/nfd`.
 
 mod control;
+pub mod dataset;
 
 pub use control::{ControlParameters, ControlResponse, command, command_signature, prefix};
+
+use crate::Error;
+use crate::tlv::Element;
 
 /// The assigned numbers of the management protocol. Those from 128 depend on their container.
 #[allow(missing_docs)]
@@ -44,4 +48,17 @@ pub enum Persistency {
     OnDemand = 1,
     /// It lasts until it is destroyed, and reconnects.
     Permanent = 2,
+}
+
+impl TryFrom<Element<'_>> for Persistency {
+    type Error = Error;
+
+    fn try_from(field: Element<'_>) -> Result<Self, Error> {
+        match field.number()? {
+            0 => Ok(Self::Persistent),
+            1 => Ok(Self::OnDemand),
+            2 => Ok(Self::Permanent),
+            _ => Err(Error::Invalid(field.typ)),
+        }
+    }
 }

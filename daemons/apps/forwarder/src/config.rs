@@ -1,0 +1,78 @@
+//! The command line.
+
+use std::str::FromStr;
+
+use anyhow::{Context, anyhow};
+use bytes::Bytes;
+use secbed_faces::{Endpoint, Protocol};
+use secbed_ndn::{MAX_PACKET_SIZE, Name, fragment};
+
+#[derive(clap::Args)]
+pub struct Config {
+    /// Accept faces here, as in ndn+unix:///run/nfd/nfd.sock, ndn+tcp://127.0.0.1:6363 or
+    /// ccnx+udp://127.0.0.1:9695. Repeatable
+    #[arg(long, value_name = "URI", required = true)]
+    pub listen: Vec<Endpoint>,
+    /// Send a prefix to a neighbour, as in ndn:/a=udp://host:6363 or ccnx:/a=tcp://host:9695,cost=2.
+    /// Repeatable
+    #[arg(long, value_name = "PREFIX=URI[,cost=N]")]
+    pub route: Vec<Route>,
+    /// Send Interests under this NDN prefix to every next hop. Repeatable
+    #[arg(long, value_name = "PREFIX")]
+    pub multicast: Vec<Name>,
+    /// The most packets in each protocol's content store
+    #[arg(long, value_name = "PACKETS", default_value_t = 8192)]
+    pub cache: usize,
+    /// The most memory for each protocol's pending Interests
+    #[arg(long, value_name = "MIB", default_value_t = 256)]
+    pub pit_memory: u16,
+    /// Cut longer NDN packets on UDP faces into NDNLPv2 fragments
+    #[arg(long, value_name = "BYTES", default_value_t = MAX_PACKET_SIZE as u64,
+        value_parser = clap::value_parser!(u64).range(fragment::MIN_MTU as u64..=MAX_PACKET_SIZE as u64))]
+    pub mtu: u64,
+    /// What forwards the packets
+    #[arg(long, value_enum, default_value_t)]
+    pub implementation: Implementation,
+}
+
+#[derive(Clone, Copy, Default, Eq, PartialEq, clap::ValueEnum)]
+pub enum Implementation {
+    /// This program
+    #[default]
+    Secbed,
+    /// The `nfd` on the PATH, which this program starts and configures
+    Nfd,
+}
+
+#[derive(Clone)]
+pub struct Route {
+    /// The encoded components.
+    pub prefix: Bytes,
+    pub via: Endpoint,
+    pub cost: u64,
+}
+
+impl FromStr for Route {
+    type Err = anyhow::Error;
+
+    fn from_str(text: &str) -> anyhow::Result<Self> {
+        let form = "write a route as ndn:/PREFIX=udp://HOST:PORT or ccnx:/PREFIX=udp://HOST:PORT";
+        // Typed name components hold `=` too.
+        let scheme_end = text.rfind("://").context(form)?;
+        let equals = text[..scheme_end].rfind('=').context(form)?;
+        let (prefix, target) = (&text[..equals], &text[equals + 1..]);
+        let (address, cost) = target.split_once(",cost=").unwrap_or((target, "0"));
+        let protocol = prefix.split_once(':').context(form)?.0.parse()?;
+        Ok(Self {
+            prefix: match protocol {
+                Protocol::Ndn => prefix.parse::<Name>()?.value().clone(),
+                Protocol::Ccnx => anyhow::bail!("CCNx is not supported"),
+            },
+            via: Endpoint {
+                protocol,
+                address: address.parse()?,
+            },
+            cost: (cost.parse()).map_err(|_| anyhow!("the cost `{cost}` is not a whole number"))?,
+        })
+    }
+}

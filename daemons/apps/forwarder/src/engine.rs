@@ -1,0 +1,69 @@
+//! The event loop, which hands each packet to its face's protocol.
+
+use std::time::Instant;
+
+use anyhow::Context;
+use secbed_faces::{Event, Faces, Inbox, Listener, Origin, Protocol};
+use secbed_forwarding::Limits;
+
+use crate::config::Config;
+use crate::ndn::Ndn;
+
+pub struct Engine {
+    faces: Faces,
+    ndn: Ndn,
+}
+
+impl Engine {
+    pub fn new(config: &Config, listeners: Vec<Listener>) -> anyhow::Result<Self> {
+        let limits = Limits {
+            cache_packets: config.cache,
+            pit_bytes: usize::from(config.pit_memory) << 20,
+        };
+        let mut faces = Faces::new()?;
+        let mut ndn = Ndn::new(limits, config.mtu as usize, &config.multicast);
+        for listener in listeners {
+            tracing::info!("listening on {}", listener.endpoint());
+            faces.listen(listener)?;
+        }
+        for route in &config.route {
+            let known = faces.find(&route.via).map(Ok);
+            let face = known
+                .unwrap_or_else(|| faces.connect_as_peer(&route.via, Origin::Permanent))
+                .with_context(|| format!("cannot open a face to {}", route.via))?;
+            match route.via.protocol {
+                Protocol::Ndn => ndn.add_static_route(&route.prefix, face, route.cost)?,
+                Protocol::Ccnx => {}
+            }
+        }
+        Ok(Self { faces, ndn })
+    }
+
+    pub fn run(mut self) -> anyhow::Result<()> {
+        let mut inbox = Inbox::default();
+        loop {
+            let now = self.faces.wait(self.ndn.poll_timeout())?;
+            while self.faces.receive(&mut inbox) {
+                self.dispatch(&inbox, now);
+            }
+            self.ndn.handle_timeout(&mut self.faces, now);
+        }
+    }
+
+    fn dispatch(&mut self, inbox: &Inbox, now: Instant) {
+        let faces = &mut self.faces;
+        for (face, event) in inbox.events() {
+            match event {
+                Event::Packet(packet) => match faces.get(face).map(|it| it.remote.protocol) {
+                    Some(Protocol::Ndn) => self.ndn.handle_packet(faces, face, packet, now),
+                    Some(Protocol::Ccnx) => {}
+                    None => {}
+                },
+                Event::Connected => self.ndn.handle_connected(faces, face),
+                Event::Closed => {
+                    self.ndn.handle_closed(faces, face, now);
+                }
+            }
+        }
+    }
+}

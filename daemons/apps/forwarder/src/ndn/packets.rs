@@ -1,0 +1,135 @@
+//! NDN's packets as the shared tables see them.
+
+use std::time::Duration;
+
+use bytes::Bytes;
+use secbed_ndn::tlv::{Element, types};
+use secbed_ndn::{Data, Frame, Interest, LinkFields};
+
+/// The encoded first components of the two scoped namespaces.
+pub const LOCALHOST: &[u8] = b"\x08\x09localhost";
+pub const LOCALHOP: &[u8] = b"\x08\x08localhop";
+/// The size of an ImplicitSha256DigestComponent.
+const DIGEST_COMPONENT: usize = 34;
+
+pub struct Request {
+    pub interest: Interest,
+    pub wire: Bytes,
+    pub pit_token: Option<Bytes>,
+    has_digest: bool,
+}
+
+#[derive(Clone)]
+pub struct Reply {
+    pub data: Data,
+    pub congestion_mark: Option<u64>,
+    no_cache: bool,
+}
+
+impl Request {
+    pub fn new(interest: Interest, frame: Frame) -> Self {
+        Self {
+            has_digest: interest.name.split_implicit_digest().is_some(),
+            interest,
+            wire: frame.payload,
+            pit_token: frame.fields.pit_token,
+        }
+    }
+
+    /// Counts this hop against the HopLimit, and adds a Nonce if there is none.
+    pub fn hop(mut self) -> Result<Self, &'static str> {
+        if let Some(limit) = &mut self.interest.hop_limit {
+            *limit = limit.checked_sub(1).ok_or("hop_limit")?;
+            self.wire = with_hop_limit(&self.wire, *limit).ok_or("malformed")?;
+        }
+        if self.interest.nonce.is_none() {
+            self.interest.nonce = Some(rand::random());
+            self.wire = self.interest.encode().or(Err("malformed"))?;
+        }
+        Ok(self)
+    }
+}
+
+impl Reply {
+    pub fn new(data: Data, fields: &LinkFields) -> Self {
+        Self {
+            data,
+            congestion_mark: fields.congestion_mark,
+            no_cache: fields.no_cache,
+        }
+    }
+}
+
+impl secbed_forwarding::Interest for Request {
+    type Data = Reply;
+
+    fn name(&self) -> &[u8] {
+        let name = self.interest.name.value();
+        &name[..name.len() - usize::from(self.has_digest) * DIGEST_COMPONENT]
+    }
+
+    fn routing_names(&self) -> impl Iterator<Item = &[u8]> {
+        let hint = &self.interest.forwarding_hint;
+        let own = hint.is_empty().then_some(&self.interest.name);
+        own.into_iter().chain(hint).map(|name| &name.value()[..])
+    }
+
+    fn can_be_prefix(&self) -> bool {
+        self.interest.can_be_prefix && !self.has_digest
+    }
+
+    fn must_be_fresh(&self) -> bool {
+        self.interest.must_be_fresh
+    }
+
+    fn accepts(&self, reply: &Reply) -> bool {
+        !self.has_digest || self.interest.matches(&reply.data)
+    }
+
+    fn selects_like(&self, other: &Self) -> bool {
+        let (a, b) = (&self.interest, &other.interest);
+        (a.can_be_prefix, a.must_be_fresh) == (b.can_be_prefix, b.must_be_fresh)
+            && (&a.name, &a.forwarding_hint) == (&b.name, &b.forwarding_hint)
+    }
+
+    fn nonce(&self) -> Option<u32> {
+        self.interest.nonce.map(u32::from_be_bytes)
+    }
+
+    fn lifetime(&self) -> Duration {
+        self.interest.lifetime.unwrap_or(Interest::DEFAULT_LIFETIME)
+    }
+
+    fn size(&self) -> usize {
+        // The packet as it came, perhaps a changed copy, and the decoded hint.
+        2 * self.wire.len() + size_of_val(&self.interest.forwarding_hint[..])
+    }
+}
+
+impl secbed_forwarding::Data for Reply {
+    fn name(&self) -> &Bytes {
+        self.data.name().value()
+    }
+
+    fn prefixes(&self) -> impl Iterator<Item = &[u8]> {
+        self.data.name().prefix_values()
+    }
+
+    fn freshness(&self) -> Duration {
+        self.data.meta().freshness.unwrap_or_default()
+    }
+
+    fn for_cache(&self) -> Option<Self> {
+        // A mark tells of a queue that a later cache hit does not pass.
+        (!self.no_cache).then(|| Self::new(self.data.clone(), &LinkFields::default()))
+    }
+}
+
+/// Changes the one byte, so that unknown elements pass on untouched.
+fn with_hop_limit(wire: &[u8], limit: u8) -> Option<Bytes> {
+    let mut fields = Element::first(wire).ok()?.children().flatten();
+    let field = fields.find(|field| field.typ == types::HOP_LIMIT && field.value.len() == 1)?;
+    let mut copy = wire.to_vec();
+    copy[field.value.as_ptr().addr() - wire.as_ptr().addr()] = limit;
+    Some(copy.into())
+}

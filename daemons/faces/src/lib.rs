@@ -1,0 +1,41 @@
+//! Unix, TCP and UDP faces for one thread, with system calls in batches and bounded queues.
+//!
+//! Read [`Faces`] first. It moves whole packets and looks into them only to find their length.
+
+mod address;
+mod datagram;
+mod inbox;
+mod listener;
+mod stream;
+mod table;
+
+use std::sync::LazyLock;
+
+use prometheus::{IntCounterVec, register_int_counter_vec};
+
+pub use address::{Address, BadAddress, Endpoint, Protocol};
+pub use inbox::{Event, Inbox};
+pub use listener::Listener;
+pub use table::{Face, Faces, Origin};
+
+/// Identifies a face. Numbers are never reused.
+pub type FaceId = u64;
+
+/// The most faces of one [`Faces`]. Further peers are refused.
+pub const MAX_FACES: usize = 4096;
+/// The largest payload of a UDP datagram over IPv4.
+pub const MAX_DATAGRAM: usize = 65_507;
+
+static FAULTS: LazyLock<IntCounterVec> = LazyLock::new(|| {
+    let help = "Packets and peers that the sockets could not take";
+    let faults = register_int_counter_vec!("face_faults_total", help, &["reason"]);
+    let faults = faults.expect("the metric is registered once");
+    for reason in ["queue_full", "send_failed", "too_many_faces", "bad_framing"] {
+        faults.with_label_values(&[reason]);
+    }
+    faults
+});
+
+fn count_fault(reason: &str) {
+    FAULTS.with_label_values(&[reason]).inc();
+}

@@ -1,0 +1,302 @@
+//! The faces of one thread: opening, sending and closing. `turn` has the reading side.
+
+mod turn;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::io;
+use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
+use std::sync::LazyLock;
+use std::time::Instant;
+
+use nix::errno::Errno;
+use nix::sys::epoll::{Epoll, EpollCreateFlags, EpollEvent, EpollFlags};
+use nix::sys::resource::{Resource, getrlimit, setrlimit};
+
+use crate::datagram::{Datagrams, Headers};
+use crate::inbox::BATCH;
+use crate::stream::Stream;
+use crate::{Address, Endpoint, FAULTS, FaceId, Listener, MAX_FACES, count_fault, listener};
+
+/// NFD keeps lower numbers for faces of its own.
+const FIRST_ID: u64 = 256;
+/// The most bytes that wait for one peer that does not read, and for all of them.
+const MAX_QUEUE: usize = 4 << 20;
+const MAX_QUEUES: usize = 128 << 20;
+
+/// Who opened a face, which decides what ends it.
+#[derive(Clone, Copy, Debug, Eq, PartialEq)]
+pub enum Origin {
+    /// The peer. It ends with its connection or, over UDP, after ten silent minutes.
+    Peer,
+    /// We did. It ends with its connection.
+    Once,
+    /// We did, and we connect again whenever the connection fails.
+    Permanent,
+}
+
+/// One peer.
+pub struct Face {
+    /// The other end. A client of a Unix socket has the socket's own path.
+    pub remote: Endpoint,
+    /// The listener whose address it uses, as [`Faces::listen`] numbered it.
+    pub listener: Option<u64>,
+    /// Who opened it.
+    pub origin: Origin,
+    /// The size of all packets that came.
+    pub received_bytes: u64,
+    /// The size of all packets that were queued.
+    pub sent_bytes: u64,
+    last_heard: Instant,
+    link: Link,
+}
+
+enum Link {
+    Datagram { socket: u64, peer: SocketAddr },
+    Stream(Stream),
+    Down,
+}
+
+/// Every socket of one thread.
+///
+/// Each turn calls [`Faces::wait`], then [`Faces::receive`] until it returns `false`. What is sent
+/// meanwhile leaves in batches, at the latest when the next wait begins.
+pub struct Faces {
+    epoll: Epoll,
+    ready: Vec<EpollEvent>,
+    /// Faces and sockets draw on one series of numbers, which also identify them to epoll.
+    next_id: u64,
+    faces: BTreeMap<FaceId, Face>,
+    acceptors: BTreeMap<u64, Listener>,
+    datagrams: BTreeMap<u64, Datagrams>,
+    headers: Headers,
+    unflushed: BTreeSet<u64>,
+    closed: Vec<FaceId>,
+    queued_bytes: usize,
+    now: Instant,
+    next_sweep: Instant,
+}
+
+impl Faces {
+    /// An empty table. This also raises the process's limit on open files as far as it may.
+    pub fn new() -> io::Result<Self> {
+        let (_, most) = getrlimit(Resource::RLIMIT_NOFILE)?;
+        setrlimit(Resource::RLIMIT_NOFILE, most, most)?;
+        LazyLock::force(&FAULTS);
+        Ok(Self {
+            epoll: Epoll::new(EpollCreateFlags::EPOLL_CLOEXEC)?,
+            ready: Vec::new(),
+            next_id: FIRST_ID,
+            faces: BTreeMap::new(),
+            acceptors: BTreeMap::new(),
+            datagrams: BTreeMap::new(),
+            headers: Headers::default(),
+            unflushed: BTreeSet::new(),
+            closed: Vec::new(),
+            queued_bytes: 0,
+            now: Instant::now(),
+            next_sweep: Instant::now(),
+        })
+    }
+
+    /// Lets peers open faces on `listener`, and gives the number that those faces will show.
+    pub fn listen(&mut self, listener: Listener) -> io::Result<u64> {
+        self.add_socket(listener, true)
+    }
+
+    /// Every listener with its number.
+    pub fn listeners(&self) -> impl Iterator<Item = (u64, &Endpoint)> {
+        let open = self.datagrams.iter().filter(|(_, socket)| socket.is_open);
+        let all = (self.acceptors.iter()).chain(open.map(|(id, socket)| (id, &socket.listener)));
+        all.map(|(id, listener)| (*id, &listener.endpoint))
+    }
+
+    /// Opens a face on a socket of its own, from which it hears only `remote`.
+    pub fn connect(&mut self, remote: &Endpoint, origin: Origin) -> io::Result<FaceId> {
+        self.check_room()?;
+        let Address::Udp(peer) = remote.address else {
+            let id = self.add_face(remote.clone(), None, origin, Link::Down);
+            return match self.dial(id) {
+                Err(error) if origin != Origin::Permanent => {
+                    self.faces.remove(&id);
+                    Err(error)
+                }
+                _ => Ok(id),
+            };
+        };
+        let any: IpAddr = match peer {
+            SocketAddr::V4(_) => Ipv4Addr::UNSPECIFIED.into(),
+            SocketAddr::V6(_) => Ipv6Addr::UNSPECIFIED.into(),
+        };
+        let own = Listener::bind(&Endpoint {
+            protocol: remote.protocol,
+            address: Address::Udp((if peer.ip().is_loopback() { peer.ip() } else { any }, 0).into()),
+        })?;
+        let socket = self.add_socket(own, false)?;
+        Ok(self.add_face(remote.clone(), None, origin, Link::Datagram { socket, peer }))
+    }
+
+    /// Like [`Self::connect`], but UDP leaves from a listener's port if one can reach `remote`.
+    /// Two forwarders then know each other as one face in both directions.
+    pub fn connect_as_peer(&mut self, remote: &Endpoint, origin: Origin) -> io::Result<FaceId> {
+        let Address::Udp(peer) = remote.address else {
+            return self.connect(remote, origin);
+        };
+        let reaches = |(_, own): &(u64, &Endpoint)| {
+            own.protocol == remote.protocol
+                && matches!(own.address, Address::Udp(own) if own.is_ipv4() == peer.is_ipv4()
+                    && (peer.ip().is_loopback() || !own.ip().is_loopback()))
+        };
+        let Some((socket, _)) = self.listeners().find(reaches) else {
+            return self.connect(remote, origin);
+        };
+        self.check_room()?;
+        let link = Link::Datagram { socket, peer };
+        Ok(self.add_face(remote.clone(), Some(socket), origin, link))
+    }
+
+    /// One face.
+    pub fn get(&self, id: FaceId) -> Option<&Face> {
+        self.faces.get(&id)
+    }
+
+    /// One face, to change its origin.
+    pub fn get_mut(&mut self, id: FaceId) -> Option<&mut Face> {
+        self.faces.get_mut(&id)
+    }
+
+    /// Every face, oldest first.
+    pub fn iter(&self) -> impl ExactSizeIterator<Item = (FaceId, &Face)> {
+        self.faces.iter().map(|(id, face)| (*id, face))
+    }
+
+    /// The face that leads to `remote`, if there is one.
+    pub fn find(&self, remote: &Endpoint) -> Option<FaceId> {
+        let mut faces = self.iter();
+        faces.find_map(|(id, face)| (face.remote == *remote).then_some(id))
+    }
+
+    /// Queues a packet, or drops and counts it if the face has no room.
+    pub fn send(&mut self, id: FaceId, packet: &[u8]) {
+        self.send_with(id, |out| out.extend_from_slice(packet));
+    }
+
+    /// Queues the packet that `write` appends, which saves a copy. It may append nothing.
+    pub fn send_with(&mut self, id: FaceId, write: impl FnOnce(&mut Vec<u8>)) {
+        let Some(face) = self.faces.get_mut(&id) else {
+            return count_fault("send_failed");
+        };
+        match &mut face.link {
+            Link::Datagram { socket, peer } => {
+                let Some(datagrams) = self.datagrams.get_mut(socket) else {
+                    return;
+                };
+                face.sent_bytes += datagrams.push(*peer, write) as u64;
+                match datagrams.queued() {
+                    BATCH => datagrams.flush(&mut self.headers),
+                    1 => drop(self.unflushed.insert(*socket)),
+                    _ => {}
+                }
+            }
+            Link::Stream(stream) => {
+                let before = stream.outgoing.len();
+                // Peers that keep up are served even when stalled ones have used up the total.
+                if before >= MAX_QUEUE || stream.is_blocked && self.queued_bytes >= MAX_QUEUES {
+                    return count_fault("queue_full");
+                }
+                write(&mut stream.outgoing);
+                face.sent_bytes += (stream.outgoing.len() - before) as u64;
+                self.queued_bytes += stream.outgoing.len() - before;
+                if before == 0 && !stream.is_blocked {
+                    self.unflushed.insert(id);
+                }
+            }
+            Link::Down => count_fault("send_failed"),
+        }
+    }
+
+    /// Removes a face. [`Event::Closed`](crate::Event::Closed) follows.
+    pub fn close(&mut self, id: FaceId) {
+        let Some(face) = self.faces.remove(&id) else {
+            return;
+        };
+        self.closed.push(id);
+        match face.link {
+            Link::Datagram { socket, .. } if face.listener.is_none() => {
+                self.datagrams.remove(&socket);
+            }
+            Link::Datagram { socket, peer } => {
+                self.datagrams.entry(socket).and_modify(|shared| {
+                    shared.peers.remove(&peer);
+                });
+            }
+            Link::Stream(stream) => self.queued_bytes -= stream.outgoing.len(),
+            Link::Down => {}
+        }
+    }
+
+    fn check_room(&self) -> io::Result<()> {
+        if self.faces.len() < MAX_FACES {
+            return Ok(());
+        }
+        count_fault("too_many_faces");
+        Err(io::Error::other(format!("there are {MAX_FACES} faces")))
+    }
+
+    fn new_id(&mut self) -> u64 {
+        self.next_id += 1;
+        self.next_id - 1
+    }
+
+    fn add_socket(&mut self, listener: Listener, is_open: bool) -> io::Result<u64> {
+        let id = self.new_id();
+        let event = EpollEvent::new(EpollFlags::EPOLLIN, id);
+        self.epoll.add(&*listener.socket, event)?;
+        if matches!(listener.endpoint.address, Address::Udp(_)) {
+            self.datagrams.insert(id, Datagrams::new(listener, is_open));
+        } else {
+            self.acceptors.insert(id, listener);
+        }
+        Ok(id)
+    }
+
+    fn add_face(
+        &mut self,
+        remote: Endpoint,
+        listener: Option<u64>,
+        origin: Origin,
+        link: Link,
+    ) -> FaceId {
+        let id = self.new_id();
+        if let Link::Datagram { socket, peer } = &link
+            && let Some(socket) = self.datagrams.get_mut(socket)
+        {
+            socket.peers.insert(*peer, id);
+        }
+        let face = Face {
+            remote,
+            listener,
+            origin,
+            received_bytes: 0,
+            sent_bytes: 0,
+            last_heard: self.now,
+            link,
+        };
+        self.faces.insert(id, face);
+        id
+    }
+
+    fn dial(&mut self, id: FaceId) -> io::Result<()> {
+        let face = self.faces.get_mut(&id).ok_or(io::ErrorKind::NotFound)?;
+        let (socket, target) = listener::open(&face.remote.address)?;
+        match socket.connect(&target) {
+            Err(error) if error.raw_os_error() != Some(Errno::EINPROGRESS as i32) => Err(error),
+            _ => {
+                let event = EpollEvent::new(EpollFlags::EPOLLIN | EpollFlags::EPOLLOUT, id);
+                self.epoll.add(&socket, event)?;
+                face.link = Link::Stream(Stream::new(socket, true));
+                face.last_heard = self.now;
+                Ok(())
+            }
+        }
+    }
+}

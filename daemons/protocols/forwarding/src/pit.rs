@@ -1,0 +1,255 @@
+//! The pending Interest table.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use slab::Slab;
+use smallvec::SmallVec;
+
+use crate::{Data, FaceId, Interest, Nack};
+
+/// The most entries of one name, which differ in selectors or digest.
+const MAX_VARIANTS: usize = 32;
+/// What an Interest costs in the table and its indexes, besides its own bytes.
+const RECORD_OVERHEAD: usize = 768;
+
+pub type EntryId = usize;
+
+/// A downstream that waits.
+pub struct InRecord<I> {
+    pub face: FaceId,
+    pub interest: I,
+    pub expires: Instant,
+}
+
+/// An upstream that was asked.
+pub struct OutRecord {
+    pub face: FaceId,
+    pub nonce: Option<u32>,
+    pub sent: Instant,
+    pub expires: Instant,
+    pub nack: Option<Nack>,
+    /// Whether it was asked since the last retransmission from downstream.
+    pub current: bool,
+}
+
+impl OutRecord {
+    pub fn is_pending(&self, now: Instant) -> bool {
+        self.nack.is_none() && now < self.expires
+    }
+}
+
+pub struct Entry<I> {
+    pub name: Arc<[u8]>,
+    /// Never empty. The newest is last.
+    downstreams: SmallVec<[InRecord<I>; 1]>,
+    pub upstreams: SmallVec<[OutRecord; 1]>,
+    /// For how long after forwarding equal Interests are only aggregated.
+    pub suppression: Duration,
+    /// When to try another next hop.
+    pub failover: Option<Instant>,
+    /// Whether the strategy had a choice of next hops, and so wants to hear how they did.
+    pub measured: bool,
+    timer: Instant,
+}
+
+impl<I> Entry<I> {
+    pub fn downstreams(&self) -> &[InRecord<I>] {
+        &self.downstreams
+    }
+
+    /// The newest Interest, which selects the same Data as all the others.
+    pub fn interest(&self) -> &I {
+        &self.downstreams[self.downstreams.len() - 1].interest
+    }
+
+    pub fn upstream(&self, face: FaceId) -> Option<&OutRecord> {
+        self.upstreams.iter().find(|record| record.face == face)
+    }
+
+    pub fn expires(&self) -> Instant {
+        let expiries = self.downstreams.iter().map(|record| record.expires);
+        expiries.max().unwrap_or(self.timer)
+    }
+}
+
+pub struct Pit<I> {
+    entries: Slab<Entry<I>>,
+    by_name: HashMap<Arc<[u8]>, SmallVec<[EntryId; 2]>>,
+    timers: BTreeSet<(Instant, EntryId)>,
+    /// While this is zero, Data needs one lookup instead of one for each prefix.
+    prefix_entries: usize,
+    budget: Budget,
+}
+
+impl<I: Interest> Pit<I> {
+    pub fn new(bytes: usize) -> Self {
+        Self {
+            entries: Slab::new(),
+            by_name: HashMap::new(),
+            timers: BTreeSet::new(),
+            prefix_entries: 0,
+            budget: Budget {
+                free: bytes,
+                used: BTreeMap::new(),
+            },
+        }
+    }
+
+    pub fn len(&self) -> usize {
+        self.entries.len()
+    }
+
+    pub fn entry(&self, id: EntryId) -> &Entry<I> {
+        &self.entries[id]
+    }
+
+    pub fn entry_mut(&mut self, id: EntryId) -> &mut Entry<I> {
+        &mut self.entries[id]
+    }
+
+    pub fn find(&self, interest: &I) -> Option<EntryId> {
+        let mut variants = self.by_name.get(interest.name())?.iter().copied();
+        variants.find(|&id| self.entries[id].interest().selects_like(interest))
+    }
+
+    pub fn matching(&self, data: &I::Data) -> SmallVec<[EntryId; 2]> {
+        let mut matches = SmallVec::new();
+        let mut visit = |name: &[u8]| {
+            let exact = name.len() == data.name().len();
+            let variants = self.by_name.get(name).into_iter().flatten().copied();
+            matches.extend(variants.filter(|&id| {
+                let interest = self.entries[id].interest();
+                (exact || interest.can_be_prefix()) && interest.accepts(data)
+            }));
+        };
+        match self.prefix_entries {
+            0 => visit(data.name()),
+            _ => data.prefixes().for_each(visit),
+        }
+        matches
+    }
+
+    /// The entries in which `face` is a downstream or an upstream.
+    pub fn involving(&self, face: FaceId) -> Vec<EntryId> {
+        let involved = |entry: &Entry<I>| {
+            entry.upstream(face).is_some() || entry.downstreams.iter().any(|r| r.face == face)
+        };
+        let entries = self.entries.iter().filter(|(_, entry)| involved(entry));
+        entries.map(|(id, _)| id).collect()
+    }
+
+    /// Adds a record to its entry, or to a new one. Gives it back if there is no room.
+    ///
+    /// Call [`Self::schedule`] or [`Self::remove`] afterwards.
+    pub fn insert(
+        &mut self,
+        existing: Option<EntryId>,
+        record: InRecord<I>,
+    ) -> Result<EntryId, InRecord<I>> {
+        if !self.budget.charge(&record) {
+            return Err(record);
+        }
+        if let Some(id) = existing {
+            let downstreams = &mut self.entries[id].downstreams;
+            if let Some(index) = downstreams.iter().position(|old| old.face == record.face) {
+                self.budget.refund(&downstreams.remove(index));
+            }
+            downstreams.push(record);
+            return Ok(id);
+        }
+        let name: Arc<[u8]> = record.interest.name().into();
+        let variants = self.by_name.entry(Arc::clone(&name)).or_default();
+        if variants.len() == MAX_VARIANTS {
+            self.budget.refund(&record);
+            return Err(record);
+        }
+        self.prefix_entries += usize::from(record.interest.can_be_prefix());
+        let id = self.entries.insert(Entry {
+            name,
+            timer: record.expires,
+            downstreams: [record].into(),
+            upstreams: SmallVec::new(),
+            suppression: Duration::ZERO,
+            failover: None,
+            measured: false,
+        });
+        variants.push(id);
+        Ok(id)
+    }
+
+    /// Forgets one downstream. Returns `false`, and changes nothing, if it is the only one.
+    pub fn remove_downstream(&mut self, id: EntryId, face: FaceId) -> bool {
+        let downstreams = &mut self.entries[id].downstreams;
+        match downstreams.iter().position(|record| record.face == face) {
+            Some(_) if downstreams.len() == 1 => return false,
+            Some(index) => self.budget.refund(&downstreams.remove(index)),
+            None => {}
+        }
+        true
+    }
+
+    pub fn remove(&mut self, id: EntryId) -> Entry<I> {
+        let entry = self.entries.remove(id);
+        self.timers.remove(&(entry.timer, id));
+        self.prefix_entries -= usize::from(entry.interest().can_be_prefix());
+        for record in &entry.downstreams {
+            self.budget.refund(record);
+        }
+        if let Some((name, mut variants)) = self.by_name.remove_entry(&entry.name) {
+            variants.retain(|other| *other != id);
+            if !variants.is_empty() {
+                self.by_name.insert(name, variants);
+            }
+        }
+        entry
+    }
+
+    /// Sets the entry's timer to its failover or its expiry, whichever is first.
+    pub fn schedule(&mut self, id: EntryId) {
+        let entry = &mut self.entries[id];
+        self.timers.remove(&(entry.timer, id));
+        let expires = entry.expires();
+        entry.timer = entry.failover.map_or(expires, |at| at.min(expires));
+        self.timers.insert((entry.timer, id));
+    }
+
+    pub fn next_timer(&self) -> Option<(Instant, EntryId)> {
+        self.timers.first().copied()
+    }
+}
+
+/// A face may hold no more than stays free, so a flood takes at most half of what others left.
+struct Budget {
+    free: usize,
+    used: BTreeMap<FaceId, usize>,
+}
+
+impl Budget {
+    fn charge(&mut self, record: &InRecord<impl Interest>) -> bool {
+        let cost = cost(&record.interest);
+        let used = self.used.get(&record.face).unwrap_or(&0) + cost;
+        if used + cost > self.free {
+            return false;
+        }
+        self.free -= cost;
+        self.used.insert(record.face, used);
+        true
+    }
+
+    fn refund(&mut self, record: &InRecord<impl Interest>) {
+        let cost = cost(&record.interest);
+        self.free += cost;
+        if let Some(used) = self.used.get_mut(&record.face) {
+            *used -= cost;
+            if *used == 0 {
+                self.used.remove(&record.face);
+            }
+        }
+    }
+}
+
+fn cost(interest: &impl Interest) -> usize {
+    RECORD_OVERHEAD + interest.size() + interest.name().len()
+}
