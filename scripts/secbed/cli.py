@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 from secbed import __version__, paths, terminal
-from secbed.engines import choice
+from secbed.engines import choice, compose
 from secbed.errors import SecbedError
 from secbed.plan.compiler import DEFAULT_SEED, Experiment
 from secbed.plan.params import parse_setting
@@ -74,6 +74,14 @@ def check(scenario: Scenario, settings: Settings = None, as_json: Json = False) 
         terminal.say(
             f"{experiment.path} is valid. " + ", ".join(f"{name}: {n}" for name, n in counts.items())
         )
+
+
+@app.command("compose")
+def compose_(scenario: Scenario, settings: Settings = None) -> None:
+    """Print a Compose file that plays one variant of a scenario, with its dashboards."""
+    experiment = _experiment(scenario, settings)
+    experiment.check()
+    print(compose.standalone(experiment.default_plan(), experiment.path, settings or [], folder=None), end="")
 
 
 @app.command()

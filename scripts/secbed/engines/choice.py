@@ -1,15 +1,24 @@
 """Picks the engine for a command."""
 
+from secbed.engines import docker, local
 from secbed.engines.base import Engine
-from secbed.engines.local import Local
-from secbed.errors import BadInput, unknown
+from secbed.errors import BadInput, EnvironmentFailure, unknown
 from secbed.notices import Listener, Notice
 
-ENGINES: dict[str, type[Engine]] = {engine.name: engine for engine in (Local,)}
+ENGINES: dict[str, type[Engine]] = {engine.name: engine for engine in (docker.Docker, local.Local)}
 
 
 def choose(name: str | None, tell: Listener) -> type[Engine]:
-    if name is not None and name not in ENGINES:
+    if name and name not in ENGINES:
         raise BadInput(unknown("engine", name, ENGINES))
-    tell(Notice(kind="say", text="Engine: local"))
-    return Local
+    cause = None if name else docker.complaint()
+    if cause:
+        try:
+            local.check_host()
+        except EnvironmentFailure as error:
+            raise EnvironmentFailure(
+                f"no engine can run here.\n  docker: {cause}\n  local: {error}"
+            ) from error
+    chosen = name or ("local" if cause else "docker")
+    tell(Notice(kind="say", text=f"Engine: {chosen}" + (f" ({cause})" if cause else "")))
+    return ENGINES[chosen]

@@ -1,0 +1,95 @@
+# Every image of secbed. Docker's classic builder runs each stage before its target, so the slow
+# and the optional come last.
+ARG DEBIAN=debian:bookworm-slim
+ARG RUST=rust:1.95-slim-bookworm
+
+FROM ${DEBIAN} AS base
+COPY images/apt-install /usr/local/bin/
+RUN chmod +x /usr/local/bin/apt-install && apt-install iproute2 nftables libssl3
+
+
+FROM base AS prometheus
+RUN apt-install prometheus && install -d -o nobody /prometheus && mkdir /etc/prometheus/watch
+COPY configs/prometheus/prometheus.yml /etc/prometheus/
+RUN chmod a+r /etc/prometheus/prometheus.yml
+USER nobody
+ENTRYPOINT ["prometheus", "--config.file=/etc/prometheus/prometheus.yml", "--storage.tsdb.path=/prometheus", \
+            "--storage.tsdb.retention.time=6h", "--log.level=error"]
+
+
+FROM base AS python
+RUN apt-install python3
+
+
+FROM python AS conductor
+COPY images/certificates/ /usr/local/share/ca-certificates/
+COPY requirements.lock /opt/secbed/
+RUN apt-install ca-certificates python3-venv && python3 -m venv /opt/venv \
+    && /opt/venv/bin/pip install --no-cache-dir --cert /etc/ssl/certs/ca-certificates.crt -r /opt/secbed/requirements.lock
+COPY configs/roles /opt/secbed/configs/roles
+COPY scripts/secbed /opt/secbed/scripts/secbed
+ENV PYTHONPATH=/opt/secbed/scripts
+ENTRYPOINT ["/opt/venv/bin/python", "-m", "secbed.conductor"]
+
+
+# The workspace with empty sources. It changes only with the manifests, so `build` keeps its dependencies.
+FROM base AS skeleton
+COPY daemons /src/daemons
+RUN cd /src/daemons \
+    && find . -type f \( -name main.rs -o -name build.rs -o -path '*/bin/*.rs' -o -path '*/benches/*.rs' \) \
+            -exec sh -c 'echo "fn main() {}" > "$0"' {} \; \
+       -o -name lib.rs -exec truncate -s 0 {} \; \
+       -o -type f ! -name 'Cargo.*' -delete \
+    && find . -type d -empty -delete
+
+
+FROM ${RUST} AS build
+COPY images/certificates/ /usr/local/share/ca-certificates/
+COPY images/apt-install images/build-packages.txt /usr/local/bin/
+RUN sh /usr/local/bin/apt-install ca-certificates $(cat /usr/local/bin/build-packages.txt) && update-ca-certificates
+COPY images/cargo-build /usr/local/bin/
+WORKDIR /src/daemons
+COPY --from=skeleton /src /src
+RUN sh /usr/local/bin/cargo-build
+COPY configs/nfd /src/configs/nfd
+COPY daemons /src/daemons
+RUN find . -path ./target -prune -o -name '*.rs' -exec touch {} + && sh /usr/local/bin/cargo-build \
+    && mkdir /out && find target/release -maxdepth 1 -type f -executable -exec cp {} /out \;
+COPY images/tools /out
+RUN chmod 755 /out/*
+
+
+# Each role's image installs its packages first and takes the programs last, so a rebuild needs no network.
+FROM base AS probe
+COPY --from=build /out/secbed-node /out/secbed-probe /usr/local/bin/
+
+FROM python AS iperf
+RUN apt-install iperf3 iputils-ping
+COPY --from=build /out/secbed-node /out/secbed-iperf /usr/local/bin/
+
+FROM base AS ndn
+COPY --from=build /out /usr/local/bin/
+
+FROM base AS abc
+COPY --from=build /out /usr/local/bin/
+
+FROM base AS dtn
+COPY --from=build /out /usr/local/bin/
+
+FROM python AS torrent
+RUN apt-install opentracker python3-libtorrent
+COPY --from=build /out /usr/local/bin/
+
+FROM base AS ccvpn
+RUN apt-install libsodium23
+COPY --from=build /out /usr/local/bin/
+
+FROM python AS ccvpn-ip
+RUN apt-install libsodium23 openssl openvpn wireguard-go wireguard-tools
+COPY --from=build /out /usr/local/bin/
+
+FROM ghcr.io/named-data/nfd:24.07 AS ndn-nfd
+USER root
+COPY images/apt-install /usr/local/bin/
+RUN sh /usr/local/bin/apt-install iproute2 nftables libssl3
+COPY --from=build /out /usr/local/bin/

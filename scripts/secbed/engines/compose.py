@@ -1,0 +1,174 @@
+"""A plan as a Compose file that both `docker compose` 2+ and `docker-compose` 1.29 accept."""
+
+import io
+import os
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from ruamel.yaml import YAML
+
+from secbed import paths
+from secbed.engines import images, layout
+from secbed.engines.layout import GRAFANA, PAGE, PROMETHEUS, Site
+from secbed.plan.model import Node, Plan
+
+GRAFANA_IMAGE = "grafana/grafana:12.3.3"
+SITES = (GRAFANA, PROMETHEUS, PAGE)
+
+Project = dict[str, Any]
+
+_GRAFANA_SETTINGS = {
+    "GF_AUTH_ANONYMOUS_ENABLED": "true",
+    "GF_AUTH_ANONYMOUS_ORG_ROLE": "Viewer",
+    "GF_AUTH_DISABLE_LOGIN_FORM": "true",
+    # Hiding the form leaves the default admin account usable.
+    "GF_AUTH_BASIC_ENABLED": "false",
+    "GF_DASHBOARDS_DEFAULT_HOME_DASHBOARD_PATH": "/etc/grafana/dashboards/overview.json",
+    "GF_DASHBOARDS_MIN_REFRESH_INTERVAL": "1s",
+    "GF_PLUGINS_PREINSTALL_DISABLED": "true",
+    "GF_ANALYTICS_REPORTING_ENABLED": "false",
+    "GF_ANALYTICS_CHECK_FOR_UPDATES": "false",
+    "GF_ANALYTICS_CHECK_FOR_PLUGIN_UPDATES": "false",
+    "GF_NEWS_NEWS_FEED_ENABLED": "false",
+    "GF_USERS_DEFAULT_THEME": "light",
+    "GF_LOG_LEVEL": "warn",
+}
+
+
+def standalone(plan: Plan, scenario: Path, settings: Sequence[str], folder: Path | None) -> str:
+    """A file that builds its own images. Its paths are relative to `folder`, or else absolute."""
+
+    def place(path: Path) -> str:
+        relative = os.path.relpath(path, folder) if folder else str(path.resolve())
+        return _literal(relative if relative.startswith((".", "/")) else f"./{relative}")
+
+    inside = f"/scenario/{_literal(scenario.stem)}.yml"
+    project = _project(
+        plan, [inside, *(_literal(f"--set={setting}") for setting in settings)], SITES, place(paths.ROOT)
+    )
+    conductor = project["services"]["conductor"]
+    conductor["volumes"].append(_bind(place(scenario), inside))
+    if (scenario.parent / "roles").is_dir():
+        conductor["volumes"].append(_bind(place(scenario.parent / "roles"), "/scenario/roles"))
+    # The scenario may be readable by its owner alone.
+    conductor["cap_add"] = ["DAC_OVERRIDE"]
+    where = ", ".join(f"{site.title} http://127.0.0.1:{_port(site)}/" for site in SITES)
+    conductor["environment"] = {"SECBED_WHERE": where}
+    builders: dict[str, str] = {}
+    for name, service in project["services"].items():
+        if name == "grafana":
+            continue
+        target = service["image"]
+        service |= {"image": images.tag(target), "pull_policy": "never"}
+        # Services that build one image at the same time collide.
+        if builders.setdefault(target, name) == name:
+            service["build"] = {
+                "context": place(paths.ROOT),
+                "dockerfile": "images/Dockerfile",
+                "target": target,
+                "network": "${SECBED_BUILD_NETWORK:-default}",
+            }
+        else:
+            service["depends_on"] = [builders[target]]
+    return (
+        f"# Compiled from a scenario by `secbed compose`. Edit the scenario, not this file.\n{_dump(project)}"
+    )
+
+
+def managed(plan: Plan, ids: Mapping[str, str], arguments: list[str], sites: Sequence[Site]) -> str:
+    """A file for the `docker` engine, which has built the images and copies the plan in."""
+    project = _project(plan, arguments, sites, _literal(str(paths.ROOT)))
+    for service in project["services"].values():
+        service["image"] = ids.get(service["image"], service["image"])
+    return _dump(project)
+
+
+def _project(plan: Plan, arguments: list[str], sites: Sequence[Site], root: str) -> Project:
+    """Each of our services names its Dockerfile target as its image."""
+    services: dict[str, dict[str, Any]] = {
+        "conductor": {
+            "image": "conductor",
+            "command": arguments,
+            "volumes": [f"token:{layout.TOKEN_FOLDER}"],
+            # A node that has not started yet must not be looked up outside.
+            "dns": "127.0.0.1",
+        }
+    }
+    volumes = ["token"]
+    if PROMETHEUS in sites:
+        volumes.append("watch")
+        services["conductor"]["volumes"].append(f"watch:{layout.WATCH_FOLDER}")
+        services["prometheus"] = {"image": "prometheus", "volumes": [f"watch:{layout.WATCH_FOLDER}:ro"]}
+    if GRAFANA in sites:
+        mounts = {"configs/grafana": "/etc/grafana/provisioning", "dashboards": "/etc/grafana/dashboards"}
+        services["grafana"] = {
+            "image": GRAFANA_IMAGE,
+            "environment": _GRAFANA_SETTINGS,
+            "volumes": [_bind(f"{root}/{here}", there) for here, there in mounts.items()],
+        }
+    for service in services.values():
+        service |= {"networks": ["control"], "cap_drop": ["ALL"]}
+    for site in sites:
+        services[site.service]["ports"] = [f"127.0.0.1:{_port(site)}:{site.port}"]
+    for name, node in plan.nodes.items():
+        services[name] = _node(name, node)
+        if node.keeps_sweep_folder:
+            volumes.append(f"sweep-{name}")
+            services[name]["volumes"].append(f"sweep-{name}:{layout.NODE_FOLDER}/sweep")
+    labelled = {"labels": {layout.SCENARIO_LABEL: _literal(plan.scenario)}}
+    # `up` may run for months.
+    logging = {"logging": {"driver": "json-file", "options": {"max-size": "10m"}}}
+    lab = {"internal": True, "driver_opts": {"com.docker.network.driver.mtu": str(plan.mtu)}}
+    return {
+        "services": {name: service | labelled | logging for name, service in services.items()},
+        "networks": {"lab": lab | labelled, "control": labelled},
+        "volumes": dict.fromkeys(volumes, labelled),
+    }
+
+
+def _node(name: str, node: Node) -> dict[str, Any]:
+    caps = {
+        "cpus": node.cpus,
+        "mem_limit": node.memory,
+        "memswap_limit": node.memory,
+        "cpuset": None if node.pin is None else str(node.pin),
+    }
+    return {
+        "image": node.image,
+        "hostname": name,
+        "entrypoint": [
+            "secbed-node",
+            f"--listen=0.0.0.0:{layout.NODE_PORT}",
+            f"--token-file={layout.TOKEN_FOLDER}/token",
+        ],
+        "networks": ["lab", "control"],
+        "cap_add": ["NET_ADMIN"],
+        "devices": ["/dev/net/tun"],
+        "sysctls": layout.NODE_SYSCTLS,
+        "volumes": [f"token:{layout.TOKEN_FOLDER}:ro"],
+    } | {key: value for key, value in caps.items() if value is not None}
+
+
+def _bind(source: str, target: str) -> dict[str, Any]:
+    return {"type": "bind", "source": source, "target": target, "read_only": True}
+
+
+def _port(site: Site) -> str:
+    return f"${{{site.variable}:-{site.port}}}"
+
+
+def _literal(text: str) -> str:
+    return text.replace("$", "$$")
+
+
+def _dump(project: Project) -> str:
+    """As YAML 1.1, which quotes a node called `no` for docker-compose 1.29."""
+    yaml = YAML(typ="safe", pure=True)
+    yaml.version = (1, 1)
+    yaml.width = 200
+    yaml.sort_base_mapping_type_on_output = False  # type: ignore[assignment]
+    yaml.representer.ignore_aliases = lambda _: True
+    text = io.StringIO()
+    yaml.dump(project, text)
+    return text.getvalue().removeprefix("%YAML 1.1\n---\n")

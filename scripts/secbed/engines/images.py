@@ -1,0 +1,105 @@
+"""Builds the targets of images/Dockerfile, each only when its sources have changed."""
+
+import fcntl
+import hashlib
+import os
+import re
+import tarfile
+import tempfile
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from secbed import paths
+from secbed.engines import bases, tools
+from secbed.errors import BadInput, EnvironmentFailure, unknown
+from secbed.notices import Listener, Notice
+
+DOCKERFILE = paths.ROOT / "images" / "Dockerfile"
+SOURCE_LABEL = "secbed.source"
+
+_SOURCES = {
+    "prometheus": ["configs/prometheus"],
+    "conductor": ["configs/roles", "requirements.lock", "scripts/secbed"],
+}
+_DAEMON_SOURCES = ["configs/nfd", "daemons"]
+_WORTH_SHOWING = re.compile(r"Step |Compiling |Finished |#\d+ \[")
+
+
+def tag(target: str) -> str:
+    return f"secbed-{target}"
+
+
+def parents() -> dict[str, str]:
+    """Each stage of the Dockerfile, with what it starts from."""
+    found = re.findall(r"^FROM (\S+) AS (\S+)$", DOCKERFILE.read_text(encoding="utf-8"), re.MULTILINE)
+    return {stage: parent for parent, stage in found}
+
+
+def ensure(targets: Iterable[str], tell: Listener) -> dict[str, str]:
+    """Gives each image's id."""
+    stages, wanted = parents(), set(targets)
+    for target in wanted - stages.keys():
+        raise BadInput(f"images/Dockerfile: {unknown('target', target, stages)}")
+    for target in wanted:
+        parent = stages[target]
+        if parent not in stages and not _current(target) and not bases.pull(parent, tell):
+            raise EnvironmentFailure(f"the image {target} is built on {parent}, which cannot be pulled here")
+    # Two runs that start together would compile everything twice.
+    with DOCKERFILE.open() as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        return {target: _current(target) or _build(target, tell) for target in stages if target in wanted}
+
+
+def _current(target: str) -> str | None:
+    template = f'{{{{index .Config.Labels "{SOURCE_LABEL}"}}}} {{{{.Id}}}}'
+    found = tools.attempt(["docker", "image", "inspect", "--format", template, tag(target)]).stdout
+    source, _, image = found.strip().partition(" ")
+    return image if source == _digest(target) else None
+
+
+def _build(target: str, tell: Listener) -> str:
+    tell(Notice(kind="say", text=f"Building the image {tag(target)}"))
+    chosen = bases.choose(tell)
+    network = os.environ.get("SECBED_BUILD_NETWORK") or chosen.network
+    command = ["docker", "build", "--force-rm", "--file=images/Dockerfile", f"--target={target}"]
+    command += [f"--tag={tag(target)}", f"--label={SOURCE_LABEL}={_digest(target)}", f"--network={network}"]
+    command += [f"--build-arg=DEBIAN={chosen.debian}", f"--build-arg=RUST={chosen.rust}", "-"]
+
+    def show(line: str) -> None:
+        if found := _WORTH_SHOWING.search(line):
+            tell(Notice(kind="progress", text=f"{tag(target)}: {line[found.start() :][:100]}"))
+
+    with tempfile.TemporaryFile() as context:
+        with tarfile.open(fileobj=context, mode="w", dereference=True) as archive:
+            every = ["images", *_DAEMON_SOURCES, *(name for names in _SOURCES.values() for name in names)]
+            for file in _files(every):
+                archive.add(file, file.relative_to(paths.ROOT), filter=_anonymous)
+            if bundle := os.environ.get("SECBED_CA_BUNDLE") or os.environ.get("SSL_CERT_FILE"):
+                archive.add(bundle, "images/certificates/bundle.crt", filter=_anonymous)
+        context.seek(0)
+        tools.stream(command, show, stdin=context)
+    return tools.run(["docker", "image", "inspect", "--format={{.Id}}", tag(target)]).strip()
+
+
+def _anonymous(entry: tarfile.TarInfo) -> tarfile.TarInfo:
+    """The same from every clone, so that clones share Docker's cache."""
+    entry.uid, entry.gid, entry.uname, entry.gname, entry.mode = 0, 0, "", "", 0o644
+    return entry
+
+
+def _digest(target: str) -> str:
+    digest = hashlib.sha256()
+    for file in _files(["images", *_SOURCES.get(target, _DAEMON_SOURCES)]):
+        digest.update(
+            file.relative_to(paths.ROOT).as_posix().encode() + hashlib.sha256(file.read_bytes()).digest()
+        )
+    return digest.hexdigest()
+
+
+def _files(names: Iterable[str]) -> Iterator[Path]:
+    for path in (paths.ROOT / name for name in names):
+        if path.is_file():
+            yield path
+        for folder, inner, files in os.walk(path):
+            inner[:] = sorted(set(inner) - {"target", "__pycache__"})
+            yield from (Path(folder, file) for file in sorted(files))
