@@ -60,6 +60,9 @@ RUN chmod 755 /out/*
 
 
 # Each role's image installs its packages first and takes the programs last, so a rebuild needs no network.
+FROM python AS node
+COPY --from=build /out/secbed-node /usr/local/bin/
+
 FROM base AS probe
 COPY --from=build /out/secbed-node /out/secbed-probe /usr/local/bin/
 

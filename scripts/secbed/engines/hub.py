@@ -91,6 +91,7 @@ def _start_nodes(job: Job, token: str) -> dict[str, str]:
             "folders": folders | {"bin": job.bin, "tools": paths.TOOLS},
             "sysctls": NODE_SYSCTLS | quiet,
             "pin": job.plan.nodes[name].pin,
+            "own_tun": job.is_root and job.plan.nodes[name].net_admin,
         }
         if process.stdin:
             with process.stdin:

@@ -1,5 +1,6 @@
 """What the `local` engine asks of a hub."""
 
+import os
 from pathlib import Path
 
 from pydantic import BaseModel
@@ -11,6 +12,7 @@ class Job(BaseModel):
     plan: Plan
     bin: Path
     folder: Path  # lasts for the sweep
+    is_root: bool = os.getuid() == 0  # outside the hub's user namespace
     listeners: tuple[int, int] | None = None  # for `up`: the host's sockets for the page and Prometheus
 
     @property

@@ -82,6 +82,7 @@ class Role(Versioned):
     image: Name | ImageChoice | None = None
     include: Texts = []
     relays: bool = False
+    net_admin: bool = False
     announces: Texts = []
     options: dict[Name, Option] = {}
     setup: list[Arguments] = []
@@ -97,6 +98,7 @@ class Role(Versioned):
             for key in ("options", "programs", "actions", "measures")
         }
         merged |= {key: getattr(base, key) + getattr(self, key) for key in ("announces", "setup")}
+        merged["net_admin"] = base.net_admin or self.net_admin
         merged["setup_deadline"] = max(base.setup_deadline, self.setup_deadline)
         merged["relays"] = self.relays if "relays" in self.model_fields_set else base.relays or self.relays
         # A choice of image outranks a fixed one, or including a role would lose its choice.

@@ -20,7 +20,9 @@ class Placeholders:
         declared: Mapping[str, Option],
         options: Mapping[str, Any],
         options_by_node: Mapping[str, Mapping[str, Any]],
+        net_admin: bool,
     ) -> None:
+        self.net_admin = net_admin
         self.builtin = builtin
         self.declared = declared
         self.options = options
@@ -28,12 +30,15 @@ class Placeholders:
 
     def with_options(self, declared: Mapping[str, Option], options: Mapping[str, Any]) -> "Placeholders":
         merged = {**self.declared, **declared}
-        return Placeholders(self.builtin, merged, {**self.options, **options}, self.options_by_node)
+        return Placeholders(
+            self.builtin, merged, {**self.options, **options}, self.options_by_node, self.net_admin
+        )
 
     def command(self, arguments: list[str], env: Mapping[str, str] | None = None) -> Command:
         return Command(
             argv=[filled for argument in arguments for filled in self.fill(argument)],
             env={name: filled for name, value in (env or {}).items() for filled in self.fill(value)},
+            net_admin=self.net_admin,
         )
 
     def fill(self, template: str) -> list[str]:

@@ -21,11 +21,13 @@ class Command(Frozen):
 
     argv: list[str]
     env: dict[str, str] = {}
+    net_admin: bool = False
 
     def at(self, address: str) -> dict[str, Any]:
         return {
             "argv": [argument.format(address=address) for argument in self.argv],
             "env": {name: value.format(address=address) for name, value in self.env.items()},
+            "net_admin": self.net_admin,
         }
 
 
@@ -53,6 +55,7 @@ class Node(Frozen):
     programs: list[Program]
     watches: list[Watch]
     keeps_sweep_folder: bool
+    net_admin: bool
     uplink: float | None
     cpus: float | None
     memory: int | None

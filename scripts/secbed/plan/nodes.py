@@ -45,9 +45,8 @@ class Nodes:
             "route.via": lambda: [route.via for route in self._routes(name)],
             "route.cost": lambda: [route.cost for route in self._routes(name)],
         }
-        return Placeholders(
-            builtin, self.context.members[name].role.options, self._options[name], self._options
-        )
+        role = self.context.members[name].role
+        return Placeholders(builtin, role.options, self._options[name], self._options, role.net_admin)
 
     @contextmanager
     def blaming_role_of(self, name: str) -> Iterator[None]:
@@ -85,6 +84,7 @@ class Nodes:
                 programs=programs,
                 watches=_watches(role),
                 keeps_sweep_folder=any(FOLDERS["sweep"] in text for c in commands for text in c.argv),
+                net_admin=role.net_admin,
                 uplink=None if spec.uplink == UNLIMITED else spec.uplink * self.context.scenario.time_scale,
                 cpus=spec.cpus,
                 memory=None if spec.memory is None else int(spec.memory),

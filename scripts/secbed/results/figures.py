@@ -70,7 +70,7 @@ def topology(plan: Plan) -> Figure:
     places = nx.kamada_kawai_layout(graph) if is_sparse else nx.circular_layout(graph)
     figure, axes = _figure(7, 1.8 if len(graph) <= 2 else 4)
     path = [point for a, b in plan.pairs for point in (places[a], places[b], (np.nan, np.nan))]
-    axes.plot(*np.reshape(path, (-1, 2)).T, color="#aaaaaa", linewidth=1.2 if is_small else 0.3, zorder=1)
+    axes.plot(*np.array(path).reshape(-1, 2).T, color="#aaaaaa", linewidth=1.2 if is_small else 0.3, zorder=1)
     for role in dict.fromkeys(node.role for node in plan.nodes.values()):
         spots = np.array([places[name] for name, node in plan.nodes.items() if node.role == role])
         axes.scatter(spots[:, 0], spots[:, 1], s=140 if is_small else 20, label=role, zorder=2)

@@ -60,7 +60,7 @@ def _measured(trial: Trial, series: Series) -> list[tuple[float, float]]:
 
 
 def _by_node(trial: Trial, name: str) -> dict[str, list[tuple[float, float]]]:
-    found = defaultdict(list)
+    found: dict[str, list[tuple[float, float]]] = defaultdict(list)
     for series in trial.named(name):
         found[series.node] += _measured(trial, series)
     return found

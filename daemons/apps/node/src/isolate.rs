@@ -7,12 +7,16 @@ use std::path::{Path, PathBuf};
 use anyhow::Context;
 use nix::mount::{MsFlags, mount};
 use nix::sched::{CloneFlags, CpuSet, sched_setaffinity, unshare};
+use nix::sys::stat::{Mode, SFlag, mknod, stat};
 use nix::unistd::{Pid, sethostname};
 use serde::Deserialize;
 use zeroize::Zeroizing;
 
 use crate::folders::ROOT;
 use crate::links::tool;
+
+pub const TUN_DEVICE: &str = "/dev/net/tun";
+const NONE: Option<&str> = None;
 
 #[derive(Deserialize)]
 struct Settings {
@@ -24,6 +28,8 @@ struct Settings {
     folders: BTreeMap<String, PathBuf>,
     sysctls: BTreeMap<String, String>,
     pin: Option<usize>,
+    /// Whether to hide the host's TUN device behind a copy. It takes real root.
+    own_tun: bool,
 }
 
 /// Enters the namespaces and says so, waits for the engine to plug in interfaces and send
@@ -36,6 +42,9 @@ pub fn enter() -> anyhow::Result<Zeroizing<String>> {
 
     sethostname(&settings.hostname)?;
     mount_own_files(&settings.folders).context("cannot mount the node's folders")?;
+    if settings.own_tun {
+        copy_tun().context("cannot make a TUN device")?;
+    }
     for (name, value) in &settings.sysctls {
         fs::write(Path::new("/proc/sys").join(name.replace('.', "/")), value)
             .with_context(|| format!("cannot set {name}"))?;
@@ -55,9 +64,6 @@ pub fn enter() -> anyhow::Result<Zeroizing<String>> {
 }
 
 fn mount_own_files(folders: &BTreeMap<String, PathBuf>) -> anyhow::Result<()> {
-    const NONE: Option<&str> = None;
-    let bind = |from: &Path, to: &Path| mount(Some(from), to, NONE, MsFlags::MS_BIND, NONE);
-
     mount(NONE, "/", NONE, MsFlags::MS_REC | MsFlags::MS_PRIVATE, NONE)?;
     mount(
         Some("run"),
@@ -74,4 +80,19 @@ fn mount_own_files(folders: &BTreeMap<String, PathBuf>) -> anyhow::Result<()> {
     let hosts = Path::new("/run/hosts");
     fs::write(hosts, "")?;
     Ok(bind(hosts, Path::new("/etc/hosts"))?)
+}
+
+fn copy_tun() -> nix::Result<()> {
+    let copy = Path::new("/run/tun");
+    mknod(
+        copy,
+        SFlag::S_IFCHR,
+        Mode::S_IRUSR | Mode::S_IWUSR,
+        stat(TUN_DEVICE)?.st_rdev,
+    )?;
+    bind(copy, Path::new(TUN_DEVICE))
+}
+
+fn bind(from: &Path, to: &Path) -> nix::Result<()> {
+    mount(Some(from), to, NONE, MsFlags::MS_BIND, NONE)
 }

@@ -1,7 +1,9 @@
 //! Starts a command without privileges, in a process group of its own.
 
 use std::collections::BTreeMap;
+use std::fs::Permissions;
 use std::io;
+use std::os::unix::fs::PermissionsExt;
 use std::process::{ExitStatus, Stdio};
 use std::sync::Arc;
 use std::time::Duration;
@@ -16,6 +18,7 @@ use tokio::task::JoinHandle;
 use super::control::socket_path;
 use super::log::Log;
 use crate::folders::{self, ROOT};
+use crate::isolate::TUN_DEVICE;
 use crate::samples;
 
 const NOBODY: u32 = 65534;
@@ -28,6 +31,9 @@ pub struct Command {
     argv: Vec<String>,
     #[serde(default)]
     env: BTreeMap<String, String>,
+    /// Keeps NET_ADMIN and may make TUN devices, as an IP VPN must.
+    #[serde(default)]
+    net_admin: bool,
 }
 
 impl Command {
@@ -62,7 +68,16 @@ impl Launcher {
     pub fn spawn(&self, label: &str, command: &Command) -> anyhow::Result<Child> {
         let (reader, writer) = io::pipe()?;
         let mut setpriv = tokio::process::Command::new("setpriv");
-        setpriv.args(["--no-new-privs", "--bounding-set=-all", "--inh-caps=-all"]);
+        let kept = if command.net_admin { ",+net_admin" } else { "" };
+        setpriv.arg("--no-new-privs");
+        for set in ["bounding-set", "inh-caps", "ambient-caps"] {
+            setpriv.arg(format!("--{set}=-all{kept}"));
+        }
+        if command.net_admin && self.user.is_some() {
+            // The node has its own copy of the device, with the host's mode.
+            std::fs::set_permissions(TUN_DEVICE, Permissions::from_mode(0o666))
+                .context("cannot open the TUN device to the role")?;
+        }
         if let Some(user) = self.user {
             setpriv.args([format!("--reuid={user}"), format!("--regid={user}")]);
             setpriv.arg("--clear-groups");
@@ -71,10 +86,7 @@ impl Launcher {
             .arg("--")
             .args(&command.argv)
             .env_clear()
-            .env(
-                "PATH",
-                format!("{ROOT}/bin:{ROOT}/tools:{SYSTEM_PATH}"),
-            )
+            .env("PATH", format!("{ROOT}/bin:{ROOT}/tools:{SYSTEM_PATH}"))
             .env("HOME", folders::path("state"))
             .env("SECBED_CONTROL", socket_path(label))
             .env("SECBED_SAMPLES", samples::pipe_path())
