@@ -1,0 +1,405 @@
+//! What a scenario's timeline can make a peer do, and the samples that it records.
+
+use std::collections::HashSet;
+use std::time::Duration;
+
+use anyhow::{Context, ensure};
+use futures_util::stream::FuturesUnordered;
+use futures_util::{StreamExt, TryStreamExt, stream};
+use rand::rngs::StdRng;
+use rand::{RngCore, SeedableRng};
+use secbed_mis::{Draft, Group, Id, Kind, MAX_MESSAGE_SIZE, Message, Receipt, Rules};
+use secbed_ndn::Bytes;
+use secbed_runtime::load::{Load, Pacer, seconds};
+use secbed_runtime::{Action, Daemon, Samples};
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+use tokio::time::{Instant, timeout, timeout_at};
+
+use crate::home::now;
+use crate::metrics::METRICS;
+use crate::peer::Peer;
+use crate::publisher::Outcome;
+use crate::server::MAX_BATCH;
+use crate::subscriber::{Follower, Start};
+
+pub fn register(daemon: Daemon, peer: &Peer) -> Daemon {
+    let daemon = add(daemon, peer, "post", post);
+    let daemon = add(daemon, peer, "burst", burst);
+    let daemon = add(daemon, peer, "join", join);
+    let daemon = add(daemon, peer, "leave", leave);
+    let daemon = add(daemon, peer, "follow", follow);
+    let daemon = add(daemon, peer, "ask", ask);
+    let daemon = add(daemon, peer, "pass", pass);
+    let daemon = add(daemon, peer, "open", open);
+    let daemon = add(daemon, peer, "review", review);
+    add(daemon, peer, "delegate", delegate)
+}
+
+/// Serves the action `name` with a clone of `owner`.
+pub fn add<Owner, With, Work>(
+    daemon: Daemon,
+    owner: &Owner,
+    name: &str,
+    handler: fn(Owner, Action<With>) -> Work,
+) -> Daemon
+where
+    Owner: Clone + Send + Sync + 'static,
+    With: DeserializeOwned + Send + 'static,
+    Work: Future<Output = anyhow::Result<()>> + Send + 'static,
+{
+    let owner = owner.clone();
+    daemon.action(name, move |action| handler(owner.clone(), action))
+}
+
+/// Starts `request` on schedule, however many earlier ones are still under way.
+pub async fn open_loop<Work>(
+    load: Load,
+    samples: &Samples,
+    mut request: impl FnMut(u64) -> Work,
+) -> anyhow::Result<()>
+where
+    Work: Future<Output = anyhow::Result<()>>,
+{
+    let mut pacer = Pacer::new(load, samples.clone())?;
+    let mut running = FuturesUnordered::new();
+    loop {
+        tokio::select! {
+            Some(number) = pacer.next() => running.push(request(number)),
+            Some(outcome) = running.next() => outcome?,
+            else => return Ok(()),
+        }
+    }
+}
+
+#[derive(Deserialize)]
+struct Post {
+    group: Group,
+    text: String,
+    size: Option<usize>,
+    to: Option<Id>,
+    timeout: f64,
+    #[serde(flatten)]
+    load: Load,
+}
+
+async fn post(
+    peer: Peer,
+    Action {
+        with,
+        seed,
+        samples,
+    }: Action<Post>,
+) -> anyhow::Result<()> {
+    let (body, patience) = (body(&with.text, with.size, seed)?, seconds(with.timeout)?);
+    let post = |_| {
+        attempt(
+            &samples,
+            patience,
+            peer.post(&with.group, body.clone(), with.to.as_ref()),
+        )
+    };
+    open_loop(with.load, &samples, post).await
+}
+
+#[derive(Deserialize)]
+struct Burst {
+    group: Group,
+    count: usize,
+    size: usize,
+    timeout: f64,
+}
+
+/// Signs first and verifies last, so that the moderator alone sets the pace in between.
+async fn burst(
+    peer: Peer,
+    Action {
+        with,
+        seed,
+        samples,
+    }: Action<Burst>,
+) -> anyhow::Result<()> {
+    let (group, draft) = (&with.group, Draft::new(body("", Some(with.size), seed)?)?);
+    let mut packets = Vec::new();
+    for drafts in vec![draft; with.count].chunks(MAX_BATCH) {
+        packets.extend(peer.home().publish(group, drafts)?);
+        tokio::task::yield_now().await;
+    }
+    let start = Instant::now();
+    let exchanges: Vec<_> = packets
+        .iter()
+        .map(|packet| peer.exchange(group, packet))
+        .collect();
+    let receipts = stream::iter(exchanges)
+        .buffered(2 * MAX_BATCH)
+        .try_collect();
+    let receipts = timeout(seconds(with.timeout)?, receipts).await;
+    let receipts: Vec<_> =
+        receipts.with_context(|| format!("{group} did not answer in time"))??;
+    let elapsed = start.elapsed().as_secs_f64();
+    let mut accepted = 0;
+    for (sent, receipts) in packets.chunks(MAX_BATCH).zip(receipts.chunks(MAX_BATCH)) {
+        let answers = sent
+            .iter()
+            .zip(receipts)
+            .filter_map(|(sent, receipt)| match receipt {
+                Receipt::Packet(packet)
+                    if packet.post() == sent.post() && packet.hop_into(group).is_ok() =>
+                {
+                    Some(*packet.clone())
+                }
+                _ => None,
+            });
+        let answers: Vec<_> = answers.collect();
+        peer.fetch_certificates_for(&answers).await;
+        accepted += peer
+            .home()
+            .keyring
+            .verify_batch(answers)
+            .iter()
+            .flatten()
+            .count();
+        tokio::task::yield_now().await;
+    }
+    samples.record("accepted", accepted as f64);
+    samples.record("throughput", accepted as f64 / elapsed);
+    Ok(())
+}
+
+#[derive(Deserialize)]
+struct Membership {
+    group: Group,
+    status: Option<String>,
+    size: Option<usize>,
+    timeout: f64,
+}
+
+async fn join(
+    peer: Peer,
+    Action {
+        with,
+        seed,
+        samples,
+    }: Action<Membership>,
+) -> anyhow::Result<()> {
+    let status = with
+        .status
+        .map(|text| body(&text, with.size, seed))
+        .transpose()?;
+    attempt(
+        &samples,
+        seconds(with.timeout)?,
+        peer.join(&with.group, status.as_deref()),
+    )
+    .await
+}
+
+async fn leave(peer: Peer, Action { with, samples, .. }: Action<Membership>) -> anyhow::Result<()> {
+    attempt(&samples, seconds(with.timeout)?, peer.leave(&with.group)).await
+}
+
+#[derive(Deserialize)]
+struct Follow {
+    group: Group,
+    #[serde(rename = "for")]
+    duration: f64,
+    count: Option<usize>,
+    matching: Option<String>,
+}
+
+async fn follow(peer: Peer, Action { with, samples, .. }: Action<Follow>) -> anyhow::Result<()> {
+    let start = Instant::now();
+    let deadline = start + seconds(with.duration)?;
+    let mut follower = Follower::new(&peer, &with.group, "follow", Start::Oldest, false).await?;
+    let mut seen = HashSet::new();
+    for series in ["delivered", "matched", "unreadable", "duplicate"] {
+        samples.record(series, 0.0);
+    }
+    while with.count.is_none_or(|count| seen.len() < count)
+        && let Ok(messages) = timeout_at(deadline, follower.messages()).await
+    {
+        let messages = messages?;
+        for message in messages
+            .iter()
+            .filter(|m| m.head().post().kind == Kind::Message)
+        {
+            if seen.is_empty() {
+                samples.record("first", start.elapsed().as_secs_f64());
+            }
+            let post = message.head().post();
+            let body = peer.home().keyring.read(message);
+            let wanted = body.as_deref().zip(with.matching.as_deref());
+            samples.record("delivered", 1.0);
+            samples.record_flag(
+                "matched",
+                wanted.is_some_and(|(body, text)| contains(body, text)),
+            );
+            samples.record_flag("unreadable", body.is_none());
+            samples.record_flag("duplicate", !seen.insert(post.w()));
+            samples.record(
+                "latency",
+                now().saturating_sub(post.published) as f64 / 1000.0,
+            );
+            record_sizes(&samples, message);
+        }
+        messages
+            .last()
+            .map(|last| follower.done_with(last))
+            .transpose()?;
+    }
+    Ok(())
+}
+
+#[derive(Deserialize)]
+struct Ask {
+    group: Group,
+    member: Id,
+    timeout: f64,
+    #[serde(flatten)]
+    load: Load,
+}
+
+async fn ask(peer: Peer, Action { with, samples, .. }: Action<Ask>) -> anyhow::Result<()> {
+    let patience = seconds(with.timeout)?;
+    let ask = |_| async {
+        let start = Instant::now();
+        let answer = timeout(patience, peer.ask(&with.group, &with.member)).await;
+        let answer = answer.ok().transpose()?.and_then(Result::ok);
+        samples.record_flag("lost", answer.is_none());
+        if let Some((message, verifying)) = answer {
+            let rtt = start.elapsed().as_secs_f64();
+            METRICS.rtt.observe(rtt);
+            samples.record("rtt", rtt);
+            samples.record("verify_time", verifying.as_secs_f64());
+            record_sizes(&samples, &message);
+        }
+        Ok(())
+    };
+    open_loop(with.load, &samples, ask).await
+}
+
+#[derive(Deserialize)]
+struct Pass {
+    from: Group,
+    to: Group,
+    #[serde(rename = "for")]
+    duration: f64,
+    count: Option<usize>,
+    timeout: f64,
+}
+
+async fn pass(peer: Peer, Action { with, samples, .. }: Action<Pass>) -> anyhow::Result<()> {
+    let (deadline, patience) = (
+        Instant::now() + seconds(with.duration)?,
+        seconds(with.timeout)?,
+    );
+    let purpose = format!("pass to {}", with.to);
+    let mut follower = Follower::new(&peer, &with.from, &purpose, Start::Oldest, false).await?;
+    let mut passed = 0;
+    while with.count.is_none_or(|count| passed < count)
+        && let Ok(messages) = timeout_at(deadline, follower.messages()).await
+    {
+        for message in messages? {
+            if message.head().post().kind == Kind::Message && Instant::now() < deadline {
+                attempt(&samples, patience, peer.submit(&with.to, message.packets())).await?;
+                follower.done_with(&message)?;
+                passed += 1;
+            }
+        }
+    }
+    Ok(())
+}
+
+#[derive(Deserialize)]
+struct Open {
+    group: Group,
+    #[serde(flatten)]
+    rules: Rules,
+}
+
+async fn open(peer: Peer, Action { with, .. }: Action<Open>) -> anyhow::Result<()> {
+    peer.home().open_group(&with.group, &with.rules)
+}
+
+#[derive(Deserialize)]
+struct Review {
+    rejecting: Option<String>,
+}
+
+/// Stands in for the person who runs `held`, `approve` and `reject`.
+async fn review(peer: Peer, Action { with, samples, .. }: Action<Review>) -> anyhow::Result<()> {
+    let mut home = peer.home();
+    for id in home.held_ids()? {
+        let body = home.held(id)?.body();
+        let unwanted = with
+            .rejecting
+            .as_deref()
+            .is_some_and(|text| contains(&body, text));
+        match unwanted {
+            true => home.reject(id)?,
+            false => drop(home.approve(id)?),
+        }
+        samples.record_flag("approved", !unwanted);
+    }
+    Ok(())
+}
+
+#[derive(Deserialize)]
+struct Delegate {
+    group: Group,
+    to: Id,
+    lasts: f64,
+    timeout: f64,
+}
+
+async fn delegate(peer: Peer, Action { with, .. }: Action<Delegate>) -> anyhow::Result<()> {
+    let handing = peer.delegate(&with.group, &with.to, seconds(with.lasts)?);
+    let outcome = timeout(seconds(with.timeout)?, handing).await;
+    outcome.with_context(|| format!("{} did not answer", with.to))?
+}
+
+async fn attempt(
+    samples: &Samples,
+    patience: Duration,
+    sending: impl Future<Output = anyhow::Result<Outcome>>,
+) -> anyhow::Result<()> {
+    let start = Instant::now();
+    let outcome = timeout(patience, sending).await.ok().transpose()?;
+    let accepted = matches!(outcome, Some(Outcome::Accepted(_)));
+    samples.record_flag("accepted", accepted);
+    samples.record_flag("held", outcome == Some(Outcome::Held));
+    samples.record_flag("refused", matches!(outcome, Some(Outcome::Refused(_))));
+    samples.record_flag("lost", outcome.is_none());
+    if accepted {
+        samples.record("rtt", start.elapsed().as_secs_f64());
+    }
+    Ok(())
+}
+
+fn record_sizes(samples: &Samples, message: &Message) {
+    samples.record("signers", message.head().hops().len() as f64 + 1.0);
+    samples.record("signature", message.head().data().signature().len() as f64);
+    for packet in message.packets() {
+        samples.record("size", packet.data().wire().len() as f64);
+        samples.record("overhead", packet.overhead() as f64);
+    }
+}
+
+/// `text`, cut to `size` or filled up with random bytes.
+fn body(text: &str, size: Option<usize>, seed: u64) -> anyhow::Result<Bytes> {
+    let size = size.unwrap_or(text.len());
+    ensure!(size <= MAX_MESSAGE_SIZE, secbed_mis::Error::MessageSize);
+    let mut body = vec![0; size];
+    StdRng::seed_from_u64(seed).fill_bytes(&mut body);
+    body.iter_mut()
+        .zip(text.bytes())
+        .for_each(|(to, from)| *to = from);
+    Ok(body.into())
+}
+
+fn contains(body: &[u8], text: &str) -> bool {
+    text.is_empty()
+        || body
+            .windows(text.len())
+            .any(|window| window == text.as_bytes())
+}

@@ -1,0 +1,221 @@
+//! A peer's state and keys: all that it can do without a network.
+
+use std::path::Path;
+use std::time::Duration;
+
+use anyhow::{Context, ensure};
+use rusqlite::Connection;
+use secbed_mis::{
+    Algorithm, Anchor, Card, Draft, Enrolment, Epoch, Group, Id, Keyring, Library, Order, Packet,
+    Post, PrivateKey, Refusal, Trust,
+};
+use secbed_ndn::{Data, Name};
+use secbed_runtime::Samples;
+use secbed_runtime::bench::thread_cpu_time;
+use zeroize::Zeroizing;
+
+use crate::db::{self, Queries};
+use crate::metrics::METRICS;
+
+const FILE: &str = "peer.db";
+const STORED_CERTIFICATES: u64 = 65_536;
+
+pub struct Home {
+    pub db: Connection,
+    pub keyring: Keyring,
+    pub enrolment: Enrolment,
+    /// Whether a moderator refuses a w that it has signed under. Off only in an attack's control.
+    pub guarded: bool,
+    pub samples: Samples,
+}
+
+impl Home {
+    /// Makes an identity in `dir`, or finds that it is there already.
+    pub fn init(dir: &Path, identity: Id, scheme: Algorithm) -> anyhow::Result<Card> {
+        let mut db = db::create(&dir.join(FILE), include_str!("peer.sql"))?;
+        let creation = db.transaction()?;
+        if creation.number("SELECT count(*) FROM own", [])? == 0 {
+            let Enrolment { card, secret } = Enrolment::generate(identity.clone(), scheme)?;
+            let row = (serde_json::to_string(&card)?, &secret.to_bytes()?[..]);
+            creation.run("INSERT INTO own (card, secret) VALUES (?, ?)", row)?;
+        }
+        creation.commit()?;
+        let card = enrolment(&db)?.card;
+        ensure!(
+            (&card.identity, card.scheme) == (&identity, scheme),
+            "{} already holds {} under {}; choose another folder",
+            dir.display(),
+            card.identity,
+            card.scheme
+        );
+        Ok(card)
+    }
+
+    /// Opens the identity in `dir`, which from now on also trusts `anchors`.
+    pub fn open(dir: &Path, library: Library, anchors: &[Anchor]) -> anyhow::Result<Self> {
+        let mut db = db::open(&dir.join(FILE), "init")?;
+        let enrolment = enrolment(&db)?;
+        let Card {
+            identity, scheme, ..
+        } = &enrolment.card;
+        let trusting = db.transaction()?;
+        for anchor in anchors {
+            let anchor = serde_json::to_string(anchor)?;
+            trusting.run("INSERT OR IGNORE INTO anchors VALUES (?)", [anchor])?;
+        }
+        let anchors = trusting.all::<String>("SELECT anchor FROM anchors ORDER BY rowid", [])?;
+        let anchors = anchors.iter().map(|anchor| serde_json::from_str(anchor));
+        let trust = Trust::new(anchors.collect::<Result<_, _>>()?)?;
+        let keyring = Keyring::new(identity.clone(), *scheme, trust, library)?;
+        trusting.commit()?;
+        let mut home = Self {
+            db,
+            keyring,
+            enrolment,
+            guarded: true,
+            samples: Samples::default(),
+        };
+        home.restore().context("the stored state is damaged")?;
+        Ok(home)
+    }
+
+    pub fn drop_defences(&mut self) {
+        tracing::warn!("the defences are off: this peer's keys can be forged");
+        self.guarded = false;
+        self.keyring.drop_defences();
+    }
+
+    /// The anchor that answers for this identity.
+    pub fn anchor(&self) -> anyhow::Result<Anchor> {
+        let id = self.keyring.id();
+        let anchor = self.keyring.trust().anchor_of(id).ok().cloned();
+        anchor.with_context(|| format!("no trusted anchor covers {id}; give one with --trust"))
+    }
+
+    /// Whether the keys are missing or from a past epoch.
+    pub fn needs_keys(&self) -> bool {
+        let oldest = self.keyring.trust().epoch_of(self.keyring.id()).ok();
+        self.keyring.epoch().is_none() || self.keyring.epoch() < oldest
+    }
+
+    pub fn install(&mut self, epoch: Epoch, keys: &[u8]) -> anyhow::Result<()> {
+        ensure!(
+            Some(epoch) >= self.keyring.epoch(),
+            "the keys are from a past epoch"
+        );
+        self.keyring.install(epoch, keys)?;
+        let sql = "UPDATE own SET epoch = ?1, keys = ?2 WHERE ifnull(epoch, 0) <= ?1";
+        self.db.run(sql, (epoch, keys))?;
+        Ok(())
+    }
+
+    pub fn apply_bulletin(&mut self, bulletin: &Data) -> anyhow::Result<Result<Order, Refusal>> {
+        let order = self.keyring.apply_bulletin(bulletin);
+        if order.is_ok() {
+            let row = (bulletin.name().to_string(), &bulletin.wire()[..]);
+            self.db
+                .run("INSERT OR IGNORE INTO bulletins VALUES (?, ?)", row)?;
+        }
+        Ok(order)
+    }
+
+    /// Gives the name of the issuer's certificate if that must come first.
+    pub fn add_certificate(&mut self, certificate: &Data) -> anyhow::Result<Option<Name>> {
+        let issuer = self.keyring.add_certificate(certificate)?;
+        let stored = self.db.number("SELECT count(*) FROM certificates", [])?;
+        if issuer.is_none() && stored < STORED_CERTIFICATES {
+            let row = (certificate.name().to_string(), &certificate.wire()[..]);
+            self.db
+                .run("INSERT OR IGNORE INTO certificates VALUES (?, ?)", row)?;
+        }
+        Ok(issuer)
+    }
+
+    /// Durably takes counters that this identity has never used in `group`.
+    pub fn reserve(&mut self, group: &Group, drafts: &[Draft]) -> anyhow::Result<Vec<Post>> {
+        let epoch = self.keyring.epoch().ok_or(secbed_mis::Error::NoKeys)?;
+        let name = group.to_string();
+        let reservation = self.db.transaction()?;
+        let stored = reservation.number("SELECT next FROM counters WHERE grp = ?", [&name])?;
+        // A replaced device starts in a later epoch, and so above every counter of the old one.
+        let mut next = stored.max(u64::from(epoch) << 32);
+        let mut posts = Vec::new();
+        for draft in drafts {
+            posts.extend(draft.posts(self.keyring.id(), group, next, now()));
+            next += draft.segments();
+        }
+        reservation.run("REPLACE INTO counters VALUES (?, ?)", (name, next))?;
+        reservation.commit()?;
+        Ok(posts)
+    }
+
+    /// Signs each segment of each draft under a w of its own.
+    pub fn publish(&mut self, group: &Group, drafts: &[Draft]) -> anyhow::Result<Vec<Packet>> {
+        let sign = |post: &Post, home: &Self| {
+            let (packet, time) = timed(|| home.keyring.publish(post));
+            let packet = packet?;
+            home.samples.record("sign_time", time.as_secs_f64());
+            home.samples
+                .record("post_overhead", packet.overhead() as f64);
+            METRICS.published.inc();
+            (METRICS.overhead.with_label_values(&["publisher"])).set(packet.overhead() as i64);
+            Ok(packet)
+        };
+        let posts = self.reserve(group, drafts)?;
+        posts.iter().map(|post| sign(post, self)).collect()
+    }
+
+    /// Changes whenever this or another process has written to the state.
+    pub fn version(&self) -> anyhow::Result<(u64, u64)> {
+        Ok((
+            self.db.total_changes(),
+            self.db.number("PRAGMA data_version", [])?,
+        ))
+    }
+
+    fn restore(&mut self) -> anyhow::Result<()> {
+        for wire in self
+            .db
+            .all::<Vec<u8>>("SELECT wire FROM bulletins ORDER BY rowid", [])?
+        {
+            self.keyring.apply_bulletin(&Data::decode(wire.into())?)?;
+        }
+        for wire in self
+            .db
+            .all::<Vec<u8>>("SELECT wire FROM certificates ORDER BY rowid", [])?
+        {
+            self.keyring.add_certificate(&Data::decode(wire.into())?)?;
+        }
+        let (epoch, keys): (Option<Epoch>, Option<Vec<u8>>) =
+            (self.db).query_row("SELECT epoch, keys FROM own", [], |row| row.try_into())?;
+        if let Some((epoch, keys)) = epoch.zip(keys.map(Zeroizing::new)) {
+            // A newer anchor may have taken over this name. Then the keys must be extracted again.
+            if let Err(error) = self.keyring.install(epoch, &keys) {
+                tracing::warn!(%error, "the stored keys are of no use");
+                self.db
+                    .run("UPDATE own SET epoch = NULL, keys = NULL", [])?;
+            }
+        }
+        Ok(())
+    }
+}
+
+/// Milliseconds since the Unix epoch.
+pub fn now() -> u64 {
+    (secbed_runtime::unix_time() * 1000.0) as u64
+}
+
+/// The result of `work`, and the CPU time that it took.
+pub fn timed<T>(work: impl FnOnce() -> T) -> (T, Duration) {
+    let start = thread_cpu_time();
+    (work(), thread_cpu_time() - start)
+}
+
+fn enrolment(db: &Connection) -> anyhow::Result<Enrolment> {
+    let (card, secret): (String, Vec<u8>) =
+        db.query_row("SELECT card, secret FROM own", [], |row| row.try_into())?;
+    Ok(Enrolment {
+        card: serde_json::from_str(&card)?,
+        secret: PrivateKey::from_bytes(&Zeroizing::new(secret))?,
+    })
+}

@@ -1,0 +1,29 @@
+//! Moderator-controlled information sharing over NDN.
+//!
+//! A [`home::Home`] is an identity's stored state, and a [`peer::Peer`] is one on the network. Any
+//! peer can publish (`publisher`), subscribe (`subscriber`) and moderate (`server`, `desk`).
+
+mod actions;
+mod authority;
+mod bench;
+mod cast;
+mod cli;
+mod db;
+mod desk;
+mod files;
+mod forger;
+mod home;
+mod metrics;
+mod net;
+mod peer;
+mod publisher;
+mod server;
+mod subscriber;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+
+fn main() -> ExitCode {
+    secbed_runtime::main(|| cli::Args::parse().run())
+}

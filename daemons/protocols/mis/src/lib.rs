@@ -1,0 +1,40 @@
+//! Moderator-controlled information sharing over NDN, with no I/O and no clock.
+//!
+//! A publisher signs a [`Post`], and each moderator wraps it in a [`Hop`]. Read [`Packet`] first,
+//! which takes the layers apart again, then [`Keyring`], which signs and verifies them. Only a
+//! [`Verified`] packet can be countersigned or become part of a [`Message`].
+//!
+//! A [`Keyring`] keeps no record of w. Its caller gives each post a new counter, and passes each
+//! packet through a [`Window`] before it countersigns.
+
+pub mod attacks;
+mod authority;
+mod enrolment;
+mod error;
+mod guard;
+mod keyring;
+mod message;
+mod names;
+mod notice;
+mod packet;
+mod receipt;
+mod scheme;
+#[cfg(test)]
+mod tests;
+mod trust;
+
+pub use authority::Authority;
+pub use enrolment::{Card, Enrolment, KeyRequest, PendingKeys};
+pub use error::{Error, Refusal};
+pub use guard::Window;
+pub use keyring::{Keyring, Verified};
+pub use message::{Assembler, Draft, MAX_MESSAGE_SIZE, Message, SEGMENT_SIZE};
+pub use names::{AuthorityRequest, Group, Id, Request};
+pub use notice::{Order, Policy, Rules, Warrant};
+pub use packet::{Hop, Kind, MAX_SIGNED_SIZE, Packet, Post, Recipient, Segment};
+pub use receipt::Receipt;
+pub use scheme::{Algorithm, Library, PrivateKey};
+pub use trust::{Anchor, Trust};
+
+/// A key generator's period. Keys of one epoch are useless in the next.
+pub type Epoch = u32;

@@ -1,0 +1,62 @@
+secbed: 1
+title: Safety confirmations through a moderator
+description: >-
+  Bob learns that Alice is safe through the Government's group. One aggregate signature proves both the publisher
+  and the moderator, with no certificate and no server to ask.
+params: {phase: 5s, burst_at: 10.5s, burst: 1000}
+short: {phase: 1s, burst_at: 2.2s, burst: 128}
+under_test: [government]
+nodes:
+  generator: {role: ndn-key-generator, with: {admits: [alice, government, bob, mallory]}}
+  alice: {role: ndn-peer, with: {identity: /wonderland/Alice, authority: generator}}
+  government:
+    role: ndn-peer
+    with: {identity: /moderators/Government, authority: generator, moderates: [safetyConfirmation, bulk]}
+  bob: {role: ndn-peer, with: {identity: /wonderland/Bob, authority: generator}}
+  mallory: {role: ndn-forger, with: {authority: generator}}
+links:
+  - {star: [generator, alice, bob, mallory], hub: government}
+timeline:
+  - at: 0s
+    node: alice
+    do: join
+    with: {group: &group /moderators/Government/safetyConfirmation, status: I'm OK}
+    as: joining
+    say: Alice joins the Government's group
+  - {at: 0s, until: joining.accepted == 1, within: 15s}
+  - at: 0s
+    node: bob
+    do: ask
+    with: &asking {group: *group, member: /wonderland/Alice, rate: 10/s, for: $phase}
+    as: before
+    say: Bob asks after Alice, and the Government polls her and countersigns each answer
+  - {at: $phase, link: [generator, government], set: {state: down}, say: The key generator goes offline}
+  - {at: $phase, node: bob, do: ask, with: *asking, as: offline}
+  - at: $phase
+    node: mallory
+    do: forge
+    with: {group: *group, victim: /wonderland/Alice, rate: 10/s, for: $phase}
+    as: forging
+    say: Mallory posts in Alice's name
+  - {at: $phase, node: bob, do: follow, with: {group: *group, for: $phase, matching: FORGED}, as: reading}
+  - at: $burst_at
+    node: alice
+    do: burst
+    with: {group: /moderators/Government/bulk, count: $burst}
+    as: bulk
+    say: Alice posts as fast as the Government can moderate
+  - {at: $burst_at, until: bulk.accepted > 0, within: 120s}
+  - {at: $burst_at, link: [generator, government], set: {state: up}, say: The key generator is back}
+expect:
+  - before.loss == 0%
+  - before.rtt_p50 > 0s
+  - before.overhead < 350B
+  - alice.post_overhead < 265B
+  - offline.loss == 0%
+  - reading.delivered > 0
+  - reading.matched == 0
+  - forging.sent > 0
+  - forging.refused == forging.sent
+  - government.bad_signatures == forging.sent
+  - bulk.accepted == $burst
+  - bulk.throughput > 0/s
