@@ -5,7 +5,7 @@ ARG RUST=rust:1.95-slim-bookworm
 
 FROM ${DEBIAN} AS base
 COPY images/apt-install /usr/local/bin/
-RUN chmod +x /usr/local/bin/apt-install && apt-install iproute2 nftables libssl3
+RUN chmod +x /usr/local/bin/apt-install && apt-install iproute2 nftables libsqlite3-0 libssl3
 
 
 FROM base AS prometheus
@@ -71,6 +71,7 @@ RUN apt-install iperf3 iputils-ping
 COPY --from=build /out/secbed-node /out/secbed-iperf /usr/local/bin/
 
 FROM base AS ndn
+RUN apt-install libsqlite3-0 libssl3
 COPY --from=build /out /usr/local/bin/
 
 FROM base AS abc
@@ -94,5 +95,5 @@ COPY --from=build /out /usr/local/bin/
 FROM ghcr.io/named-data/nfd:24.07 AS ndn-nfd
 USER root
 COPY images/apt-install /usr/local/bin/
-RUN sh /usr/local/bin/apt-install iproute2 nftables libssl3
+RUN sh /usr/local/bin/apt-install iproute2 nftables libsqlite3-0 libssl3
 COPY --from=build /out /usr/local/bin/

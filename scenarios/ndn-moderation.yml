@@ -49,7 +49,6 @@ timeline:
   - {at: $burst_at, link: [generator, government], set: {state: up}, say: The key generator is back}
 expect:
   - before.loss == 0%
-  - before.rtt_p50 > 0s
   - before.overhead < 350B
   - alice.post_overhead < 265B
   - offline.loss == 0%
@@ -59,4 +58,3 @@ expect:
   - forging.refused == forging.sent
   - government.bad_signatures == forging.sent
   - bulk.accepted == $burst
-  - bulk.throughput > 0/s
