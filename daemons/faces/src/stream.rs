@@ -41,7 +41,10 @@ impl Stream {
         };
         inbox.buffer[..kept].copy_from_slice(&self.partial);
         let mut start = 0;
-        while let Some(size) = protocol.frame_size(&inbox.buffer[start..end]).map_err(bad)? {
+        while let Some(size) = protocol
+            .frame_size(&inbox.buffer[start..end])
+            .map_err(bad)?
+        {
             inbox.packets.push((face, start..start + size));
             start += size;
         }

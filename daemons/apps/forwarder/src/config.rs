@@ -66,7 +66,7 @@ impl FromStr for Route {
         Ok(Self {
             prefix: match protocol {
                 Protocol::Ndn => prefix.parse::<Name>()?.value().clone(),
-                Protocol::Ccnx => anyhow::bail!("CCNx is not supported"),
+                Protocol::Ccnx => secbed_ccnx::name::parse(prefix)?.into(),
             },
             via: Endpoint {
                 protocol,

@@ -6,12 +6,14 @@ use anyhow::Context;
 use secbed_faces::{Event, Faces, Inbox, Listener, Origin, Protocol};
 use secbed_forwarding::Limits;
 
+use crate::ccnx::Ccnx;
 use crate::config::Config;
 use crate::ndn::Ndn;
 
 pub struct Engine {
     faces: Faces,
     ndn: Ndn,
+    ccnx: Ccnx,
 }
 
 impl Engine {
@@ -22,6 +24,7 @@ impl Engine {
         };
         let mut faces = Faces::new()?;
         let mut ndn = Ndn::new(limits, config.mtu as usize, &config.multicast);
+        let mut ccnx = Ccnx::new(limits);
         for listener in listeners {
             tracing::info!("listening on {}", listener.endpoint());
             faces.listen(listener)?;
@@ -33,20 +36,22 @@ impl Engine {
                 .with_context(|| format!("cannot open a face to {}", route.via))?;
             match route.via.protocol {
                 Protocol::Ndn => ndn.add_static_route(&route.prefix, face, route.cost)?,
-                Protocol::Ccnx => {}
+                Protocol::Ccnx => ccnx.add_route(&route.prefix, face, route.cost),
             }
         }
-        Ok(Self { faces, ndn })
+        Ok(Self { faces, ndn, ccnx })
     }
 
     pub fn run(mut self) -> anyhow::Result<()> {
         let mut inbox = Inbox::default();
         loop {
-            let now = self.faces.wait(self.ndn.poll_timeout())?;
+            let timers = [self.ndn.poll_timeout(), self.ccnx.poll_timeout()];
+            let now = self.faces.wait(timers.into_iter().flatten().min())?;
             while self.faces.receive(&mut inbox) {
                 self.dispatch(&inbox, now);
             }
             self.ndn.handle_timeout(&mut self.faces, now);
+            self.ccnx.handle_timeout(&mut self.faces, now);
         }
     }
 
@@ -56,12 +61,13 @@ impl Engine {
             match event {
                 Event::Packet(packet) => match faces.get(face).map(|it| it.remote.protocol) {
                     Some(Protocol::Ndn) => self.ndn.handle_packet(faces, face, packet, now),
-                    Some(Protocol::Ccnx) => {}
+                    Some(Protocol::Ccnx) => self.ccnx.handle_packet(faces, face, packet, now),
                     None => {}
                 },
                 Event::Connected => self.ndn.handle_connected(faces, face),
                 Event::Closed => {
                     self.ndn.handle_closed(faces, face, now);
+                    self.ccnx.handle_closed(faces, face, now);
                 }
             }
         }

@@ -1,5 +1,7 @@
 //! `secbed-forwarder`: NDN and CCNx forwarding, on one thread.
 
+mod bench;
+mod ccnx;
 mod config;
 mod engine;
 mod metrics;
@@ -18,12 +20,20 @@ use crate::engine::Engine;
 
 /// Forwards NDN as NFD does, and CCNx as RFC 8569 says.
 #[derive(Parser)]
-#[command(version)]
+#[command(version, subcommand_negates_reqs = true)]
 struct Args {
+    #[command(subcommand)]
+    command: Option<Command>,
     #[command(flatten)]
     config: Config,
     #[command(flatten)]
     daemon: DaemonArgs,
+}
+
+#[derive(clap::Subcommand)]
+enum Command {
+    /// Compare the CPU time for each exchange with that of the `nfd` on the PATH
+    Bench,
 }
 
 fn main() -> ExitCode {
@@ -32,6 +42,9 @@ fn main() -> ExitCode {
 
 #[tokio::main(flavor = "current_thread")]
 async fn run(args: Args) -> anyhow::Result<()> {
+    if let Some(Command::Bench) = args.command {
+        return bench::run().await;
+    }
     let daemon = Daemon::new(args.daemon)?;
     let ready = daemon.readiness();
     if args.config.implementation == Implementation::Nfd {
@@ -55,4 +68,8 @@ async fn forward(config: Config, listeners: Vec<Listener>, ready: Readiness) -> 
         }))
     });
     outcome.await.context("the forwarding thread stopped")?
+}
+
+fn unix_milliseconds() -> u64 {
+    (secbed_runtime::unix_time() * 1000.0) as u64
 }

@@ -26,7 +26,9 @@ pub async fn supervise(config: &Config, ready: Readiness) -> anyhow::Result<()> 
     let (socket, settings) = settings(config)?;
     let file = tempfile::Builder::new().prefix("nfd.conf").tempfile()?;
     std::fs::write(&file, settings)?;
-    let mut nfd = command(file.path()).spawn().context("cannot run `nfd`; is it on the PATH?")?;
+    let mut nfd = command(file.path())
+        .spawn()
+        .context("cannot run `nfd`; is it on the PATH?")?;
     let managing = async {
         let client = Client::connect(socket, START_PATIENCE).await?;
         configure(&client, config).await?;
@@ -46,40 +48,66 @@ pub async fn supervise(config: &Config, ready: Readiness) -> anyhow::Result<()> 
 }
 
 /// The keychain stays in memory, since NFD aborts when its database is locked or read-only.
-fn command(settings: &Path) -> Command {
+pub fn command(settings: &Path) -> Command {
     let mut nfd = Command::new("nfd");
     nfd.arg("--config").arg(settings).kill_on_drop(true);
-    nfd.envs([("NDN_CLIENT_PIB", "pib-memory:"), ("NDN_CLIENT_TPM", "tpm-memory:")]);
+    nfd.envs([
+        ("NDN_CLIENT_PIB", "pib-memory:"),
+        ("NDN_CLIENT_TPM", "tpm-memory:"),
+    ]);
     nfd
 }
 
 /// The Unix socket, and the text of nfd.conf.
 fn settings(config: &Config) -> anyhow::Result<(&Path, String)> {
     let (mut socket, mut channels) = (None, String::new());
-    let mut endpoints = config.listen.iter().chain(config.route.iter().map(|it| &it.via));
-    ensure!(endpoints.all(|it| it.protocol == Protocol::Ndn), "NFD forwards only NDN");
+    let mut endpoints = config
+        .listen
+        .iter()
+        .chain(config.route.iter().map(|it| &it.via));
+    ensure!(
+        endpoints.all(|it| it.protocol == Protocol::Ndn),
+        "NFD forwards only NDN"
+    );
     for endpoint in &config.listen {
         let (kind, address, extra) = match &endpoint.address {
             Address::Unix(path) => {
-                let text = path.display().to_string();
-                let quoted = text.replace('\\', "\\\\").replace('"', "\\\"");
-                channels += &format!("  unix {{\n    path \"{quoted}\"\n  }}\n");
+                channels += &unix_channel(path);
                 socket = Some(path.as_path());
                 continue;
             }
             Address::Tcp(address) => ("tcp", address, String::new()),
-            Address::Udp(address) => ("udp", address, format!("    mcast no\n    unicast_mtu {}\n", config.mtu)),
+            Address::Udp(address) => (
+                "udp",
+                address,
+                format!("    mcast no\n    unicast_mtu {}\n", config.mtu),
+            ),
         };
         ensure!(
-            address.ip() == IpAddr::from([0; 4]) || !address.ip().is_loopback() && address.is_ipv4(),
+            address.ip() == IpAddr::from([0; 4])
+                || !address.ip().is_loopback() && address.is_ipv4(),
             "NFD listens on every IPv4 address, so it cannot be kept to {address}"
         );
         let port = address.port();
         channels += &format!("  {kind} {{\n    port {port}\n    enable_v6 no\n{extra}  }}\n");
     }
-    let socket = socket.context("NFD is configured through a Unix socket: add --listen ndn+unix://PATH")?;
-    let settings = TEMPLATE.replace("@CACHE@", &config.cache.to_string());
-    Ok((socket, settings.replace("@CHANNELS@", channels.trim_end())))
+    let socket =
+        socket.context("NFD is configured through a Unix socket: add --listen ndn+unix://PATH")?;
+    Ok((socket, render(config.cache, &channels)))
+}
+
+pub fn render(cache: usize, channels: &str) -> String {
+    let settings = TEMPLATE.replace("@CACHE@", &cache.to_string());
+    settings.replace("@CHANNELS@", channels.trim_end())
+}
+
+pub fn unix_channel(path: &Path) -> String {
+    let quoted = path
+        .display()
+        .to_string()
+        .replace('\\', "\\\\")
+        .replace('"', "\\\"");
+    format!("  unix {{\n    path \"{quoted}\"\n  }}\n")
 }
 
 async fn configure(client: &Client, config: &Config) -> anyhow::Result<()> {
@@ -139,6 +167,9 @@ async fn publish(client: &Client, metrics: &mut Metrics) -> anyhow::Result<()> {
         ..Counters::default()
     };
     metrics.traffic = status.traffic;
-    metrics.publish(counters, [status.fib_entries, status.pit_entries, status.cs_entries]);
+    metrics.publish(
+        counters,
+        [status.fib_entries, status.pit_entries, status.cs_entries],
+    );
     Ok(())
 }

@@ -129,10 +129,25 @@ impl Faces {
         };
         let own = Listener::bind(&Endpoint {
             protocol: remote.protocol,
-            address: Address::Udp((if peer.ip().is_loopback() { peer.ip() } else { any }, 0).into()),
+            address: Address::Udp(
+                (
+                    if peer.ip().is_loopback() {
+                        peer.ip()
+                    } else {
+                        any
+                    },
+                    0,
+                )
+                    .into(),
+            ),
         })?;
         let socket = self.add_socket(own, false)?;
-        Ok(self.add_face(remote.clone(), None, origin, Link::Datagram { socket, peer }))
+        Ok(self.add_face(
+            remote.clone(),
+            None,
+            origin,
+            Link::Datagram { socket, peer },
+        ))
     }
 
     /// Like [`Self::connect`], but UDP leaves from a listener's port if one can reach `remote`.
@@ -162,6 +177,12 @@ impl Faces {
     /// One face, to change its origin.
     pub fn get_mut(&mut self, id: FaceId) -> Option<&mut Face> {
         self.faces.get_mut(&id)
+    }
+
+    /// Whether the face exists and [stays on this host](Address::is_local).
+    pub fn is_local(&self, id: FaceId) -> bool {
+        self.get(id)
+            .is_some_and(|face| face.remote.address.is_local())
     }
 
     /// Every face, oldest first.

@@ -26,7 +26,11 @@ impl Faces {
         let patience = until.saturating_duration_since(Instant::now());
         let milliseconds = patience.as_micros().div_ceil(1000) as u16;
         self.ready.resize(EVENTS_PER_TURN, EpollEvent::empty());
-        let timeout = if self.closed.is_empty() { milliseconds } else { 0 };
+        let timeout = if self.closed.is_empty() {
+            milliseconds
+        } else {
+            0
+        };
         match self.epoll.wait(&mut self.ready, timeout) {
             Ok(count) => self.ready.truncate(count),
             Err(Errno::EINTR) => self.ready.clear(),

@@ -255,7 +255,10 @@ impl<I: Interest> Forwarder<I> {
     /// Keeps the entry while some upstream may still answer, and otherwise sends Nacks.
     fn wait_or_return(&mut self, id: EntryId, now: Instant, faces: &mut impl Faces<I>) {
         let upstreams = &self.pit.entry(id).upstreams;
-        if upstreams.iter().any(|r| r.nack.is_none() && r.expires >= now) {
+        if upstreams
+            .iter()
+            .any(|r| r.nack.is_none() && r.expires >= now)
+        {
             return self.pit.schedule(id);
         }
         if upstreams.is_empty() {

@@ -30,7 +30,13 @@ const MALFORMED: Refusal = (400, "failed in validating parameters");
 
 impl Ndn {
     /// Answers a local Interest under `/localhost/nfd`.
-    pub(super) fn manage(&mut self, faces: &mut Faces, from: FaceId, request: Request, now: Instant) {
+    pub(super) fn manage(
+        &mut self,
+        faces: &mut Faces,
+        from: FaceId,
+        request: Request,
+        now: Instant,
+    ) {
         let name = request.interest.name.clone();
         let word = |index| name.get(index).map(|it| it.to_string()).unwrap_or_default();
         let (module, verb) = (word(2), word(3));
@@ -44,7 +50,9 @@ impl Ndn {
             ("rib", ..) if !is_signed => Err((403, "authorization rejected")),
             ("rib", "register", Some(Ok(it))) => self.register(faces, from, it, now),
             ("rib", "unregister", Some(Ok(it))) => self.unregister(from, it),
-            ("faces", "create", Some(Ok(it))) => return self.create_face(faces, from, request, &it),
+            ("faces", "create", Some(Ok(it))) => {
+                return self.create_face(faces, from, request, &it);
+            }
             ("faces", "update", Some(Ok(it))) => self.update_face(faces, from, &it),
             ("faces", "destroy", Some(Ok(it))) => destroy_face(faces, it),
             ("strategy-choice", "set", Some(Ok(it))) => self.set_strategy(it),
@@ -80,7 +88,13 @@ impl Ndn {
         u64::from(cs.admits) * CS_ADMIT + u64::from(cs.serves) * CS_SERVE
     }
 
-    fn register(&mut self, faces: &Faces, from: FaceId, it: ControlParameters, now: Instant) -> Outcome {
+    fn register(
+        &mut self,
+        faces: &Faces,
+        from: FaceId,
+        it: ControlParameters,
+        now: Instant,
+    ) -> Outcome {
         let prefix = it.name.as_ref().ok_or(MALFORMED)?;
         if prefix.len() > MAX_DEPTH {
             return Err((414, "Route prefix cannot exceed 32 components"));
@@ -118,7 +132,13 @@ impl Ndn {
         })
     }
 
-    fn create_face(&mut self, faces: &mut Faces, from: FaceId, request: Request, it: &ControlParameters) {
+    fn create_face(
+        &mut self,
+        faces: &mut Faces,
+        from: FaceId,
+        request: Request,
+        it: &ControlParameters,
+    ) {
         let remote = match new_remote(it) {
             Ok(remote) => remote,
             Err(refusal) => return self.respond(faces, from, &request, refusal, None),
@@ -135,7 +155,14 @@ impl Ndn {
         }
     }
 
-    fn finish_face(&mut self, faces: &mut Faces, from: FaceId, request: &Request, face: FaceId, it: &ControlParameters) {
+    fn finish_face(
+        &mut self,
+        faces: &mut Faces,
+        from: FaceId,
+        request: &Request,
+        face: FaceId,
+        it: &ControlParameters,
+    ) {
         self.apply(faces, face, it);
         let body = self.describe(faces, face);
         self.respond(faces, from, request, (200, "OK"), body);
@@ -145,8 +172,13 @@ impl Ndn {
         let id = it.face_id.filter(|&id| id != 0).unwrap_or(from);
         let face = ndn_face(faces, id).or(Err((404, "Specified face does not exist")))?;
         // We could not open again a connection that the peer made.
-        let is_fixed = face.origin == Origin::Peer && !matches!(face.remote.address, Address::Udp(_));
-        if is_fixed && it.face_persistency.is_some_and(|it| it != Persistency::OnDemand) {
+        let is_fixed =
+            face.origin == Origin::Peer && !matches!(face.remote.address, Address::Udp(_));
+        if is_fixed
+            && it
+                .face_persistency
+                .is_some_and(|it| it != Persistency::OnDemand)
+        {
             return Err((409, "Invalid properties specified"));
         }
         check_options(it)?;
@@ -185,9 +217,17 @@ impl Ndn {
     }
 
     fn set_strategy(&mut self, mut it: ControlParameters) -> Outcome {
-        let (prefix, wanted) = it.name.as_ref().zip(it.strategy.as_ref()).ok_or(MALFORMED)?;
-        let named = |known: &Strategy| [strategy_name(*known), strategy_name(*known).prefix(4)].contains(wanted);
-        let strategy = [Strategy::BestRoute, Strategy::Multicast].into_iter().find(named);
+        let (prefix, wanted) = it
+            .name
+            .as_ref()
+            .zip(it.strategy.as_ref())
+            .ok_or(MALFORMED)?;
+        let named = |known: &Strategy| {
+            [strategy_name(*known), strategy_name(*known).prefix(4)].contains(wanted)
+        };
+        let strategy = [Strategy::BestRoute, Strategy::Multicast]
+            .into_iter()
+            .find(named);
         let strategy = strategy.ok_or((404, "Strategy not registered"))?;
         if prefix.len() > MAX_DEPTH {
             return Err((414, "Prefix cannot exceed 32 components"));
@@ -234,7 +274,14 @@ impl Ndn {
         })
     }
 
-    fn respond(&mut self, faces: &mut Faces, to: FaceId, request: &Request, (code, text): Refusal, body: Option<ControlParameters>) {
+    fn respond(
+        &mut self,
+        faces: &mut Faces,
+        to: FaceId,
+        request: &Request,
+        (code, text): Refusal,
+        body: Option<ControlParameters>,
+    ) {
         let text = text.to_owned();
         let content = ControlResponse { code, text, body }.encode();
         let data = UnsignedData::new(request.interest.name.clone(), content);
@@ -261,7 +308,9 @@ pub fn strategy_name(strategy: Strategy) -> Name {
 }
 
 pub fn ndn_face(faces: &Faces, id: FaceId) -> Result<&secbed_faces::Face, Refusal> {
-    let face = faces.get(id).filter(|face| face.remote.protocol == Protocol::Ndn);
+    let face = faces
+        .get(id)
+        .filter(|face| face.remote.protocol == Protocol::Ndn);
     face.ok_or((410, "Face not found"))
 }
 
@@ -269,7 +318,10 @@ fn new_remote(it: &ControlParameters) -> Result<Endpoint, Refusal> {
     let address = Address::from_canonical(it.uri.as_ref().ok_or(MALFORMED)?);
     let address = address.ok_or((400, "Non-canonical remote URI"))?;
     if matches!(address, Address::Unix(_)) || it.face_persistency == Some(Persistency::OnDemand) {
-        return Err((406, "Outgoing faces are persistent or permanent, over TCP or UDP"));
+        return Err((
+            406,
+            "Outgoing faces are persistent or permanent, over TCP or UDP",
+        ));
     }
     check_options(it)?;
     let protocol = Protocol::Ndn;
@@ -281,7 +333,10 @@ fn check_options(it: &ControlParameters) -> Result<(), Refusal> {
         return Err((406, "The MTU cannot be less than 128"));
     }
     if it.flags.unwrap_or(0) & it.mask.unwrap_or(0) != 0 {
-        return Err((406, "Local fields, reliability and congestion marking are not supported"));
+        return Err((
+            406,
+            "Local fields, reliability and congestion marking are not supported",
+        ));
     }
     Ok(())
 }

@@ -9,6 +9,7 @@ use secbed_ndn::{Data, Name};
 
 use super::Ndn;
 use super::commands::{ndn_face, strategy_name};
+use crate::unix_milliseconds;
 
 /// How many datasets of several segments can be in the middle of being read.
 const KEPT_DATASETS: usize = 8;
@@ -43,10 +44,15 @@ impl Ndn {
         let listener = faces.listeners().find(|(id, _)| Some(*id) == face.listener);
         let remote = face.remote.address.to_string();
         let scheme = remote.split(':').next().unwrap_or_default();
-        let any = if scheme.ends_with('6') { "[::]" } else { "0.0.0.0" };
+        let any = if scheme.ends_with('6') {
+            "[::]"
+        } else {
+            "0.0.0.0"
+        };
         Some(FaceStatus {
             id,
-            local_uri: listener.map_or(format!("{scheme}://{any}:0"), |it| it.1.address.to_string()),
+            local_uri: listener
+                .map_or(format!("{scheme}://{any}:0"), |it| it.1.address.to_string()),
             uri: match face.remote.address {
                 Address::Unix(_) if face.origin == Origin::Peer => format!("fd://{id}"),
                 _ => remote,
@@ -65,10 +71,18 @@ impl Ndn {
         })
     }
 
-    fn content(&self, faces: &Faces, topic: (&str, &str), name: &Name, now: Instant) -> Option<Vec<u8>> {
+    fn content(
+        &self,
+        faces: &Faces,
+        topic: (&str, &str),
+        name: &Name,
+        now: Instant,
+    ) -> Option<Vec<u8>> {
         let mut content = Vec::new();
         let out = &mut content;
-        let statuses = faces.iter().filter_map(|(id, _)| self.face_status(faces, id));
+        let statuses = faces
+            .iter()
+            .filter_map(|(id, _)| self.face_status(faces, id));
         match topic {
             ("status", "general") => self.general_status().put(out),
             ("cs", "info") => self.cache_info().put(out),
@@ -79,7 +93,9 @@ impl Ndn {
                 statuses.filter(passes).for_each(|status| status.put(out));
             }
             ("faces", "channels") => {
-                let own = faces.listeners().filter(|(_, it)| it.protocol == Protocol::Ndn);
+                let own = faces
+                    .listeners()
+                    .filter(|(_, it)| it.protocol == Protocol::Ndn);
                 own.for_each(|(_, it)| dataset::put_channel(out, &it.address.to_string()));
             }
             ("fib", "list") => {
@@ -135,10 +151,6 @@ impl Ndn {
             misses: self.forwarder.counters().cache_misses,
         }
     }
-}
-
-pub fn unix_milliseconds() -> u64 {
-    (secbed_runtime::unix_time() * 1000.0) as u64
 }
 
 fn sorted<'a, V>(entries: impl Iterator<Item = (&'a [u8], V)>) -> Vec<(&'a [u8], V)> {

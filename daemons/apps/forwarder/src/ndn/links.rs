@@ -91,7 +91,7 @@ impl Output<'_> {
 
 impl secbed_forwarding::Faces<Request> for Output<'_> {
     fn is_local(&self, face: FaceId) -> bool {
-        is_local(self.faces, face)
+        self.faces.is_local(face)
     }
 
     fn may_forward(&self, request: &Request, from: FaceId, to: FaceId) -> bool {
@@ -134,10 +134,6 @@ impl secbed_forwarding::Faces<Request> for Output<'_> {
     fn dropped(&mut self, reason: Dropped) {
         self.links.metrics.dropped(reason);
     }
-}
-
-pub fn is_local(faces: &Faces, face: FaceId) -> bool {
-    (faces.get(face)).is_some_and(|face| face.remote.address.is_local())
 }
 
 fn is_datagram(faces: &Faces, face: FaceId) -> bool {

@@ -50,12 +50,17 @@ impl Ndn {
             management_prefix: mgmt::prefix(),
             connecting: BTreeMap::new(),
             datasets: VecDeque::new(),
-            start_time: datasets::unix_milliseconds(),
+            start_time: crate::unix_milliseconds(),
             last_version: 0,
         }
     }
 
-    pub fn add_static_route(&mut self, prefix: &[u8], face: FaceId, cost: u64) -> anyhow::Result<()> {
+    pub fn add_static_route(
+        &mut self,
+        prefix: &[u8],
+        face: FaceId,
+        cost: u64,
+    ) -> anyhow::Result<()> {
         let route = Route {
             face,
             origin: ORIGIN_STATIC,
@@ -115,7 +120,7 @@ impl Ndn {
             Packet::Nack(interest, _) => (Kind::Nack, &interest.name),
         };
         self.links.count_received(face, kind);
-        if name.value().starts_with(LOCALHOST) && !links::is_local(faces, face) {
+        if name.value().starts_with(LOCALHOST) && !faces.is_local(face) {
             return Err("scope");
         }
         match packet {

@@ -51,7 +51,9 @@ impl Rib {
 
     pub fn retain(&mut self, fib: &mut Fib, keep: impl Fn(&Route) -> bool) {
         let unwanted = self.routes().filter(|(_, route)| !keep(route));
-        let unwanted: Vec<_> = unwanted.map(|(name, route)| (name.clone(), *route)).collect();
+        let unwanted: Vec<_> = unwanted
+            .map(|(name, route)| (name.clone(), *route))
+            .collect();
         for (prefix, route) in unwanted {
             self.remove(&prefix, route.face, route.origin, fib);
         }
@@ -84,7 +86,10 @@ impl Rib {
         if !self.entries.contains_key(prefix) {
             fib.set(prefix.value(), []);
         }
-        let below = self.entries.range::<Name, _>(prefix..).map(|(name, _)| name);
+        let below = self
+            .entries
+            .range::<Name, _>(prefix..)
+            .map(|(name, _)| name);
         for name in below.take_while(|name| name.starts_with(prefix)) {
             fib.set(name.value(), self.next_hops(name));
         }

@@ -1,0 +1,301 @@
+//! CCNx on the shared tables, after RFC 8569.
+
+use std::cell::OnceCell;
+use std::collections::HashMap;
+use std::rc::Rc;
+use std::time::{Duration, Instant};
+
+use bytes::Bytes;
+use secbed_ccnx::{HOP_LIMIT_OFFSET, Kind, Packet, build, return_code};
+use secbed_faces::{FaceId, Faces, Protocol};
+use secbed_forwarding::{Dropped, Forwarder, Limits, Nack};
+
+use crate::metrics::{self, Metrics};
+
+/// RFC 8569, section 2.2.
+const DEFAULT_LIFETIME: u64 = 2000;
+
+/// Stands in the tables for the name of what is asked for by hash. No name starts like it, since
+/// its second pair of bytes is a length that it does not have.
+type HashKey = [u8; 36];
+
+pub struct Ccnx {
+    forwarder: Forwarder<Request>,
+    routes: HashMap<Bytes, HashMap<FaceId, u64>>,
+    metrics: Metrics,
+}
+
+struct Request {
+    wire: Bytes,
+    name: Bytes,
+    key_id: Option<Bytes>,
+    hash: Option<HashKey>,
+    lifetime: Duration,
+    /// What is left after this hop.
+    hop_limit: u8,
+}
+
+#[derive(Clone)]
+struct Reply(Rc<Object>);
+
+struct Object {
+    wire: Bytes,
+    /// The name or, if it has none, its hash key.
+    key: Bytes,
+    is_nameless: bool,
+    key_id: Option<Bytes>,
+    hash: OnceCell<HashKey>,
+    shelf_life: Duration,
+}
+
+struct Output<'a> {
+    faces: &'a mut Faces,
+    metrics: &'a mut Metrics,
+}
+
+impl Ccnx {
+    pub fn new(limits: Limits) -> Self {
+        Self {
+            forwarder: Forwarder::new(limits),
+            routes: HashMap::new(),
+            metrics: Metrics::new(Protocol::Ccnx),
+        }
+    }
+
+    pub fn add_route(&mut self, prefix: &Bytes, face: FaceId, cost: u64) {
+        let hops = self.routes.entry(prefix.clone()).or_default();
+        hops.insert(face, cost);
+        self.forwarder.fib.set(prefix, hops.clone());
+    }
+
+    pub fn handle_packet(&mut self, faces: &mut Faces, face: FaceId, packet: &[u8], now: Instant) {
+        let wire = Bytes::copy_from_slice(packet);
+        let Ok(packet) = Packet::decode(&wire) else {
+            return self.metrics.drop_one("malformed");
+        };
+        let metrics = &mut self.metrics;
+        let mut out = Output { faces, metrics };
+        match packet.kind {
+            Kind::Interest => {
+                out.count_received(metrics::Kind::Interest);
+                if packet.hop_limit == 0 && !out.faces.is_local(face) {
+                    out.metrics.drop_one("hop_limit");
+                    out.send_return(face, &wire, return_code::LIMIT_EXCEEDED);
+                } else if packet
+                    .hash_restriction
+                    .is_some_and(|hash| !hash.is_sha256())
+                {
+                    out.metrics.drop_one("malformed");
+                    out.send_return(face, &wire, return_code::UNSUPPORTED_HASH);
+                } else {
+                    let request = Request::new(&wire, &packet);
+                    self.forwarder.handle_interest(face, request, now, &mut out);
+                }
+            }
+            Kind::Content => {
+                out.count_received(metrics::Kind::Data);
+                let reply = Reply::new(&wire, &packet);
+                self.forwarder.handle_data(face, &reply, now, &mut out);
+            }
+            Kind::Return(code) => {
+                out.count_received(metrics::Kind::Nack);
+                let (request, reason) = (Request::new(&wire, &packet), Nack::Other(code));
+                (self.forwarder).handle_nack(face, &request, reason, now, &mut out);
+            }
+        }
+    }
+
+    pub fn handle_closed(&mut self, faces: &mut Faces, face: FaceId, now: Instant) {
+        let metrics = &mut self.metrics;
+        (self.forwarder).handle_face_closed(face, now, &mut Output { faces, metrics });
+    }
+
+    pub fn poll_timeout(&self) -> Option<Instant> {
+        self.forwarder.poll_timeout()
+    }
+
+    pub fn handle_timeout(&mut self, faces: &mut Faces, now: Instant) {
+        let metrics = &mut self.metrics;
+        (self.forwarder).handle_timeout(now, &mut Output { faces, metrics });
+        self.metrics.tick(&self.forwarder, now);
+    }
+}
+
+impl Request {
+    fn new(wire: &Bytes, packet: &Packet<'_>) -> Self {
+        let hash = packet
+            .hash_restriction
+            .and_then(|it| it.digest.try_into().ok());
+        Self {
+            wire: wire.clone(),
+            name: wire.slice_ref(packet.name.unwrap_or_default()),
+            key_id: (packet.key_id_restriction).map(|it| wire.slice_ref(it.digest)),
+            hash: hash.map(hash_key),
+            lifetime: Duration::from_millis(packet.lifetime.unwrap_or(DEFAULT_LIFETIME)),
+            hop_limit: packet.hop_limit.saturating_sub(1),
+        }
+    }
+}
+
+impl Reply {
+    fn new(wire: &Bytes, packet: &Packet<'_>) -> Self {
+        let until = packet.expiry.into_iter().chain(packet.cache_time).min();
+        let left =
+            |date: u64| Duration::from_millis(date.saturating_sub(crate::unix_milliseconds()));
+        Self(Rc::new(Object {
+            wire: wire.clone(),
+            key: match packet.name {
+                Some(name) => wire.slice_ref(name),
+                None => Bytes::copy_from_slice(&hash_key(packet.hash())),
+            },
+            is_nameless: packet.name.is_none(),
+            key_id: packet.key_id().map(|id| wire.slice_ref(id)),
+            hash: OnceCell::new(),
+            shelf_life: until.map_or(Duration::MAX, left),
+        }))
+    }
+
+    /// Computed only when some Interest asks by hash.
+    fn hash(&self) -> &HashKey {
+        let hash = || Packet::decode(&self.0.wire).map(|packet| packet.hash());
+        (self.0.hash).get_or_init(|| hash_key(hash().unwrap_or_default()))
+    }
+}
+
+impl secbed_forwarding::Interest for Request {
+    type Data = Reply;
+
+    fn name(&self) -> &[u8] {
+        self.hash.as_ref().map_or(&self.name, |hash| hash)
+    }
+
+    fn routing_names(&self) -> impl Iterator<Item = &[u8]> {
+        std::iter::once(&self.name[..])
+    }
+
+    /// This makes the PIT look under the keys that [`Reply::prefixes`] gives.
+    fn can_be_prefix(&self) -> bool {
+        self.hash.is_some()
+    }
+
+    /// Nothing is fresh. A cache that checks no signature must not answer by KeyId alone.
+    fn must_be_fresh(&self) -> bool {
+        self.key_id.is_some() && self.hash.is_none()
+    }
+
+    fn accepts(&self, reply: &Reply) -> bool {
+        (reply.0.is_nameless || reply.0.key == self.name)
+            && (self.key_id.is_none() || self.key_id == reply.0.key_id)
+            && self.hash.is_none_or(|hash| hash == *reply.hash())
+    }
+
+    fn selects_like(&self, other: &Self) -> bool {
+        (&self.name, &self.key_id) == (&other.name, &other.key_id)
+    }
+
+    /// A retransmission, or an Interest that can travel further, is never aggregated.
+    fn overrides(&self, pending: &Self, from_same_face: bool) -> bool {
+        from_same_face || self.hop_limit > pending.hop_limit
+    }
+
+    fn alias(&self) -> Option<&[u8]> {
+        self.hash.map(|_| &self.name[..])
+    }
+
+    fn nonce(&self) -> Option<u32> {
+        None
+    }
+
+    fn lifetime(&self) -> Duration {
+        self.lifetime
+    }
+
+    fn size(&self) -> usize {
+        self.wire.len()
+    }
+}
+
+impl secbed_forwarding::Data for Reply {
+    fn name(&self) -> &Bytes {
+        &self.0.key
+    }
+
+    fn prefixes(&self) -> impl Iterator<Item = &[u8]> {
+        let name = (!self.0.is_nameless).then_some(&self.0.key[..]);
+        name.into_iter().chain([&self.hash()[..]])
+    }
+
+    fn freshness(&self) -> Duration {
+        Duration::ZERO
+    }
+
+    fn shelf_life(&self) -> Duration {
+        self.0.shelf_life
+    }
+
+    fn for_cache(&self) -> Option<Self> {
+        (!self.0.shelf_life.is_zero()).then(|| self.clone())
+    }
+}
+
+impl Output<'_> {
+    fn count_received(&mut self, kind: metrics::Kind) {
+        self.metrics.traffic.received[kind as usize] += 1;
+    }
+
+    fn send(&mut self, face: FaceId, kind: metrics::Kind, write: impl FnOnce(&mut Vec<u8>)) {
+        self.metrics.traffic.sent[kind as usize] += 1;
+        self.faces.send_with(face, write);
+    }
+
+    fn send_return(&mut self, face: FaceId, interest: &[u8], code: u8) {
+        self.send(face, metrics::Kind::Nack, |out| {
+            build::put_return(out, interest, code)
+        });
+    }
+}
+
+impl secbed_forwarding::Faces<Request> for Output<'_> {
+    fn is_local(&self, face: FaceId) -> bool {
+        self.faces.is_local(face)
+    }
+
+    fn may_forward(&self, request: &Request, _: FaceId, to: FaceId) -> bool {
+        request.hop_limit > 0 || self.is_local(to)
+    }
+
+    fn send_interest(&mut self, face: FaceId, request: &Request) {
+        self.send(face, metrics::Kind::Interest, |out| {
+            let start = out.len();
+            out.extend_from_slice(&request.wire);
+            out[start + HOP_LIMIT_OFFSET] = request.hop_limit;
+        });
+    }
+
+    fn send_data(&mut self, face: FaceId, _: &Request, reply: &Reply) {
+        self.send(face, metrics::Kind::Data, |out| {
+            out.extend_from_slice(&reply.0.wire)
+        });
+    }
+
+    fn send_nack(&mut self, face: FaceId, request: &Request, reason: Nack) {
+        let code = match reason {
+            Nack::NoRoute if request.hop_limit == 0 => return_code::LIMIT_EXCEEDED,
+            Nack::NoRoute => return_code::NO_ROUTE,
+            Nack::Congestion => return_code::NO_RESOURCES,
+            Nack::Duplicate => return_code::PATH_ERROR,
+            Nack::Other(code) => code,
+        };
+        self.send_return(face, &request.wire, code);
+    }
+
+    fn dropped(&mut self, reason: Dropped) {
+        self.metrics.dropped(reason);
+    }
+}
+
+fn hash_key(digest: [u8; 32]) -> HashKey {
+    let mut key = [0xff; 36];
+    key[4..].copy_from_slice(&digest);
+    key
+}
