@@ -1,5 +1,6 @@
 """The `secbed` command. Each command imports what it needs, since SciPy and Matplotlib load slowly."""
 
+import functools
 import json
 import signal
 import sys
@@ -37,6 +38,7 @@ EngineName = Annotated[
         help="docker or local. Default: docker if it answers.",
     ),
 ]
+Seed = Annotated[int, typer.Option(min=0, metavar="N", help="Fixes workload, topology and loss.")]
 Short = Annotated[bool, typer.Option("--short", help="Use the scenario's `short` parameters.")]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 
@@ -107,9 +109,7 @@ def run(
     out: Out,
     settings: Settings = None,
     repeat: Annotated[int, typer.Option(min=1, metavar="N", help="Trials of each variant.")] = 1,
-    seed: Annotated[
-        int, typer.Option(min=0, metavar="N", help="Fixes workload, topology and loss.")
-    ] = DEFAULT_SEED,
+    seed: Seed = DEFAULT_SEED,
     engine: EngineName = None,
     short: Short = False,
 ) -> None:
@@ -146,6 +146,77 @@ def report(folder: Annotated[Path, typer.Argument(metavar="DIR")]) -> None:
     terminal.results(summary)
     terminal.say(f"Report: {folder / 'report.html'}")
     raise typer.Exit(0 if summary.ok else 1)
+
+
+@app.command()
+def compare(
+    first: Annotated[Path, typer.Argument(metavar="DIR")],
+    second: Annotated[Path, typer.Argument(metavar="DIR")],
+) -> None:
+    """Say which measures of two runs differ beyond their intervals."""
+    from secbed.results import compare
+    from secbed.results.store import Store
+
+    compare.show(Store(first).summary(), Store(second).summary())
+
+
+@app.command()
+def reproduce(
+    out: Out,
+    paper: Annotated[str | None, typer.Argument(metavar="[PAPER]", help="Default: all.")] = None,
+    full: Annotated[bool, typer.Option("--full", help="Use the paper's scale.")] = False,
+    figure: Annotated[str | None, typer.Option(metavar="NAME", help="Run this figure alone.")] = None,
+    settings: Settings = None,
+    repeat: Annotated[int | None, typer.Option(min=1, metavar="N", help="Trials of each variant.")] = None,
+    seed: Seed = DEFAULT_SEED,
+    engine: EngineName = None,
+) -> None:
+    """Run a paper's experiments, and report whether each of its claims holds."""
+    from secbed.study import reproduce
+
+    request = reproduce.Request(full, figure, dict(map(parse_setting, settings or [])), repeat, seed)
+    papers = reproduce.prepare(paper, request)
+    with terminal.listener() as tell:
+        chosen = choice.choose(engine, tell)
+        findings = reproduce.Findings(full=full, papers=[each.run(out, chosen, tell) for each in papers])
+    reproduce.show(findings)
+    reproduce.save(findings, out)
+    terminal.say(f"Report: {out / 'claims.html'}")
+    raise typer.Exit(findings.status)
+
+
+@app.command()
+def bench(
+    suite: Annotated[str | None, typer.Argument(metavar="[SUITE]", help="Default: all.")] = None,
+    as_json: Json = False,
+    engine: EngineName = None,
+) -> None:
+    """Measure ratios side by side, and hold them against their targets."""
+    from secbed.study import bench
+
+    suites = bench.prepare(suite)
+    with terminal.listener() as tell:
+        chosen = functools.cache(lambda: choice.choose(engine, tell))
+        rows = [row for each in suites for row in each.run(chosen, tell)]
+    if as_json:
+        print(json.dumps([row.as_json() for row in rows if not row.skipped], indent=1))
+    else:
+        bench.show(rows)
+    raise typer.Exit(0 if all(row.ok for row in rows) else 1)
+
+
+@app.command()
+def doctor(scenario: Scenario = paths.DEMO, settings: Settings = None, engine: EngineName = None) -> None:
+    """Start two nodes on each engine, and check that this machine has room for a scenario."""
+    from secbed import doctor
+
+    plan = max(_experiment(scenario, settings).check(), key=lambda plan: len(plan.nodes))
+    with terminal.listener() as tell:
+        engines = [choice.choose(engine, tell).name] if engine else list(choice.ENGINES)
+        findings = list(doctor.examine(plan, engines, tell))
+    terminal.table("", ["Check", "Verdict", ""], [(f.subject, f.verdict, f.detail) for f in findings])
+    failed = {finding.subject.split()[-1] for finding in findings if finding.verdict == "FAILED"}
+    raise typer.Exit(3 if failed >= set(engines) else 0)
 
 
 def _experiment(scenario: str, settings: list[str] | None, short: bool = False) -> Experiment:

@@ -27,3 +27,8 @@ def find(kind: str, name: str, folder: Path) -> Path:
     if Path(name).suffix or len(Path(name).parts) > 1:
         raise BadInput(f"{name}: no such file")
     raise BadInput(unknown(kind, name, files))
+
+
+def beside(file: Path, scenario: str) -> str:
+    """A scenario that `file` names: a path from its folder, or else a shipped name."""
+    return str(file.parent / scenario) if Path(scenario).suffix else scenario

@@ -21,6 +21,9 @@ _STYLES = {
     "holds": "green",
     "ok": "green",
     "FAILED": "bold red",
+    "MISSED": "bold red",
+    "differs": "bold",
+    "warning": "yellow",
     "does not hold": "bold red",
 }
 

@@ -76,5 +76,6 @@ def _make(tell: Listener) -> None:
         tell(Notice(kind="progress", text=f"{OWN_RUST}: copying the toolchain"))
         with tarfile.open(base, "a") as archive:
             for part in ("bin/cargo", "bin/rustc", "lib"):
-                archive.add(sysroot / part, f"./usr/local/{part}")
-        tools.run(["docker", "import", base, OWN_RUST], deadline=SLOW)
+                archive.add(sysroot / part, f"./opt/rust/{part}")
+        path = f"--change=ENV PATH=/opt/rust/bin:{tools.SYSTEM_PATH}"
+        tools.run(["docker", "import", path, base, OWN_RUST], deadline=SLOW)

@@ -68,6 +68,8 @@ def _start_nodes(job: Job, token: str) -> dict[str, str]:
     quiet = {name: value for name, value in QUIET.items() if _sysctl(name).exists()}
     for name, value in quiet.items():
         _sysctl(name).write_text(value)
+    # As in Docker, any user may ping.
+    pings = {"net.ipv4.ping_group_range": "0 65534" if job.is_root else "0 0"}
     processes = {name: _spawn(job, name) for name in job.plan.nodes}
     script = [
         "link set lo up",
@@ -89,7 +91,7 @@ def _start_nodes(job: Job, token: str) -> dict[str, str]:
             "hostname": name,
             "addresses": {net: f"{first + number}/{PREFIX_LENGTH}" for net, first in NETWORKS.items()},
             "folders": folders | {"bin": job.bin, "tools": paths.TOOLS},
-            "sysctls": NODE_SYSCTLS | quiet,
+            "sysctls": NODE_SYSCTLS | quiet | pings,
             "pin": job.plan.nodes[name].pin,
             "own_tun": job.is_root and job.plan.nodes[name].net_admin,
         }

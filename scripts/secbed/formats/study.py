@@ -53,6 +53,7 @@ class Ratio(Scale):
     scenario: Text
     of: Reading
     to: Reading | None = None
+    per: Any = None  # a quantity to divide by, in place of `to`
     target: Bound = Bound()
 
 
@@ -60,3 +61,4 @@ class Suite(Versioned):
     summary: Text
     programs: list[Arguments] = []
     ratios: list[Ratio] = []
+    start_up: Text | None = None  # a scenario with a parameter `nodes`, on which to compare the engines

@@ -1,0 +1,1 @@
+"""Figures read from runs: papers' claims and benchmarks."""

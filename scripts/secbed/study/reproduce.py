@@ -1,0 +1,200 @@
+"""Runs a paper's figures, and holds its claims against what they measured."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from pydantic import BaseModel
+
+from secbed import paths, terminal
+from secbed.engines.base import Engine
+from secbed.errors import BadInput, EnvironmentFailure, unknown
+from secbed.formats import source, study
+from secbed.notices import Listener, Notice
+from secbed.plan.compiler import Experiment
+from secbed.plan.params import Params
+from secbed.results.report import TEMPLATES
+from secbed.results.summary import Estimate, Summary
+from secbed.runner import Method, Runner
+from secbed.study.readings import Gauge, Target
+
+PAPERS = paths.CONFIGS / "papers"
+
+Verdict = Literal["holds", "does not hold", "not comparable", "not measured"]
+
+
+@dataclass(frozen=True)
+class Request:
+    full: bool
+    figure: str | None
+    settings: Params
+    repeat: int | None
+    seed: int
+
+
+class Finding(BaseModel):
+    claim: str
+    figure: str | None
+    paper: str
+    ours: Estimate | None = None
+    bound: str = ""
+    verdict: Verdict
+    remarks: list[str] = []
+
+
+class Outcome(BaseModel):
+    name: str
+    title: str
+    notes: list[str]
+    figures: dict[str, bool]  # whether each one's expectations held
+    failures: dict[str, str]  # why a figure could not be run
+    findings: list[Finding]
+
+
+class Findings(BaseModel):
+    """`claims.json`."""
+
+    format: Literal[1] = 1
+    full: bool
+    papers: list[Outcome]
+
+    @property
+    def status(self) -> int:
+        """A claim that does not hold is a finding, not a failure."""
+        if any(paper.failures for paper in self.papers):
+            return EnvironmentFailure.status
+        return int(not all(ok for paper in self.papers for ok in paper.figures.values()))
+
+
+class Reproduction:
+    def __init__(self, path: Path, request: Request) -> None:
+        """Finds bad input, before anything starts."""
+        self.name = path.stem
+        self.paper = source.read(study.Paper, path)
+        self.request = request
+        for claim in self.paper.claims:
+            if claim.figure and claim.figure not in self.paper.figures:
+                raise BadInput(f"{path}: {unknown('figure', claim.figure, self.paper.figures)}")
+            if not (claim.not_comparable or (claim.figure and claim.of and claim.holds)):
+                raise BadInput(
+                    f"{path}: '{claim.text}' needs `figure`, `of` and `holds`, or `not_comparable`"
+                )
+        wanted = {
+            name: figure for name, figure in self.paper.figures.items() if request.figure in (None, name)
+        }
+        self.runners = {name: self._runner(figure, path) for name, figure in wanted.items()}
+        self.claims = [claim for claim in self.paper.claims if request.figure in (None, claim.figure)]
+        self._gauges = [self._gauge(claim, path) for claim in self.claims]
+
+    def run(self, out: Path, engine: type[Engine], tell: Listener) -> Outcome:
+        summaries, failures = {}, {}
+        for name, runner in self.runners.items():
+            tell(Notice(kind="say", text=f"{self.name}: {name}"))
+            try:
+                summaries[name] = runner.run(out / self.name / name, engine, tell, reuse=True)
+            except EnvironmentFailure as error:
+                failures[name] = str(error)
+                tell(Notice(kind="say", text=f"{name} could not be run: {error}"))
+        findings = [
+            _judge(claim, gauge, summaries.get(claim.figure or ""))
+            for claim, gauge in zip(self.claims, self._gauges, strict=True)
+        ]
+        return Outcome(
+            name=self.name,
+            title=self.paper.title,
+            notes=self.paper.notes,
+            figures={name: summary.ok for name, summary in summaries.items()},
+            failures=failures,
+            findings=findings,
+        )
+
+    def _runner(self, figure: study.Figure, paper: Path) -> Runner:
+        full = figure.full if self.request.full else study.Scale()
+        scenario = paths.beside(paper, figure.scenario)
+        known = Experiment(scenario).space.default
+        fixed = {name: value for name, value in figure.set.items() if name not in full.sweep} | full.set
+        fixed |= {name: value for name, value in self.request.settings.items() if name in known}
+        repeat = self.request.repeat or full.repeat or figure.repeat or 1
+        return Runner(
+            Experiment(scenario, fixed, figure.sweep | full.sweep), Method(repeat, self.request.seed)
+        )
+
+    def _gauge(self, claim: study.Claim, path: Path) -> Gauge | str | None:
+        """Or why the user's settings leave the claim without its variant."""
+        if not (claim.figure and claim.of):
+            return None
+        try:
+            gauge = Gauge(self.runners[claim.figure].plans, claim.of, claim.to)
+            Target.of(claim.holds or study.Bound(), gauge.unit)
+        except BadInput as error:
+            if self.request.settings:
+                return str(error)
+            raise BadInput(f"{path}: '{claim.text}': {error}") from error
+        return gauge
+
+
+def prepare(paper: str | None, request: Request) -> list[Reproduction]:
+    files = [paths.find("paper", paper, PAPERS)] if paper else list(paths.shipped(PAPERS).values())
+    chosen = [Reproduction(path, request) for path in files]
+    figures = {name for each in chosen for name in each.paper.figures}
+    if request.figure and request.figure not in figures:
+        raise BadInput(unknown("figure", request.figure, figures))
+    known = {
+        name
+        for each in chosen
+        for runner in each.runners.values()
+        for name in runner.experiment.space.default
+    }
+    for name in request.settings.keys() - known:
+        raise BadInput(unknown("parameter", name, known))
+    return [each for each in chosen if each.runners]
+
+
+def save(findings: Findings, out: Path) -> None:
+    """Keeps the findings that the folder has on other papers and figures."""
+    file = out / "claims.json"
+    papers = (
+        {p.name: p for p in Findings.model_validate_json(file.read_bytes()).papers} if file.exists() else {}
+    )
+    for paper in findings.papers:
+        before = papers.get(paper.name, paper)
+        redone = {finding.claim for finding in paper.findings}
+        kept = [finding for finding in before.findings if finding.claim not in redone]
+        merged = {"figures": before.figures | paper.figures, "findings": kept + paper.findings}
+        papers[paper.name] = paper.model_copy(update=merged)
+    every = Findings(full=findings.full, papers=list(papers.values()))
+    file.write_text(every.model_dump_json(indent=1), encoding="utf-8")
+    (out / "claims.html").write_text(
+        TEMPLATES.get_template("claims.html").render(findings=every), encoding="utf-8"
+    )
+
+
+def show(findings: Findings) -> None:
+    for paper in findings.papers:
+        rows = [
+            (f.claim, f.paper, str(f.ours or ""), f.bound, f.verdict, "; ".join(f.remarks))
+            for f in paper.findings
+        ]
+        terminal.table(f"\n{paper.title}", ["Claim", "Paper", "Ours", "Holds if", "Verdict", "Remarks"], rows)
+        for note in paper.notes:
+            terminal.say(f"Note: {note}")
+        for name in (name for name, ok in paper.figures.items() if not ok):
+            terminal.say(f"An expectation of {name} failed.", "bold red")
+
+
+def _judge(claim: study.Claim, gauge: Gauge | str | None, summary: Summary | None) -> Finding:
+    finding = Finding(claim=claim.text, figure=claim.figure, paper=claim.paper, verdict="not measured")
+    if isinstance(gauge, str):
+        finding.remarks.append(gauge)
+    elif gauge and summary:
+        finding.ours = gauge.read(summary)
+        finding.remarks += gauge.warnings(summary)
+        if claim.holds:
+            target = Target.of(claim.holds, gauge.unit)
+            finding.bound = str(target)
+            if finding.ours.mean is not None:
+                finding.verdict = "holds" if target.met_by(finding.ours.mean) else "does not hold"
+    if claim.not_comparable:
+        finding.verdict = "not comparable"
+        finding.remarks.insert(0, claim.not_comparable)
+    return finding
