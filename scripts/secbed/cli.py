@@ -10,7 +10,7 @@ from typing import Annotated
 import typer
 
 from secbed import __version__, paths, terminal
-from secbed.engines import choice, compose
+from secbed.engines import choice, compose, docker, images
 from secbed.errors import SecbedError
 from secbed.plan.compiler import DEFAULT_SEED, Experiment
 from secbed.plan.params import parse_setting
@@ -123,6 +123,16 @@ def run(
     terminal.results(summary)
     terminal.say(f"Report: {out / 'report.html'}")
     raise typer.Exit(0 if summary.ok else 1)
+
+
+@app.command()
+def build(scenarios: Annotated[list[str] | None, typer.Argument(metavar="[SCENARIO]...")] = None) -> None:
+    """Build the images of some scenarios, or of all shipped ones, so that they start offline."""
+    plans = [Experiment(name).default_plan() for name in scenarios or paths.shipped(paths.SCENARIOS)]
+    targets = {"conductor", "prometheus", *(node.image for plan in plans for node in plan.nodes.values())}
+    docker.check_host()
+    with terminal.listener() as tell:
+        terminal.table("", ["Image", "Id"], list(images.ensure(targets, tell).items()))
 
 
 @app.command()

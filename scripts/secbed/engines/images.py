@@ -70,7 +70,8 @@ def _build(target: str, tell: Listener) -> str:
             tell(Notice(kind="progress", text=f"{tag(target)}: {line[found.start() :][:100]}"))
 
     with tempfile.TemporaryFile() as context:
-        with tarfile.open(fileobj=context, mode="w", dereference=True) as archive:
+        # The Docker client takes an archive that starts with a PAX header for a Dockerfile.
+        with tarfile.open(fileobj=context, mode="w", dereference=True, format=tarfile.GNU_FORMAT) as archive:
             every = ["images", *_DAEMON_SOURCES, *(name for names in _SOURCES.values() for name in names)]
             for file in _files(every):
                 archive.add(file, file.relative_to(paths.ROOT), filter=_anonymous)

@@ -97,7 +97,13 @@ class Local(Engine):
             stderr=subprocess.STDOUT,
             encoding="utf-8",
             pass_fds=job.listeners or (),
-            env=os.environ | {"PATH": tools.search_path(), "PYTHONPATH": str(paths.ROOT / "scripts")},
+            env=os.environ
+            | {
+                "PATH": tools.search_path(),
+                "PYTHONPATH": os.pathsep.join(
+                    [str(Path(__file__).parents[2]), *filter(None, [os.environ.get("PYTHONPATH")])]
+                ),
+            },
             start_new_session=True,
         )
         try:

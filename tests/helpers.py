@@ -1,0 +1,94 @@
+"""Runs the CLI as a user would."""
+
+import contextlib
+import json
+import os
+import secrets
+import signal
+import subprocess
+import sys
+import textwrap
+import time
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[1]
+COMMAND = [sys.executable, "-m", "secbed"]
+FREE_PORTS = {"SECBED_PAGE_PORT": "0", "SECBED_PROMETHEUS_PORT": "0", "SECBED_GRAFANA_PORT": "0"}
+PATIENCE = 180
+
+
+def environment(extra=None):
+    own = {"PYTHONPATH": str(ROOT / "scripts"), "SECBED_ENGINE": "local"}
+    return os.environ | FREE_PORTS | own | (extra or {})
+
+
+def secbed(*arguments, env=None):
+    command = [*COMMAND, *map(str, arguments)]
+    return subprocess.run(command, capture_output=True, text=True, env=environment(env), timeout=1800)
+
+
+def write(folder, text, roles=None):
+    """A scenario with a name of its own, so that `down NAME` touches no other test."""
+    for name, role in (roles or {}).items():
+        (folder / "roles").mkdir(exist_ok=True)
+        (folder / "roles" / f"{name}.yml").write_text("secbed: 1\n" + textwrap.dedent(role))
+    path = folder / f"test-{secrets.token_hex(4)}.yml"
+    path.write_text("secbed: 1\n" + textwrap.dedent(text), encoding="utf-8")
+    return path
+
+
+def run(scenario, out, *arguments, status=0):
+    """Gives the summary."""
+    done = secbed("run", scenario, "--out", out, *arguments)
+    assert done.returncode == status, done.stdout + done.stderr
+    return json.loads((out / "summary.json").read_text(encoding="utf-8"))
+
+
+def play(folder, text, *arguments, roles=None, status=0):
+    """Gives the first variant of the summary."""
+    return run(write(folder, text, roles), folder / "out", *arguments, status=status)["variants"][0]
+
+
+def means(variant):
+    return {name: measure["mean"] for name, measure in variant["measures"].items()}
+
+
+@contextlib.contextmanager
+def background(*arguments):
+    command = [*COMMAND, *map(str, arguments)]
+    with subprocess.Popen(
+        command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, env=environment()
+    ) as process:
+        try:
+            yield process
+        finally:
+            process.send_signal(signal.SIGINT)
+            process.communicate(timeout=PATIENCE)
+
+
+def read_until(process, text):
+    seen = ""
+    for line in process.stdout:
+        seen += line
+        if text in line:
+            return seen
+    raise AssertionError(f"the command ended without saying '{text}':\n{seen}")
+
+
+def eventually(check):
+    """Gives the first true result. The deadline is for a hang, not a measure of speed."""
+    deadline = time.monotonic() + PATIENCE
+    while not (result := check()):
+        assert time.monotonic() < deadline
+        time.sleep(0.3)
+    return result
+
+
+def leftovers(scenario, engine):
+    name = Path(scenario).stem
+    if engine == "local":
+        found = subprocess.run(["pgrep", "-af", f"secbed-{name}-"], capture_output=True, text=True).stdout
+        return found.splitlines() + list(Path(os.environ.get("TMPDIR", "/tmp")).glob(f"secbed-{name}-*"))
+    listings = [["ps", "-a"], ["network", "ls"], ["volume", "ls"]]
+    wanted = ["-q", f"--filter=label=secbed.scenario={name}"]
+    return [x for each in listings for x in subprocess.check_output(["docker", *each, *wanted]).split()]

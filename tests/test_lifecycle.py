@@ -1,0 +1,130 @@
+"""Starting, stopping and cleaning up."""
+
+import json
+import os
+import re
+import shutil
+import signal
+import socket
+import subprocess
+import sys
+import tempfile
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from urllib.request import urlopen
+
+import pytest
+from helpers import ROOT, background, environment, eventually, leftovers, read_until, run, secbed, write
+from secbed import doctor
+
+PING = """
+    params: {for: 1s}
+    nodes: {a: {role: probe}, b: {role: probe}}
+    links: [{between: [a, b]}]
+    timeline: [{at: 0s, node: a, do: ping, with: {to: b, for: $for}, as: p, say: Pinging}]
+    expect: [p.loss == 0%]
+"""
+
+
+def test_ctrl_c_leaves_nothing_behind(tmp_path, engine):
+    scenario = write(tmp_path, PING)
+    with background(
+        "run", scenario, "--out", tmp_path / "out", "--set", "for=1h", "--engine", engine
+    ) as process:
+        read_until(process, "Pinging")
+        assert leftovers(scenario, engine)
+        process.send_signal(signal.SIGINT)
+        assert process.wait() == 130
+    assert not leftovers(scenario, engine)
+
+
+def test_two_runs_at_once_do_not_collide(tmp_path, engine):
+    scenario = write(tmp_path, PING)
+    with ThreadPoolExecutor() as pool:
+        summaries = list(pool.map(lambda name: run(scenario, tmp_path / name, "--engine", engine), "ab"))
+    assert [summary["manifest"]["engine"] for summary in summaries] == [engine] * 2
+    assert all(image.startswith("sha256:") for image in summaries[0]["manifest"]["images"].values())
+    assert {path.stat().st_uid for path in (tmp_path / "a").rglob("*")} == {os.getuid()}
+    assert not leftovers(scenario, engine)
+
+
+def test_up_loops_under_prometheus_and_down_needs_no_files(tmp_path, engine):
+    scenario = write(tmp_path, PING)
+    try:
+        started = secbed("up", scenario, "--detach", "--engine", engine)
+        assert started.returncode == 0, started.stderr
+        sites = dict(re.findall(r"(\w+) +(http://127\.0\.0\.1:\d+/)", started.stdout))
+
+        def value(query):
+            found = json.load(urlopen(f"{sites['Prometheus']}api/v1/query?query={query}"))["data"]["result"]
+            return float(found[0]["value"][1]) if found else 0
+
+        eventually(lambda: "Every expectation held" in urlopen(sites["Report"]).read().decode())
+        eventually(lambda: value("sum(up)") == 2 and value("sum(secbed_probe_rtt_seconds_count)") > 10)
+    finally:
+        scenario.unlink()
+        first, second = secbed("down", scenario.stem), secbed("down", scenario.stem)
+    assert (first.stdout, second.stdout) == ("Runs removed: 1\n", "Nothing was running.\n")
+    assert not leftovers(scenario, engine)
+
+
+def test_a_busy_port_names_the_remedy(engine):
+    with socket.create_server(("127.0.0.1", 0)) as busy:
+        done = secbed(
+            "up", "slow-link", "--engine", engine, env={"SECBED_PAGE_PORT": str(busy.getsockname()[1])}
+        )
+    assert done.returncode == 3
+    assert "SECBED_PAGE_PORT=" in done.stderr
+
+
+def test_local_is_chosen_with_a_notice_when_no_docker_answers(tmp_path):
+    no_docker = {"SECBED_ENGINE": "", "DOCKER_HOST": f"unix://{tmp_path}/absent.sock"}
+    done = secbed("run", write(tmp_path, PING), "--out", tmp_path / "out", env=no_docker)
+    assert done.returncode == 0
+    assert "Engine: local (" in done.stderr
+
+
+def test_local_needs_no_root(bin_folder):
+    if os.getuid():
+        pytest.skip("every test of the local engine shows it for this user")
+    # The interpreter and the clone may be closed to other users, so a private mount shows them elsewhere.
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        folder.chmod(0o777)
+        for part in ("scripts", "configs", "images"):
+            shutil.copytree(ROOT / part, folder / part)
+        shown = {
+            "python": Path(sys.base_prefix),
+            "packages": Path(pytest.__file__).parents[1],
+            "bin": bin_folder,
+        }
+        for target in shown:
+            (folder / target).mkdir()
+        mounts = "".join(f'mount --bind "${n}" {target} && ' for n, target in enumerate(shown, 1))
+        script = f'{mounts} exec setpriv --reuid=65534 --regid=65534 --clear-groups python/bin/python3 -m secbed run "$0" --out out'
+        env = environment(
+            {
+                "HOME": name,
+                "PYTHONPATH": f"{folder}/scripts:{folder}/packages",
+                "LD_LIBRARY_PATH": f"{folder}/python/lib",
+                "SECBED_BIN": f"{folder}/bin",
+            }
+        )
+        command = ["unshare", "--mount", "sh", "-c", script, write(folder, PING), *shown.values()]
+        done = subprocess.run(command, cwd=folder, env=env, capture_output=True, text=True)
+        assert done.returncode == 0, done.stderr
+        assert (folder / "out" / "summary.json").stat().st_uid == 65534
+
+
+def test_doctor_starts_real_nodes():
+    done = secbed("doctor", "slow-link", "--engine", "local")
+    assert done.returncode == 0
+    assert re.search(r"engine local +ok +a link measured", done.stdout)
+    broken = secbed("doctor", "slow-link", "--engine", "local", env={"SECBED_BIN": "/nonexistent"})
+    assert broken.returncode == 3
+    assert "holds no secbed-node" in broken.stdout
+
+
+def test_doctor_predicts_an_overflow_of_the_neighbour_table():
+    assert doctor.neighbour_table(100, "docker", 1024).verdict == "ok"
+    assert "gc_thresh3=2400" in doctor.neighbour_table(300, "docker", 1024).detail

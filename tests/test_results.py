@@ -1,0 +1,187 @@
+"""Sweeps, their statistics and what they write."""
+
+import csv
+import json
+import shutil
+import signal
+
+import pytest
+from helpers import background, read_until, run, secbed, write
+from secbed.results import validity
+from secbed.results.summary import estimate
+from secbed.runner import Method
+from secbed.trial import Calibration, Fired, Series, Trial
+
+HOSTILE = "=1+1 <script>document.title='run'</script> $x$ `id` [bold]"
+SWEEP = f"""
+    title: "{HOSTILE}"
+    params: {{note: "{HOSTILE}", delay: 5ms}}
+    sweep: {{delay: [5ms, 200ms], note: ["{HOSTILE}"]}}
+    nodes: {{a: {{role: probe}}, b: {{role: probe}}}}
+    links: [{{between: [a, b], delay: $delay}}]
+    timeline: [{{at: 0s, node: a, do: ping, with: {{to: b, rate: 50/s, for: 0.4s}}, as: p, say: $note}}]
+    expect: [p.loss == 0%]
+"""
+
+
+@pytest.fixture(scope="module")
+def sweep(tmp_path_factory):
+    """Interrupted after two trials, then resumed."""
+    folder = tmp_path_factory.mktemp("sweep")
+    scenario, out = write(folder, SWEEP), folder / "out"
+    with background("run", scenario, "--out", out, "--repeat", 3) as process:
+        assert "left" in read_until(process, "Trial 3 of 6")
+        process.send_signal(signal.SIGKILL)
+    secbed("down", scenario.stem)
+    kept = {path: path.read_bytes() for path in (out / "trials").glob("*.gz")}
+    assert 2 <= len(kept) < 6
+    summary = run(scenario, out, "--repeat", 3)
+    assert all(path.read_bytes() == content for path, content in kept.items())
+    return scenario, out, summary
+
+
+@pytest.mark.xdist_group("sweep")
+class TestSweep:
+    def test_the_summary_has_intervals_and_a_manifest(self, sweep):
+        _, _, summary = sweep
+        assert (summary["format"], summary["ok"]) == (1, True)
+        assert summary["manifest"].keys() >= {
+            "scenario",
+            "seed",
+            "version",
+            "images",
+            "engine",
+            "kernel",
+            "cpu",
+        }
+        near, far = (variant["measures"]["p.rtt_p50"] for variant in summary["variants"])
+        assert 0.01 <= near["mean"] < 0.4 <= far["mean"]
+        assert (near["unit"], len(near["values"])) == ("s", 3)
+        assert near["ci95"] > 0
+
+    def test_samples_are_all_there_and_no_cell_is_a_formula(self, sweep, tmp_path):
+        scenario, out, _ = sweep
+        with (out / "samples.csv").open(encoding="utf-8") as file:
+            assert sum(row["series"] == "rtt" for row in csv.DictReader(file)) == 6 * 20
+        other = tmp_path / "two.yml"
+        other.write_text(scenario.read_text().replace("[5ms, 200ms], note: [", "[5ms], note: [plain, "))
+        variants = run(other, tmp_path / "out")["variants"]
+        assert variants[0]["measures"]["p.rtt_p50"]["ci95"] is None
+        with (tmp_path / "out" / "samples.csv").open(encoding="utf-8") as file:
+            assert {row["param.note"] for row in csv.DictReader(file)} == {"plain", f"'{HOSTILE}"}
+
+    def test_the_report_works_offline_in_chromium(self, sweep, page):
+        _, out, _ = sweep
+        requests = []
+        page.on("request", lambda request: requests.append(request.url))
+        page.goto((out / "report.html").as_uri())
+        assert page.inner_text("h1") == HOSTILE
+        assert page.locator("script").count() == 0
+        assert "Every expectation held" in page.inner_text(".verdict >> nth=0")
+        widths = page.eval_on_selector_all("img", "images => images.map(image => image.naturalWidth)")
+        assert len(widths) >= 4
+        assert all(widths)
+        assert all(url.startswith(("data:", out.as_uri())) for url in requests)
+        assert (out / "figures" / "p.rtt_p50.pdf").read_bytes().startswith(b"%PDF")
+        assert "LineCollection" in (out / "figures" / "p.rtt_p50.svg").read_text()  # the error bars
+
+    def test_results_are_never_overwritten(self, sweep):
+        scenario, out, _ = sweep
+        before = (out / "summary.json").read_bytes()
+        for arguments in (["--repeat", 3], ["--repeat", 3, "--seed", 2]):
+            done = secbed("run", scenario, "--out", out, *arguments)
+            assert done.returncode == 2
+            assert "choose another --out" in done.stderr
+        assert (out / "summary.json").read_bytes() == before
+
+    def test_report_draws_again_from_the_trials(self, sweep, tmp_path):
+        _, out, summary = sweep
+        copy = shutil.copytree(
+            out, tmp_path / "copy", ignore=shutil.ignore_patterns("summary.json", "*.html")
+        )
+        assert secbed("report", copy).returncode == 0
+        assert json.loads((copy / "summary.json").read_text()) == summary
+
+    def test_compare_names_what_differs(self, sweep, tmp_path):
+        _, out, summary = sweep
+        assert secbed("compare", out, out).stdout.endswith("intervals: 0\n")
+        changed = json.loads(json.dumps(summary))
+        changed["variants"][0]["measures"]["p.rtt_p50"]["mean"] = 100
+        (tmp_path / "summary.json").write_text(json.dumps(changed))
+        lines = secbed("compare", out, tmp_path).stdout.splitlines()
+        assert [line.split()[0] for line in lines if "differs" in line] == ["p.rtt_p50"]
+
+    @pytest.mark.parametrize(
+        ("series", "value", "words"),
+        [
+            ("lag", 1, "fell behind"),
+            ("node/socket_drops", 5, "dropped packets"),
+            ("load/cpu", 1, "saturated its CPU"),
+        ],
+    )
+    def test_a_flaw_of_a_node_is_a_warning(self, sweep, series, value, words):
+        trial = Trial(plan=Trial.load(next((sweep[1] / "trials").glob("*.gz"))).plan)
+        assert validity.flaws(trial) == []
+        trial.series.append(Series(node="a", action=None, name=series, times=[0.1], values=[value]))
+        assert [words in str(flaw) for flaw in validity.flaws(trial)] == [True]
+
+    def test_a_late_event_and_a_missed_calibration_are_warnings(self, sweep):
+        trial = Trial(plan=Trial.load(next((sweep[1] / "trials").glob("*.gz"))).plan)
+        trial.events.append(Fired(step=0, due=0, fired=0.5))
+        slow = Calibration(source="a", target="b", rate=1e9, measured_rate=2e8, delay=0, measured_delay=None)
+        trial.calibrations.append(slow)
+        subjects = [flaw.subject for flaw in validity.flaws(trial)]
+        assert subjects == ["an event fired late", "the link a > b missed its calibration"]
+
+
+def test_the_interval_is_students():
+    # t(0.975, 2) is 4.303 in any table.
+    assert estimate("s", [1, 2, 3]).ci95 == pytest.approx(4.303 / 3**0.5, rel=1e-3)
+    assert estimate("s", [1]).ci95 is None
+
+
+def test_trials_are_interleaved():
+    order = Method(repeat=3).order(4)
+    assert [trial for _, trial in order] == [0] * 4 + [1] * 4 + [2] * 4
+    assert len(set(order)) == 12
+
+
+def test_reproduce_reports_a_claim_that_does_not_hold_as_a_finding(tmp_path):
+    scenario = write(tmp_path, SWEEP)
+    paper = tmp_path / "paper.yml"
+    near, far = ({"measure": "p.rtt_p50", "where": {"delay": delay}} for delay in ("5ms", "0.2s"))
+    claims = [
+        {"text": "Far is slower", "figure": "rtt", "of": far, "to": near, "holds": {"at_least": 1}},
+        {"text": "Far is instant", "figure": "rtt", "of": far, "holds": {"at_most": "1ms"}},
+        {"text": "It is pretty", "not_comparable": "taste"},
+    ]
+    paper.write_text(
+        json.dumps(
+            {"secbed": 1, "title": "T", "figures": {"rtt": {"scenario": scenario.name}}, "claims": claims}
+        )
+    )
+    done = secbed("reproduce", paper, "--out", tmp_path / "out")
+    assert done.returncode == 0, done.stderr
+    [outcome] = json.loads((tmp_path / "out" / "claims.json").read_text())["papers"]
+    assert [finding["verdict"] for finding in outcome["findings"]] == [
+        "holds",
+        "does not hold",
+        "not comparable",
+    ]
+    assert "paper/rtt/report.html" in (tmp_path / "out" / "claims.html").read_text()
+
+
+def test_bench_prints_ratios_and_exits_1_on_a_missed_target(tmp_path):
+    scenario = write(tmp_path, SWEEP)
+    sent = {"scenario": scenario.name, "set": {"delay": "5ms"}, "of": {"measure": "p.sent"}, "per": 10}
+    ratios = [
+        sent | {"name": name, "target": {"at_least": bound}} for name, bound in [("met", 2), ("missed", 3)]
+    ]
+    suite = tmp_path / "suite.yml"
+    suite.write_text(json.dumps({"secbed": 1, "summary": "S", "ratios": ratios}))
+    done = secbed("bench", suite, "--json")
+    assert done.returncode == 1
+    assert json.loads(done.stdout) == [
+        {"name": "met", "ratio": 2, "target": 2, "ok": True},
+        {"name": "missed", "ratio": 2, "target": 3, "ok": False},
+    ]
