@@ -1,0 +1,137 @@
+//! Linear combinations of rows: the one operation behind recoding, batching, rank and decoding.
+//!
+//! Both kernels cut weights into 52-bit digits, add up unreduced products, and reduce once for
+//! each element of the result. Short weights have fewer digits and cost less.
+
+#[cfg(target_arch = "x86_64")]
+mod avx512;
+#[cfg(any(target_arch = "x86_64", test))]
+mod ifma;
+mod portable;
+#[cfg(test)]
+mod tests;
+
+use zeroize::Zeroizing;
+
+use crate::Element;
+
+pub(crate) const DIGIT_BITS: usize = 52;
+const DIGIT_MASK: u64 = (1 << DIGIT_BITS) - 1;
+const DIGITS: usize = 5;
+/// A 64-bit lane of the IFMA kernel takes ten 52-bit terms from each row.
+const ROWS_AT_ONCE: usize = 256;
+
+/// An implementation of the linear algebra. All give the same results.
+#[derive(Clone, Copy, Debug)]
+pub struct Kernel(Choice);
+
+#[derive(Clone, Copy, Debug)]
+enum Choice {
+    Portable,
+    #[cfg(target_arch = "x86_64")]
+    Ifma(avx512::Detected),
+    #[cfg(test)]
+    IfmaModel,
+}
+
+impl Kernel {
+    /// Plain Rust, for any processor.
+    pub const PORTABLE: Self = Self(Choice::Portable);
+
+    /// The AVX-512 IFMA kernel, if this processor has those instructions.
+    pub fn ifma() -> Option<Self> {
+        cfg_select! {
+            target_arch = "x86_64" => avx512::Detected::new().map(|proof| Self(Choice::Ifma(proof))),
+            _ => None,
+        }
+    }
+
+    /// The fastest kernel that this processor runs.
+    pub fn best() -> Self {
+        Self::ifma().unwrap_or(Self::PORTABLE)
+    }
+
+    /// The sum of `rows`, each of `length` elements, times their `weights`.
+    pub(crate) fn combine(
+        self,
+        weights: &[Element],
+        rows: &[&[Element]],
+        length: usize,
+    ) -> Vec<Element> {
+        self.multiply(&[weights], rows, length).swap_remove(0)
+    }
+
+    /// One combination of `rows` for each row of `matrix`.
+    pub(crate) fn multiply(
+        self,
+        matrix: &[&[Element]],
+        rows: &[&[Element]],
+        length: usize,
+    ) -> Vec<Vec<Element>> {
+        assert!(matrix.iter().all(|weights| weights.len() == rows.len()));
+        assert!(rows.iter().all(|row| row.len() == length));
+        let mut sums = vec![vec![Element::ZERO; length]; matrix.len()];
+        for (index, group) in rows.chunks(ROWS_AT_ONCE).enumerate() {
+            let weights: Vec<Digits> = matrix
+                .iter()
+                .map(|weights| Digits::of(&weights[index * ROWS_AT_ONCE..][..group.len()]))
+                .collect();
+            match self.0 {
+                Choice::Portable => portable::accumulate(&weights, group, &mut sums),
+                #[cfg(target_arch = "x86_64")]
+                Choice::Ifma(proof) => proof.accumulate(&weights, group, &mut sums),
+                #[cfg(test)]
+                Choice::IfmaModel => ifma::accumulate(tests::Model, &weights, group, &mut sums),
+            }
+        }
+        sums
+    }
+}
+
+/// The inner product of two vectors of one length. `weights` may be secret keys.
+pub(crate) fn dot(weights: &[Element], vector: &[Element]) -> Element {
+    weights
+        .chunks(ROWS_AT_ONCE)
+        .zip(vector.chunks(ROWS_AT_ONCE))
+        .fold(Element::ZERO, |sum, (weights, vector)| {
+            sum + portable::dot(&Digits::of(weights), vector)
+        })
+}
+
+/// Weights in base 2^52: every weight's first digit, then every second, for as many as any has.
+struct Digits {
+    values: Zeroizing<Vec<u64>>,
+    weights: usize,
+}
+
+impl Digits {
+    fn of(weights: &[Element]) -> Self {
+        let used = |place| weights.iter().any(|&weight| digits(weight)[place] != 0);
+        let places = (0..DIGITS)
+            .rfind(|&place| used(place))
+            .map_or(1, |last| last + 1);
+        let mut values = Zeroizing::new(Vec::with_capacity(places * weights.len()));
+        for place in 0..places {
+            values.extend(weights.iter().map(|&weight| digits(weight)[place]));
+        }
+        Self {
+            values,
+            weights: weights.len(),
+        }
+    }
+
+    #[inline(always)]
+    fn places(&self) -> std::slice::ChunksExact<'_, u64> {
+        self.values.chunks_exact(self.weights)
+    }
+}
+
+const fn digits(Element([a, b, c, d]): Element) -> [u64; DIGITS] {
+    [
+        a & DIGIT_MASK,
+        (a >> 52 | b << 12) & DIGIT_MASK,
+        (b >> 40 | c << 24) & DIGIT_MASK,
+        (c >> 28 | d << 36) & DIGIT_MASK,
+        d >> 16,
+    ]
+}

@@ -1,0 +1,133 @@
+//! Every kernel against the curve library's scalars.
+
+use std::array::from_fn;
+
+use curve25519_dalek::Scalar;
+use proptest::collection::vec;
+use proptest::prelude::{ProptestConfig, Strategy, any, prop_oneof, proptest};
+use proptest::test_runner::RngSeed;
+
+use super::ifma::{Instructions, LANES};
+use super::{Choice, DIGIT_MASK, Kernel, dot};
+use crate::Element;
+
+type Lanes = [u64; LANES];
+
+/// The instructions in software. Where the hardware would wrap a sum, it panics.
+#[derive(Clone, Copy)]
+pub(super) struct Model;
+
+fn product(a: u64, b: u64) -> u128 {
+    u128::from(a & DIGIT_MASK) * u128::from(b & DIGIT_MASK)
+}
+
+impl Instructions for Model {
+    type Vector = Lanes;
+
+    fn load(self, lanes: Lanes) -> Lanes {
+        lanes
+    }
+    fn store(self, vector: Lanes) -> Lanes {
+        vector
+    }
+    fn add(self, a: Lanes, b: Lanes) -> Lanes {
+        from_fn(|i| a[i].strict_add(b[i]))
+    }
+    fn and(self, a: Lanes, b: Lanes) -> Lanes {
+        from_fn(|i| a[i] & b[i])
+    }
+    fn shift_left<const BITS: u32>(self, a: Lanes) -> Lanes {
+        a.map(|lane| lane << BITS)
+    }
+    fn shift_right<const BITS: u32>(self, a: Lanes) -> Lanes {
+        a.map(|lane| lane >> BITS)
+    }
+    fn pick(self, a: Lanes, lanes: Lanes, b: Lanes) -> Lanes {
+        lanes.map(|lane| [a, b].as_flattened()[lane as usize])
+    }
+    fn add_low(self, sum: Lanes, a: Lanes, b: Lanes) -> Lanes {
+        self.add(sum, from_fn(|i| product(a[i], b[i]) as u64 & DIGIT_MASK))
+    }
+    fn add_high(self, sum: Lanes, a: Lanes, b: Lanes) -> Lanes {
+        self.add(sum, from_fn(|i| (product(a[i], b[i]) >> 52) as u64))
+    }
+}
+
+fn check(matrix: &[Vec<Element>], rows: &[Vec<Element>]) {
+    let length = rows[0].len();
+    let reference = |weights: &[Element], at: usize| {
+        let terms = weights.iter().zip(rows);
+        let sum: Scalar = terms
+            .map(|(weight, row)| weight.to_scalar() * row[at].to_scalar())
+            .sum();
+        Element::from_scalar(&sum)
+    };
+    let expected: Vec<Vec<Element>> = matrix
+        .iter()
+        .map(|weights| (0..length).map(|at| reference(weights, at)).collect())
+        .collect();
+    let matrix: Vec<&[Element]> = matrix.iter().map(Vec::as_slice).collect();
+    let rows: Vec<&[Element]> = rows.iter().map(Vec::as_slice).collect();
+    for kernel in [Kernel::PORTABLE, Kernel(Choice::IfmaModel), Kernel::best()] {
+        assert_eq!(
+            kernel.multiply(&matrix, &rows, length),
+            expected,
+            "{kernel:?}"
+        );
+    }
+    let column: Vec<Element> = rows.iter().map(|row| row[0]).collect();
+    assert_eq!(dot(matrix[0], &column), expected[0][0]);
+}
+
+/// Elements of at most `bits` bits, or such elements' negatives when all bits are allowed.
+fn element(bits: usize) -> impl Strategy<Value = Element> {
+    let limb = || prop_oneof![3 => any::<u64>(), 1 => 0..2_u64, 1 => u64::MAX - 1..];
+    ([limb(), limb(), limb(), limb()], 0..4).prop_map(move |(limbs, sign)| {
+        let kept = |i: usize| bits.saturating_sub(64 * i).min(64) as u32;
+        let value = Element(from_fn(|i| limbs[i] & !u64::MAX.unbounded_shl(kept(i))));
+        if bits == 252 && sign == 0 {
+            -value
+        } else {
+            value
+        }
+    })
+}
+
+fn problem() -> impl Strategy<Value = (Vec<Vec<Element>>, Vec<Vec<Element>>)> {
+    (
+        prop_oneof![0..252_usize, 252..=252_usize],
+        1..40_usize,
+        1..20_usize,
+    )
+        .prop_flat_map(|(bits, rows, length)| {
+            (
+                vec(vec(element(bits), rows), 1..3),
+                vec(vec(element(252), length), rows),
+            )
+        })
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), cases: 200, ..Default::default() })]
+
+    #[test]
+    fn kernels_agree_with_scalars((matrix, rows) in problem()) {
+        check(&matrix, &rows);
+    }
+
+    #[test]
+    fn sums_and_differences_agree_with_scalars(a in element(252), b in element(252)) {
+        assert_eq!((a + b).to_bytes(), (a.to_scalar() + b.to_scalar()).to_bytes());
+        assert_eq!((a - b).to_bytes(), (a.to_scalar() - b.to_scalar()).to_bytes());
+    }
+}
+
+#[test]
+fn the_largest_sums_do_not_overflow() {
+    let all_ones = Element([u64::MAX, u64::MAX, u64::MAX, u64::MAX >> 4]);
+    for value in [all_ones, -Element::ONE] {
+        for rows in [256, 257, 1024] {
+            check(&[vec![value; rows]], &vec![vec![value; 9]; rows]);
+        }
+    }
+}
