@@ -1,0 +1,248 @@
+"""secbed-forwarder with unmodified python-ndn, and with bad input."""
+
+import asyncio
+import json
+import socket
+import subprocess
+from contextlib import ExitStack, asynccontextmanager
+
+import pytest
+from named_data import PATIENCE, Daemon, eventually, udp
+from ndn import app as v1
+from ndn import appv2 as v2
+from ndn.app_support import nfd_mgmt
+from ndn.encoding import (
+    BytesField,
+    InterestParam,
+    MetaInfo,
+    Name,
+    TlvModel,
+    UintField,
+    make_data,
+    make_interest,
+    parse_and_check_tl,
+    parse_interest,
+)
+from ndn.security import DigestSha256Signer, KeychainDigest
+from ndn.transport.stream_face import TcpFace, UnixFace
+from ndn.types import InterestNack
+
+LISTEN = ["--listen=ndn+udp://127.0.0.1:0", "--listen=ndn+tcp://127.0.0.1:0"]
+
+
+@pytest.fixture
+def stack():
+    with ExitStack() as stack:
+        yield stack
+
+
+@pytest.fixture
+def start(stack, bin_folder, tmp_path):
+    def start(name, *flags):
+        path = tmp_path / name / "s"
+        program = bin_folder / "secbed-forwarder"
+        daemon = Daemon(stack, path.parent, program, f"--listen=ndn+unix://{path}", *LISTEN, *flags)
+        daemon.path = str(path)
+        return daemon
+
+    return start
+
+
+@asynccontextmanager
+async def running(app):
+    loop = asyncio.create_task(app.main_loop())
+    async with asyncio.timeout(PATIENCE):
+        while not app.face.running:
+            await asyncio.sleep(0.01)
+        yield app
+    app.shutdown()
+    await loop
+
+
+def old_app(face):
+    return running(v1.NDNApp(face, KeychainDigest()))
+
+
+def connect(stack, daemon):
+    client = stack.enter_context(socket.socket(socket.AF_UNIX))
+    client.settimeout(PATIENCE)
+    client.connect(daemon.path)
+    return client
+
+
+def interest(name, **parameters):
+    return bytes(make_interest(name, InterestParam(**{"nonce": 1} | parameters)))
+
+
+class Status(TlvModel):
+    """python-ndn's own model of a response rejects the Mtu that NFD, too, reports."""
+
+    code = UintField(102)
+    text = BytesField(103)
+
+
+async def command(app, module, verb, **parameters):
+    name = nfd_mgmt.make_command(module, verb, app.face, **parameters)
+    response = parse_and_check_tl((await app.express_interest(name))[2], 101)
+    return Status.parse(response).code
+
+
+async def refusal(app, name):
+    with pytest.raises(InterestNack) as caught:
+        await app.express_interest(name)
+    return caught.value.reason
+
+
+@pytest.mark.parametrize("link", ["udp", "tcp"])
+def test_the_old_api_registers_serves_across_two_forwarders_and_unregisters(start, link):
+    far = start("far", "--mtu=500")
+    near = start("near", f"--route=ndn:/a={link}://127.0.0.1:{far.ports[link == 'tcp']}")
+    content = bytes(range(256)) * 32
+
+    async def main():
+        async with (
+            old_app(UnixFace(far.path)) as producer,
+            old_app(TcpFace("127.0.0.1", near.ports[1])) as app,
+        ):
+            assert await producer.register("/a", lambda name, *_: producer.put_data(name, content))
+            assert (await app.express_interest("/a/1"))[2] == content
+            assert await producer.unregister("/a")
+            assert await refusal(app, "/a/2") == 150
+            far.kill()
+            assert (await app.express_interest("/a/1"))[2] == content
+
+    asyncio.run(main())
+
+
+def test_the_new_api_registers_and_its_route_ends_with_its_face(start):
+    forwarder = start("f")
+
+    async def main():
+        async with old_app(UnixFace(forwarder.path)) as app:
+            async with running(v2.NDNApp(UnixFace(forwarder.path))) as producer:
+
+                def answer(name, _parameters, reply, _context):
+                    reply(producer.make_data([*name, "v=7"], b"hello", DigestSha256Signer()))
+
+                producer.attach_handler("/b", answer)
+                assert await producer.register("/b")
+                name, _, content = await app.express_interest("/b/x", can_be_prefix=True, must_be_fresh=True)
+                assert (Name.to_str(name), content) == ("/b/x/v=7", b"hello")
+            assert await refusal(app, "/b/y") == 150
+
+    asyncio.run(main())
+
+
+def test_faces_and_routes_are_made_listed_and_removed_by_management(start, stack):
+    forwarder, peer = start("f"), udp(stack)
+    uri = f"udp4://127.0.0.1:{peer.getsockname()[1]}"
+
+    async def routes(app):
+        _, _, content = await app.express_interest("/localhost/nfd/fib/list", can_be_prefix=True)
+        entries = nfd_mgmt.FibStatus.parse(content or b"").entries
+        return {Name.to_str(entry.name): [hop.cost for hop in entry.next_hop_records] for entry in entries}
+
+    async def main():
+        async with old_app(UnixFace(forwarder.path)) as app:
+            assert [await command(app, "faces", "create", uri=uri) for _ in range(2)] == [200, 409]
+            _, _, listing = await app.express_interest("/localhost/nfd/faces/list", can_be_prefix=True)
+            (face,) = [
+                it.face_id for it in nfd_mgmt.FaceStatusMsg.parse(listing).face_status if it.uri == uri
+            ]
+            await command(app, "rib", "register", name="/a", face_id=face, cost=9)
+            await command(app, "rib", "register", name="/a/inherits", cost=1)
+            await command(app, "rib", "register", name="/a/captures", cost=2, flags=2)
+            assert await routes(app) == {"/a": [9], "/a/inherits": [1, 9], "/a/captures": [2]}
+            await command(app, "faces", "destroy", face_id=face)
+            assert await routes(app) == {"/a/inherits": [1], "/a/captures": [2]}
+
+    asyncio.run(main())
+
+
+def test_hop_limit_pit_token_and_scope(start, stack):
+    upstream = udp(stack)
+    forwarder = start("f", f"--route=ndn:/=udp://127.0.0.1:{upstream.getsockname()[1]}")
+    consumer = udp(stack, forwarder.ports[0])
+    consumer.send(interest("/localhost/nfd/status/general", can_be_prefix=True))
+    request = interest("/a", hop_limit=2)
+    consumer.send(bytes([100, len(request) + 6, 98, 2, 7, 7, 80, len(request)]) + request)
+    forwarded, sender = upstream.recvfrom(9000)
+    assert forwarded == interest("/a", hop_limit=1)
+    data = bytes(make_data("/a", MetaInfo(), b"", DigestSha256Signer()))
+    upstream.sendto(data, sender)
+    assert consumer.recv(9000) == bytes([100, len(data) + 6, 98, 2, 7, 7, 80, len(data)]) + data
+    assert forwarder.metric("forwarder_drops_total", reason="scope") == 1
+    consumer.send(interest("/b", nonce=None))
+    assert parse_interest(upstream.recv(9000))[1].nonce is not None
+
+
+def test_malformed_packets_are_counted_and_an_oversized_one_closes_only_its_face(start, stack, shared):
+    forwarder = start("f")
+    client, other = connect(stack, forwarder), connect(stack, forwarder)
+    vectors = json.loads((shared / "vectors/ndn/vectors.json").read_text())["malformed"]
+    dropped = [bytes.fromhex(vector["hex"]) for vector in vectors if vector["nfd"] != "forwarded"]
+    client.sendall(b"".join(dropped) + interest("/a"))
+    assert client.recv(9000).endswith(interest("/a"))
+    assert forwarder.metric("forwarder_drops_total", reason="malformed") == len(dropped)
+    client.sendall(b"\x06\xfd" + (8797).to_bytes(2))
+    assert client.recv(9000) == b""
+    other.sendall(interest("/b"))
+    assert other.recv(9000).endswith(interest("/b"))
+
+
+def test_memory_stays_flat_under_a_flood_a_deaf_consumer_and_endless_fragments(start, stack):
+    silent, honest = udp(stack), udp(stack)
+    forwarder = start(
+        "f",
+        "--pit-memory=4",
+        f"--route=ndn:/=udp://127.0.0.1:{silent.getsockname()[1]}",
+        f"--route=ndn:/honest=udp://127.0.0.1:{honest.getsockname()[1]}",
+    )
+    deaf, template = connect(stack, forwarder), interest("/########/" + "x" * 4000, lifetime=600_000)
+
+    def flood(numbers):
+        for number in numbers:
+            deaf.sendall(template.replace(b"########", b"%08d" % number))
+            fragment = b"\x51\x08" + (2 * number).to_bytes(8) + b"\x52\x01\x00\x53\x01\x02\x50\xfd\x0f\xa0"
+            deaf.sendall(b"\x64\xfd\x0f\xb4" + fragment + bytes(4000))
+
+    flood(range(3000))
+    settled = forwarder.resident_bytes()
+    flood(range(3000, 12_000))
+    assert forwarder.resident_bytes() - settled < 8 << 20
+    assert forwarder.metric("forwarder_drops_total", reason="pit_full") > 10_000
+    assert forwarder.metric("face_faults_total", reason="queue_full") > 9000
+    eventually(lambda: forwarder.metric("forwarder_drops_total", reason="incomplete") > 10_000)
+    connect(stack, forwarder).sendall(interest("/honest/1"))
+    assert honest.recv(9000) == interest("/honest/1")
+
+
+def test_a_socket_is_taken_over_only_from_a_dead_forwarder(start, bin_folder):
+    first = start("f")
+    second = [bin_folder / "secbed-forwarder", f"--listen=ndn+unix://{first.path}"]
+    assert (
+        "cannot listen on" in subprocess.run(second, capture_output=True, text=True, timeout=PATIENCE).stderr
+    )
+    first.kill()
+    again = start("f")
+    again.process.terminate()
+    assert again.process.wait() == 0
+    with pytest.raises(FileNotFoundError), socket.socket(socket.AF_UNIX) as client:
+        client.connect(again.path)
+
+
+@pytest.mark.parametrize(
+    ("flag", "message"),
+    [
+        ("--listen=udp://127.0.0.1:0", "must start with ndn+ or ccnx+"),
+        ("--listen=ndn+udp://127.0.0.1", "and a port"),
+        ("--route=/a=udp://127.0.0.1:1", "write a route as"),
+        ("--route=ccnx:a=udp://127.0.0.1:1", "is not a CCNx name"),
+        ("--route=ndn:/a=udp://127.0.0.1:1,cost=low", "is not a whole number"),
+    ],
+)
+def test_bad_flags_name_the_cause(bin_folder, flag, message):
+    command = [bin_folder / "secbed-forwarder", LISTEN[0], flag]
+    result = subprocess.run(command, capture_output=True, text=True, timeout=PATIENCE)
+    assert result.returncode == 2
+    assert message in result.stderr
