@@ -1,0 +1,269 @@
+//! The consumer side of one tunnel: algorithm 1, and getting a session for it.
+
+use std::collections::VecDeque;
+
+use sha2::{Digest, Sha256};
+use zeroize::{Zeroize, Zeroizing};
+
+use crate::puzzle::{self, Budget, PROOF, Puzzle};
+use crate::reply::{self, Answer};
+use crate::session::{self, Keys};
+use crate::sodium::{self, BOX_OVERHEAD};
+use crate::{
+    HANDSHAKE_SIZE, Key, KeyPair, Millis, Padding, PublicKey, Rejection, padding, request_kind,
+};
+
+/// The longest use of one session's keys while handshakes succeed, as in WireGuard.
+pub const MAX_REKEY_INTERVAL: Millis = 120_000;
+/// We give up a session a little before the responder does.
+const SESSION_LIFETIME: Millis = session::SESSION_LIFETIME - 10_000;
+/// How many hellos may be unanswered at once. More than one, for paths slower than the retries.
+const MAX_ATTEMPTS: usize = 8;
+/// What a sealed request's payload adds to the padded Interest.
+const SEALED_OVERHEAD: usize = 1 + PROOF + BOX_OVERHEAD + 8 + 32 + 32 + padding::LENGTH + 16;
+const SESSION_OVERHEAD: usize = session::OVERHEAD + 32 + padding::LENGTH;
+pub(crate) const SEALED_SENDER: &str = "sealed sender";
+
+/// How a tunnel is keyed.
+#[derive(Clone)]
+pub enum Credentials {
+    /// Every Interest travels in a sealed box for the other gateway's key.
+    PublicKey(KeyPair, PublicKey),
+    /// Sessions come from a pre-installed key, with no public-key operation.
+    Shared(Key),
+    /// Sessions come from a Noise IK handshake, and are forward-secret.
+    Handshake(KeyPair, PublicKey),
+}
+
+/// Why an Interest could not be sealed.
+#[derive(Clone, Copy, Debug, Eq, PartialEq)]
+pub enum SealError {
+    /// Send a [hello](Initiator::hello) and wait for its answer.
+    NoSession,
+    /// It does not fit the padding or the packet.
+    TooLarge,
+    /// Puzzles have used up this second's work.
+    Overworked,
+}
+
+/// One tunnel's keys.
+pub struct Initiator {
+    credentials: Credentials,
+    /// Proves who sealed a box.
+    sender_key: Key,
+    session: Option<Session>,
+    attempts: VecDeque<Attempt>,
+    puzzle: Option<(Puzzle, Millis)>,
+    /// Bounds what forged challenges can make us compute.
+    work: Budget,
+    plain: Zeroizing<Vec<u8>>,
+}
+
+struct Session {
+    keys: Keys,
+    next: u64,
+    started: Millis,
+}
+
+struct Attempt {
+    /// The SHA-256 of the hello, which is also the end of its name.
+    id: [u8; 32],
+    sent: Millis,
+    state: Opener,
+}
+
+enum Opener {
+    Noise(Box<snow::HandshakeState>),
+    Shared(Key),
+}
+
+impl Initiator {
+    /// A tunnel with no session yet.
+    pub fn new(credentials: Credentials) -> Self {
+        Self {
+            sender_key: match &credentials {
+                Credentials::PublicKey(own, theirs) => own.agree(theirs, SEALED_SENDER),
+                _ => Key::random(),
+            },
+            credentials,
+            session: None,
+            attempts: VecDeque::new(),
+            puzzle: None,
+            work: Budget::new(1 << puzzle::MAX_BITS),
+            plain: Zeroizing::default(),
+        }
+    }
+
+    /// Whether Interests travel in sessions, and not in sealed boxes.
+    pub fn uses_sessions(&self) -> bool {
+        !matches!(self.credentials, Credentials::PublicKey(..))
+    }
+
+    /// The age of the session, if there is one. One that is too old is wiped.
+    pub fn session_age(&mut self, now: Millis) -> Option<Millis> {
+        self.attempts
+            .retain(|it| now.abs_diff(it.sent) < SESSION_LIFETIME);
+        self.session
+            .take_if(|it| now.abs_diff(it.started) > SESSION_LIFETIME);
+        self.session.as_ref().map(|it| now.abs_diff(it.started))
+    }
+
+    /// What the paper's code sends in the clear: a constant that names the keys in use.
+    pub fn key_id(&self) -> [u8; 32] {
+        match &self.credentials {
+            Credentials::Shared(key) => *key.derive("key id").bytes(),
+            Credentials::PublicKey(own, _) | Credentials::Handshake(own, _) => own.public().0,
+        }
+    }
+
+    /// Replaces `out` with the payload, of at most `limit` bytes, that carries `interest`. Gives the
+    /// key of the reply.
+    pub fn seal(
+        &mut self,
+        interest: &[u8],
+        padding: Padding,
+        limit: usize,
+        now: Millis,
+        out: &mut Vec<u8>,
+    ) -> Result<Key, SealError> {
+        let overhead = if self.uses_sessions() {
+            SESSION_OVERHEAD
+        } else {
+            SEALED_OVERHEAD
+        };
+        let size = padding.size(interest.len(), limit.saturating_sub(overhead));
+        let (size, reply_key) = (size.ok_or(SealError::TooLarge)?, Key::random());
+        let fill = |out: &mut Vec<u8>| {
+            // Growing later would leave the key behind in freed memory.
+            out.reserve(overhead + size);
+            out.extend_from_slice(reply_key.bytes());
+            padding::put(out, interest, size);
+        };
+        out.clear();
+        let Credentials::PublicKey(own, theirs) = &self.credentials else {
+            let session = self.session.as_mut().ok_or(SealError::NoSession)?;
+            session
+                .keys
+                .seal(request_kind::SESSION, session.next, out, fill);
+            session.next += 1;
+            return Ok(reply_key);
+        };
+        let plain = &mut *self.plain;
+        plain.clear();
+        plain.extend_from_slice(&now.to_be_bytes());
+        plain.extend_from_slice(&own.public().0);
+        fill(plain);
+        let proof_of_sender: [u8; 16] = sodium::prf(self.sender_key.bytes(), plain);
+        plain.extend_from_slice(&proof_of_sender);
+        out.push(request_kind::SEALED);
+        out.extend_from_slice(&[0; PROOF]);
+        let sealed = sodium::seal(&theirs.0, plain, out);
+        assert!(sealed, "a public key is checked when it is read");
+        plain[40..72].zeroize();
+        self.pay(out, now).map(|()| reply_key)
+    }
+
+    /// Replaces `out` with a payload that asks for a new session. The present one stays in use.
+    pub fn hello(&mut self, now: Millis, out: &mut Vec<u8>) -> Result<(), SealError> {
+        out.clear();
+        let state = match &self.credentials {
+            Credentials::PublicKey(..) => return Err(SealError::NoSession),
+            Credentials::Shared(key) => {
+                let reply_key = Key::random();
+                Keys::new(key).seal(
+                    request_kind::SHARED_HELLO,
+                    now / session::SLOT,
+                    out,
+                    |out| {
+                        out.reserve(session::OVERHEAD + 32);
+                        out.extend_from_slice(reply_key.bytes());
+                    },
+                );
+                Opener::Shared(reply_key)
+            }
+            Credentials::Handshake(own, theirs) => {
+                out.resize(HANDSHAKE_SIZE, 0);
+                out[0] = request_kind::HANDSHAKE;
+                let state = start_noise(own, theirs, now, &mut out[1 + PROOF..]);
+                self.pay(out, now)?;
+                Opener::Noise(state.expect("the pattern, keys and sizes are fixed").into())
+            }
+        };
+        let id = Sha256::digest(out).into();
+        self.attempts.push_front(Attempt {
+            id,
+            sent: now,
+            state,
+        });
+        self.attempts.truncate(MAX_ATTEMPTS);
+        Ok(())
+    }
+
+    /// Whether `id` is the SHA-256 of a hello that waits for its answer.
+    pub fn awaits(&self, id: &[u8; 32]) -> bool {
+        self.attempts.iter().any(|attempt| attempt.id == *id)
+    }
+
+    /// Starts the session that a hello's answer grants. A forged answer spoils nothing.
+    pub fn handle_welcome(&mut self, id: &[u8; 32], payload: &[u8]) -> Result<(), Rejection> {
+        let attempt = self.attempts.iter_mut().find(|attempt| attempt.id == *id);
+        let attempt = attempt.ok_or(Rejection::Replayed)?;
+        let mut scratch = Zeroizing::new([0; 64]);
+        let secret = match &mut attempt.state {
+            Opener::Noise(state) => {
+                let message = payload.strip_prefix(&[reply::WELCOME]);
+                let size = state.read_message(message.ok_or(Rejection::Malformed)?, &mut *scratch);
+                &scratch[..size.or(Err(Rejection::Forged))?]
+            }
+            Opener::Shared(key) => match reply::open(key, payload, &mut *scratch)? {
+                Answer::Packet(secret) => secret,
+                Answer::Returned(_) => return Err(Rejection::Malformed),
+            },
+        };
+        let secret = Key::new(secret.try_into().or(Err(Rejection::Malformed))?);
+        self.session = Some(Session {
+            keys: Keys::new(&secret),
+            next: 0,
+            started: attempt.sent,
+        });
+        self.attempts.clear();
+        Ok(())
+    }
+
+    /// Solves `puzzle` for each public-key request in the next seconds. Says whether it is a new one.
+    pub fn handle_challenge(&mut self, puzzle: Puzzle, now: Millis) -> Result<bool, Rejection> {
+        if puzzle.bits > puzzle::MAX_BITS {
+            return Err(Rejection::Malformed);
+        }
+        let known = self.puzzle.replace((puzzle, now));
+        Ok(known.is_none_or(|(known, _)| known != puzzle))
+    }
+
+    fn pay(&mut self, payload: &mut [u8], now: Millis) -> Result<(), SealError> {
+        self.puzzle
+            .take_if(|(_, set)| now.abs_diff(*set) > puzzle::SEED_LIFETIME / 2);
+        let Some((puzzle, _)) = self.puzzle else {
+            return Ok(());
+        };
+        if !self.work.has(1 << puzzle.bits, now) {
+            return Err(SealError::Overworked);
+        }
+        self.work.spend(1 << puzzle.bits);
+        let (proof, body) = payload[1..].split_at_mut(PROOF);
+        proof.copy_from_slice(&puzzle.solve(&Sha256::digest(body).into()));
+        Ok(())
+    }
+}
+
+fn start_noise(
+    own: &KeyPair,
+    theirs: &PublicKey,
+    now: Millis,
+    out: &mut [u8],
+) -> Result<snow::HandshakeState, snow::Error> {
+    let mut state = crate::noise(own)?
+        .remote_public_key(&theirs.0)?
+        .build_initiator()?;
+    state.write_message(&now.to_be_bytes(), out)?;
+    Ok(state)
+}

@@ -1,0 +1,61 @@
+//! What the producer-side gateway sends back: algorithms 3 and 4, and two kinds of its own.
+
+use crate::puzzle::Puzzle;
+use crate::sodium::{Cipher, NONCE, TAG};
+use crate::{Key, Rejection, padding};
+
+pub(crate) const ENCRYPTED: u8 = 1;
+pub(crate) const WELCOME: u8 = 2;
+pub(crate) const CHALLENGE: u8 = 3;
+
+/// What a reply's payload adds to the padded packet.
+pub const OVERHEAD: usize = 1 + NONCE + 1 + padding::LENGTH + TAG;
+
+/// The plaintext of a reply. The two look the same from outside.
+#[derive(Clone, Copy, Debug, Eq, PartialEq)]
+pub enum Answer<'a> {
+    /// The content that was asked for.
+    Packet(&'a [u8]),
+    /// Why there is none. The code is never 0.
+    Returned(u8),
+}
+
+/// Appends a reply whose packet is padded to `size`, as [`Padding::size`](crate::Padding::size) gave it.
+///
+/// The nonce is drawn here, not by the asker, so that answering twice never repeats a key and nonce.
+pub fn seal(key: &Key, answer: Answer<'_>, size: usize, out: &mut Vec<u8>) {
+    let (code, packet) = match answer {
+        Answer::Packet(packet) => (0, packet),
+        Answer::Returned(code) => (code.max(1), &[][..]),
+    };
+    let nonce: [u8; NONCE] = rand::random();
+    out.push(ENCRYPTED);
+    out.extend_from_slice(&nonce);
+    let start = out.len();
+    out.push(code);
+    padding::put(out, packet, size);
+    Cipher::best().encrypt(key.bytes(), &nonce, &[], out, start);
+}
+
+/// Decrypts a reply into `scratch`.
+pub fn open<'a>(key: &Key, payload: &[u8], scratch: &'a mut [u8]) -> Result<Answer<'a>, Rejection> {
+    let body = payload
+        .strip_prefix(&[ENCRYPTED])
+        .and_then(<[u8]>::split_first_chunk);
+    let (nonce, text) = body.ok_or(Rejection::Malformed)?;
+    let plain = Cipher::best().decrypt(key.bytes(), nonce, &[], text, scratch);
+    match plain.ok_or(Rejection::Forged)? {
+        [0, padded @ ..] => padding::strip(padded)
+            .map(Answer::Packet)
+            .ok_or(Rejection::Malformed),
+        [code, ..] => Ok(Answer::Returned(*code)),
+        [] => Err(Rejection::Malformed),
+    }
+}
+
+/// The puzzle, if the reply is a challenge. Nothing authenticates it.
+pub fn challenge(payload: &[u8]) -> Option<Puzzle> {
+    let (&bits, seed) = payload.strip_prefix(&[CHALLENGE])?.split_first()?;
+    let seed = seed.try_into().ok()?;
+    Some(Puzzle { seed, bits })
+}

@@ -1,0 +1,308 @@
+use proptest::prelude::{any, prop, proptest};
+use sha2::{Digest, Sha256};
+
+use crate::reply::{self, Answer};
+use crate::sodium::Cipher;
+use crate::{
+    BadKey, Credentials, Initiator, Key, KeyPair, MAX_CLOCK_SKEW, Millis, Opened, Padding, Policy,
+    PublicKey, Rejection, Responder, SealError, puzzle,
+};
+
+const NOW: Millis = 1_800_000_000_000;
+const MODES: [&str; 3] = ["public-key", "shared", "handshake"];
+
+struct Pair {
+    initiator: Initiator,
+    responder: Responder,
+}
+
+impl Pair {
+    fn new(mode: &str, change: impl FnOnce(&mut Policy)) -> Self {
+        let (near, far, shared) = (KeyPair::random(), KeyPair::random(), Key::random());
+        let mut policy = Policy {
+            allowed: Some(vec![near.public()]),
+            shared_keys: vec![Key::random(), shared.clone()],
+            puzzles: None,
+        };
+        change(&mut policy);
+        let initiator = Initiator::new(match mode {
+            "public-key" => Credentials::PublicKey(near, far.public()),
+            "shared" => Credentials::Shared(shared),
+            _ => Credentials::Handshake(near, far.public()),
+        });
+        Self {
+            initiator,
+            responder: Responder::new(far, &policy),
+        }
+    }
+
+    fn connected(mode: &str) -> Self {
+        let mut pair = Self::new(mode, |_| ());
+        if pair.initiator.uses_sessions() {
+            pair.connect(NOW);
+        }
+        pair
+    }
+
+    fn connect(&mut self, now: Millis) {
+        let hello = self.first_message(now);
+        let Ok(Opened::Welcome(mut welcome)) = self.responder.open(&hello, now, &mut [0; 999])
+        else {
+            panic!("no welcome");
+        };
+        let id = Sha256::digest(&hello).into();
+        welcome[40] ^= 1;
+        assert_eq!(
+            self.initiator.handle_welcome(&id, &welcome),
+            Err(Rejection::Forged)
+        );
+        welcome[40] ^= 1;
+        self.initiator.handle_welcome(&id, &welcome).unwrap();
+    }
+
+    fn first_message(&mut self, now: Millis) -> Vec<u8> {
+        let mut out = Vec::new();
+        if self.initiator.hello(now, &mut out).is_err() {
+            self.initiator
+                .seal(b"interest", Padding::Off, 999, now, &mut out)
+                .unwrap();
+        }
+        out
+    }
+
+    fn request(&mut self) -> Vec<u8> {
+        let mut out = Vec::new();
+        self.initiator
+            .seal(b"interest", Padding::Off, 999, NOW, &mut out)
+            .unwrap();
+        out
+    }
+
+    fn verdict(&self, payload: &[u8]) -> Result<&'static str, Rejection> {
+        Ok(match self.responder.open(payload, NOW, &mut [0; 999])? {
+            Opened::Interest(..) => "interest",
+            Opened::Welcome(_) => "welcome",
+            Opened::Challenge(_) => "challenge",
+        })
+    }
+}
+
+#[test]
+fn an_exchange_works_and_a_second_answer_has_another_nonce() {
+    for mode in MODES {
+        let (mut pair, mut request, mut scratch) = (Pair::connected(mode), Vec::new(), [0; 999]);
+        let key = pair
+            .initiator
+            .seal(b"name", Padding::Buckets, 999, NOW, &mut request)
+            .unwrap();
+        let Ok(Opened::Interest(b"name", theirs)) =
+            pair.responder.open(&request, NOW, &mut scratch)
+        else {
+            panic!("{mode} did not open");
+        };
+        let replies = [Answer::Packet(b"content"), Answer::Returned(7)].map(|answer| {
+            let mut payload = Vec::new();
+            reply::seal(&theirs, answer, 256, &mut payload);
+            assert_eq!(reply::open(&key, &payload, &mut scratch), Ok(answer));
+            assert_eq!(
+                reply::open(&Key::random(), &payload, &mut scratch),
+                Err(Rejection::Forged)
+            );
+            assert_eq!(payload.len(), 256 + reply::OVERHEAD);
+            payload
+        });
+        assert_ne!(replies[0][1..13], replies[1][1..13]);
+    }
+}
+
+#[test]
+fn altered_and_cut_requests_fail_and_do_not_spoil_the_original_which_works_once() {
+    for mode in MODES {
+        let mut pair = Pair::connected(mode);
+        let mut request = pair.request();
+        // A sealed request's proof of work counts only under load.
+        for at in (0..request.len()).filter(|at| mode != "public-key" || !(1..9).contains(at)) {
+            assert!(pair.verdict(&request[..at]).is_err(), "{mode} cut at {at}");
+            request[at] ^= 0x80;
+            assert!(pair.verdict(&request).is_err(), "{mode} altered at {at}");
+            request[at] ^= 0x80;
+        }
+        assert_eq!(pair.verdict(&request), Ok("interest"));
+        assert!(pair.verdict(&request).is_err(), "{mode} replayed");
+    }
+}
+
+#[test]
+fn a_first_message_must_be_new_recent_and_from_an_allowed_gateway() {
+    for mode in MODES {
+        let mut pair = Pair::new(mode, |_| ());
+        let old = pair.first_message(NOW - MAX_CLOCK_SKEW - 200);
+        let skewed = pair.first_message(NOW + MAX_CLOCK_SKEW);
+        assert!(
+            pair.verdict(&old).is_err() && pair.verdict(&skewed).is_ok(),
+            "{mode}"
+        );
+        assert!(pair.verdict(&skewed).is_err(), "{mode} replayed");
+
+        let mut stranger = Pair::new(mode, |it| {
+            (it.allowed, it.shared_keys) = (Some(vec![]), vec![])
+        });
+        let message = stranger.first_message(NOW);
+        let refusal = if mode == "shared" {
+            Rejection::UnknownTag
+        } else {
+            Rejection::Unauthorised
+        };
+        assert_eq!(stranger.verdict(&message), Err(refusal));
+
+        let mut guest = Pair::new(mode, |it| it.allowed = None);
+        let message = guest.first_message(NOW);
+        assert!(guest.verdict(&message).is_ok(), "{mode}");
+    }
+}
+
+#[test]
+fn knowing_an_allowed_public_key_is_not_enough_to_seal_as_its_owner() {
+    let (near, far) = (KeyPair::random(), KeyPair::random());
+    let mut impostor = KeyPair::random();
+    impostor.public = near.public();
+    let policy = Policy {
+        allowed: Some(vec![near.public()]),
+        shared_keys: vec![],
+        puzzles: None,
+    };
+    let initiator = Initiator::new(Credentials::PublicKey(impostor, far.public()));
+    let mut pair = Pair {
+        initiator,
+        responder: Responder::new(far, &policy),
+    };
+    let request = pair.request();
+    assert_eq!(pair.verdict(&request), Err(Rejection::Unauthorised));
+}
+
+#[test]
+fn tags_survive_reordering_and_find_their_place_after_a_long_loss() {
+    let mut pair = Pair::connected("shared");
+    let requests: Vec<_> = (0..3000).map(|_| pair.request()).collect();
+    assert!(
+        requests[..200]
+            .iter()
+            .rev()
+            .all(|it| pair.verdict(it).is_ok())
+    );
+    let lost = requests[2500..]
+        .iter()
+        .filter(|it| pair.verdict(it).is_err());
+    assert!((1..64).contains(&lost.count()));
+    assert!(requests[..200].iter().all(|it| pair.verdict(it).is_err()));
+}
+
+#[test]
+fn an_old_session_works_beside_the_new_one_until_it_is_wiped() {
+    let mut pair = Pair::connected("handshake");
+    let old = [pair.request(), pair.request()];
+    pair.connect(NOW + 120_000);
+    let new = pair.request();
+    assert_eq!(pair.verdict(&old[0]), Ok("interest"));
+    assert_eq!(pair.responder.expire(NOW + 181_000), 1);
+    assert_eq!(pair.verdict(&old[1]), Err(Rejection::UnknownTag));
+    assert_eq!(pair.verdict(&new), Ok("interest"));
+    assert_eq!(pair.initiator.session_age(NOW + 300_000), None);
+}
+
+#[test]
+fn under_load_only_a_solved_puzzle_buys_a_public_key_operation_and_only_one() {
+    for mode in ["public-key", "handshake"] {
+        let settings = puzzle::Settings {
+            free_rate: 2,
+            bits: 12,
+        };
+        let mut pair = Pair::new(mode, |it| it.puzzles = Some(settings));
+        for _ in 0..2 {
+            let mut junk = pair.first_message(NOW);
+            junk[50] ^= 1;
+            assert_eq!(pair.verdict(&junk), Err(Rejection::Forged));
+        }
+        // One request in 2,048 solves a puzzle by chance.
+        let challenge = std::iter::repeat_with(|| {
+            let message = pair.first_message(NOW);
+            pair.responder.take_public_key_operations();
+            match pair.responder.open(&message, NOW, &mut [0; 999]) {
+                Ok(Opened::Challenge(challenge)) => reply::challenge(&challenge),
+                _ => None,
+            }
+        });
+        let puzzle = challenge.take(4).flatten().next().unwrap();
+        assert_eq!(pair.responder.take_public_key_operations(), 0);
+        assert_eq!(pair.initiator.handle_challenge(puzzle, NOW), Ok(true));
+        let paid = pair.first_message(NOW);
+        assert!(matches!(pair.verdict(&paid), Ok("interest" | "welcome")));
+        assert_eq!(pair.verdict(&paid), Err(Rejection::Replayed));
+        assert_eq!(pair.responder.take_public_key_operations(), 1);
+        let absurd = puzzle::Puzzle { bits: 60, ..puzzle };
+        assert_eq!(
+            pair.initiator.handle_challenge(absurd, NOW),
+            Err(Rejection::Malformed)
+        );
+    }
+}
+
+#[test]
+fn padding_hides_sizes_and_refuses_what_does_not_fit() {
+    let buckets =
+        [0, 256, 257, 513, 10_100, 59_999, 60_001].map(|n| Padding::Buckets.size(n, 60_000));
+    assert_eq!(
+        buckets.map(|it| it.unwrap_or(0)),
+        [256, 256, 512, 1024, 10_240, 60_000, 0]
+    );
+    for mode in MODES {
+        let (mut pair, mut out) = (Pair::connected(mode), Vec::new());
+        let mut size = |length, padding| {
+            pair.initiator
+                .seal(&vec![1; length], padding, 999, NOW, &mut out)
+                .map(|_| out.len())
+        };
+        assert_eq!(size(1, Padding::Fixed(300)), size(300, Padding::Fixed(300)));
+        assert_eq!(size(301, Padding::Fixed(300)), Err(SealError::TooLarge));
+        assert_eq!(size(600, Padding::Buckets), Ok(999));
+    }
+}
+
+#[test]
+fn key_files_survive_editors_and_name_their_faults() {
+    let pair = KeyPair::random();
+    let saved = format!("\u{feff}{}\r\n", pair.to_text().trim());
+    assert_eq!(saved.parse::<KeyPair>().unwrap().public(), pair.public());
+    assert_eq!(pair.public().to_string().parse(), Ok(pair.public()));
+    assert_eq!(
+        saved.parse::<PublicKey>(),
+        Err(BadKey::WrongKind("ccvpn1-public:"))
+    );
+    assert_eq!(
+        pair.public().to_string()[..40].parse::<PublicKey>(),
+        Err(BadKey::Damaged)
+    );
+    assert_eq!(
+        format!("ccvpn1-public:{:064}", 0).parse::<PublicKey>(),
+        Err(BadKey::Weak)
+    );
+}
+
+proptest! {
+    #![proptest_config(secbed_test_support::seeded(64))]
+
+    #[test]
+    fn both_implementations_of_aes_gcm_write_and_read_the_same(key: [u8; 32], nonce: [u8; 12], ad: Vec<u8>, plain in prop::collection::vec(any::<u8>(), 0..600)) {
+        let ciphers = [Cipher::best(), Cipher::PORTABLE];
+        let [fast, portable] = ciphers.map(|cipher| {
+            let mut text = plain.clone();
+            cipher.encrypt(&key, &nonce, &ad, &mut text, 0);
+            text
+        });
+        assert_eq!(fast, portable);
+        for cipher in ciphers {
+            assert_eq!(cipher.decrypt(&key, &nonce, &ad, &fast, &mut [0; 600]), Some(&plain[..]));
+            assert_eq!(cipher.decrypt(&key, &nonce, &[&ad[..], b"x"].concat(), &fast, &mut [0; 600]), None);
+        }
+    }
+}
