@@ -11,6 +11,10 @@ import textwrap
 import time
 from pathlib import Path
 
+from secbed.engines.choice import ENGINES
+from secbed.plan.compiler import Experiment
+from secbed.results.summary import summarise
+
 ROOT = Path(__file__).resolve().parents[1]
 COMMAND = [sys.executable, "-m", "secbed"]
 FREE_PORTS = {"SECBED_PAGE_PORT": "0", "SECBED_PROMETHEUS_PORT": "0", "SECBED_GRAFANA_PORT": "0"}
@@ -44,9 +48,19 @@ def run(scenario, out, *arguments, status=0):
     return json.loads((out / "summary.json").read_text(encoding="utf-8"))
 
 
-def play(folder, text, *arguments, roles=None, status=0):
-    """Gives the first variant of the summary."""
-    return run(write(folder, text, roles), folder / "out", *arguments, status=status)["variants"][0]
+def record(scenario, engine="local", settings=None, seed=1):
+    """One trial, without the seconds that the CLI takes to load and to draw."""
+    [plan] = Experiment(scenario, settings).check(seed)
+    with ENGINES[engine](plan.scenario, lambda _: None) as started:
+        started.prepare([plan], watched=False)
+        return started.play(plan)
+
+
+def play(folder, text, engine="local", roles=None, **options):
+    """Gives the variant as summary.json would have it. Its expectations must hold."""
+    summary = summarise([[record(write(folder, text, roles), engine, **options)]], None)
+    assert summary.ok, summary.variants[0].expectations
+    return summary.variants[0].model_dump()
 
 
 def means(variant):

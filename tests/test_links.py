@@ -1,6 +1,6 @@
 """What links do to real packets. Their accuracy is `secbed bench links`; these hold on a busy host too."""
 
-from helpers import means, play, run, write
+from helpers import means, play
 
 PAIR = "nodes: {a: {role: probe}, b: {role: probe}}\n"
 
@@ -49,7 +49,7 @@ def test_only_declared_links_carry_traffic_and_control_is_no_way_around(tmp_path
           - {{at: 0s, node: a, do: try, with: {{code: "open('/var/lib/secbed/token/token')"}}, as: token}}
           - {{at: 0s, node: a, do: try, with: {{code: "import os; os.execlp('nft', 'nft', 'flush ruleset')"}}, as: unlock}}
     """
-    found = means(play(tmp_path, text, "--engine", engine, roles={"shell": SHELL}))
+    found = means(play(tmp_path, text, engine, roles={"shell": SHELL}))
     outcomes = {name: found[f"{name}.ok"] for name in ("neighbour", "stranger", "sealed", "token", "unlock")}
     assert outcomes == {"neighbour": 1, "stranger": 0, "sealed": 1, "token": 0, "unlock": 0}
 
@@ -63,7 +63,7 @@ def test_a_role_may_keep_net_admin_and_tun(tmp_path, engine):
         expect: [refused.ok == 0, allowed.ok == 1]
     """
     roles = {"shell": SHELL, "vpn": "include: [shell]\nnet_admin: true"}
-    assert len(play(tmp_path, text, "--engine", engine, roles=roles)["expectations"]) == 2
+    assert len(play(tmp_path, text, engine, roles=roles)["expectations"]) == 2
 
 
 def test_delay_is_one_way_and_each_peer_and_direction_has_its_own(tmp_path):
@@ -86,11 +86,7 @@ def test_delay_is_one_way_and_each_peer_and_direction_has_its_own(tmp_path):
 def test_the_seed_fixes_the_loss_which_is_counted_apart_from_queue_drops(tmp_path):
     text = """links: [{between: [a, b]}, {from: a, to: b, loss: 30%}]
 timeline: [{at: 0s, node: a, do: ping, with: {to: b, rate: 200/s}, as: p}]"""
-    scenario = write(tmp_path, PAIR + text)
-    first, again, other = (
-        means(run(scenario, tmp_path / str(n), "--seed", seed)["variants"][0])
-        for n, seed in enumerate([1, 1, 2])
-    )
+    first, again, other = (means(play(tmp_path, PAIR + text, seed=seed)) for seed in (1, 1, 2))
     assert first["p.loss"] == again["p.loss"] != other["p.loss"]
     assert 0.2 < first["p.loss"] < 0.4
     assert first["a.lost_packets"] == first["p.sent"] - first["p.answered"]
@@ -128,11 +124,10 @@ def test_a_queue_holds_a_whole_bandwidth_delay_product_and_a_small_one_drops(tmp
 
 def test_the_mtu_fragments_larger_packets(tmp_path):
     text = """params: {mtu: 9000B}
-sweep: {mtu: [9000B, 576B]}
 links: [{between: [a, b], mtu: $mtu, delay: 1ms}]
 timeline: [{at: 0s, node: a, do: ping, with: {to: b, size: 8000B}, as: p}]
 expect: [p.loss == 0%]"""
-    whole, pieces = map(means, run(write(tmp_path, PAIR + text), tmp_path / "out")["variants"])
+    whole, pieces = (means(play(tmp_path, PAIR + text, settings={"mtu": mtu})) for mtu in ("9000B", "576B"))
     assert whole["a.sent_bytes"] == 10 * 8014
     assert pieces["a.sent_bytes"] == 10 * (7980 + 15 * 34)
 

@@ -3,8 +3,8 @@
 import os
 
 import pytest
-from helpers import leftovers, means, play, secbed, write
-from secbed.trial import Trial
+from helpers import leftovers, means, play, record, run, secbed, write
+from secbed.results import measures
 
 TRIO = """
 nodes: {a: {role: probe}, b: {role: probe}, c: {role: probe}}
@@ -29,9 +29,10 @@ def test_a_fault_touches_only_its_target_and_ends(tmp_path, fault, cure):
   - {{at: 0s, until: target.sent == 3, within: 20s}}
   - {{at: 0s, {cure}}}
   - {{at: 0s, node: b, do: ping, with: $c, as: cured}}"""
-    found = means(play(tmp_path, TRIO + text))
+    trial = record(write(tmp_path, TRIO + text))
+    found = measures.values(trial, trial.plan.measures)
     assert [found[f"{name}.loss"] for name in ("target", "other", "cured")] == [1, 0, 0]
-    events = Trial.load(next((tmp_path / "out" / "trials").iterdir())).events
+    events = trial.events
     assert sorted(event.step for event in events) == list(range(6))
     assert all(event.fired > event.due - 0.005 for event in events)
 
@@ -42,7 +43,7 @@ COUNTER = """
         command:
           - sh
           - -c
-          - 'echo >> starts; echo "{{"series": "starts", "value": $(wc -l < starts)}}" > "$SECBED_SAMPLES"; exec sleep 600'
+          - 'echo >> starts; echo "{{\\"series\\": \\"starts\\", \\"value\\": $(wc -l < starts)}}" > "$SECBED_SAMPLES"; exec sleep 600'
         control: false
         ready: [test, -s, starts]
     measures: {starts: {unit: count, max: starts}}
@@ -56,7 +57,7 @@ def test_a_restart_keeps_the_state_and_each_trial_starts_fresh(tmp_path):
           - {at: 0s, node: n, do: restart}
           - {at: 0s, until: n.starts >= 2, within: 20s}
     """
-    variant = play(tmp_path, text, "--repeat", 2, roles={"counter": COUNTER})
+    [variant] = run(write(tmp_path, text, {"counter": COUNTER}), tmp_path / "out", "--repeat", 2)["variants"]
     assert variant["measures"]["n.starts"]["values"] == [2, 2]
 
 
@@ -66,7 +67,7 @@ def test_a_missed_deadline_and_a_measure_without_samples_fail(tmp_path):
   - {at: 0s, node: a, do: ping, with: $b, as: p}
   - {at: 0s, until: p.answered > 0, within: 1s}
 expect: [p.rtt_p50 < 1h, p.rtt_p50 != 1h]"""
-    outcomes = play(tmp_path, TRIO + text, status=1)["expectations"]
+    outcomes = run(write(tmp_path, TRIO + text), tmp_path / "out", status=1)["variants"][0]["expectations"]
     assert [outcome["ok"] for outcome in outcomes] == [False] * 3
     assert outcomes[0]["text"].startswith("until p.answered > 0")
 
@@ -107,7 +108,7 @@ def test_caps_and_pinning_hold_in_docker_and_local_refuses_caps(tmp_path):
         under_test: [n]
         timeline: [{at: 3s, say: over}]
     """
-    variant = play(tmp_path, text, "--engine", "docker", roles={"spin": role})
+    variant = play(tmp_path, text, "docker", roles={"spin": role})
     found = means(variant)
     assert 0 < found["n.cpu_time"] < 1
     assert found["n.throttled_time"] > 0
@@ -126,12 +127,10 @@ def test_an_overloaded_run_is_flagged_and_a_quiet_one_is_not(tmp_path):
         links: [{between: [a, b], rate: 10mbit, delay: 10ms}]
         timeline: [{at: 0s, node: a, do: ping, with: {to: b, for: 3s}}]
     """
-    for name in ("quiet", "busy"):
-        (tmp_path / name).mkdir()
-    quiet = play(tmp_path / "quiet", text)
+    quiet = play(tmp_path, text)
     assert (quiet["valid"], quiet["warnings"]) == (True, [])
-    settings = ["--set", f"load={2 * os.cpu_count()}", "--set", "role=spin"]
-    busy = play(tmp_path / "busy", text, *settings, roles={"spin": SPINNER})
+    settings = {"load": 2 * os.cpu_count(), "role": "spin"}
+    busy = play(tmp_path, text, settings=settings, roles={"spin": SPINNER})
     assert not busy["valid"]
     assert any("the host's CPU was saturated" in warning for warning in busy["warnings"])
     assert busy["bottleneck"] == "CPU of the host"

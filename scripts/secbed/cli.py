@@ -4,6 +4,7 @@ import functools
 import json
 import signal
 import sys
+import traceback
 from pathlib import Path
 from typing import Annotated
 
@@ -11,7 +12,7 @@ import typer
 
 from secbed import __version__, paths, terminal
 from secbed.engines import choice, compose, docker, images
-from secbed.errors import SecbedError
+from secbed.errors import EnvironmentFailure, SecbedError
 from secbed.plan.compiler import DEFAULT_SEED, Experiment
 from secbed.plan.params import parse_setting
 
@@ -246,4 +247,8 @@ def main() -> None:
         sys.exit(error.status)
     except OSError as error:
         terminal.say(f"error: {error}", "red", stderr=True)
-        sys.exit(3)
+        sys.exit(EnvironmentFailure.status)
+    except Exception:
+        # Python's own status would read as a failed expectation.
+        traceback.print_exc()
+        sys.exit(EnvironmentFailure.status)

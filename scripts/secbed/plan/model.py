@@ -1,4 +1,7 @@
-"""The plan of one trial, with nothing left to look up. Quantities are in base units."""
+"""The plan of one trial, with nothing left to look up. Quantities are in base units.
+
+Results store it, so a new field needs a default.
+"""
 
 from typing import Annotated, Any, Literal
 

@@ -8,7 +8,7 @@ from secbed.formats.source import Location
 from secbed.plan import options, topology
 from secbed.plan.context import Context
 from secbed.plan.measures import Measures
-from secbed.plan.model import Act, Call, Command, Fault, LinkChange, Step, Until
+from secbed.plan.model import Act, Call, Fault, LinkChange, Step, Until
 from secbed.plan.network import Network
 from secbed.plan.nodes import Nodes
 
@@ -132,13 +132,12 @@ class Timeline:
             program, command = action.program or next(reversed(role.programs), ""), None
             with nodes.blaming_role_of(node):
                 if action.command:
-                    argv = (
+                    env = {"SECBED_ACTION": label, "SECBED_SEED": str(seed)}
+                    command = (
                         nodes.placeholders(node)
                         .with_options(action.options, values)
-                        .command(action.command)
-                        .argv
+                        .command(action.command, env)
                     )
-                    command = Command(argv=argv, env={"SECBED_ACTION": label, "SECBED_SEED": str(seed)})
                 elif program not in role.programs:
                     raise ValueError(unknown("program", program, role.programs))
                 elif (node, program) in self._killed:

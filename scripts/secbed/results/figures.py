@@ -162,7 +162,7 @@ def time_series(trial: Trial, watched: dict[str, Measure]) -> Figure:
             axes.plot(times, values / divisor, style, markersize=3, linewidth=1, label=_short(name))
         if lines:
             axes.legend(loc="upper left", bbox_to_anchor=(1, 1), fontsize=7, labelspacing=0.25)
-        axes.set_ylim(bottom=min(0, axes.dataLim.ymin))
+        axes.set_ylim(bottom=min([0, *(v / divisor for line in lines.values() for _, v in line)]))
     moments = defaultdict(list)
     for event in [event for event in trial.events if event.step is not None][:MARKED_EVENTS]:
         moments[round(event.fired / max(trial.duration, 0.01) * 40)].append(event)
