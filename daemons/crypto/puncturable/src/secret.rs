@@ -1,0 +1,234 @@
+//! The secret key: what it can still decrypt, and how it forgets.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use rand::{CryptoRng, RngCore};
+use secbed_curve::{Backend, Field, Point, Scalar, Secret};
+
+use crate::public::{Bases, Ciphertext};
+use crate::shares::Shares;
+use crate::tree::Node;
+use crate::{
+    DEPTH, Error, INTERVALS, Label, MAX_LASTING_PUNCTURES, MAX_PUNCTURES, Part, PublicKey,
+    SessionKey, Shape, tag_point,
+};
+
+/// A receiver's key.
+///
+/// Open intervals with [`slide`](Self::slide). [`decrypt`](Self::decrypt) changes nothing, so
+/// check the payload before you [`puncture`](Self::puncture). Then store
+/// [`take_changes`](Self::take_changes) over the old parts.
+pub struct SecretKey<B: Backend> {
+    pub(crate) public: PublicKey<B>,
+    pub(crate) bases: Bases<B::G1>,
+    /// The subtrees that cover all intervals not yet opened, the earliest last.
+    pub(crate) future: Vec<Node<B>>,
+    /// The shares that go with `future`.
+    pub(crate) shares: Shares<B>,
+    pub(crate) open: BTreeMap<u64, Interval<B>>,
+    pub(crate) changed: BTreeSet<Part>,
+}
+
+pub(crate) struct Interval<B: Backend> {
+    /// The subtrees that cover the buckets not yet opened.
+    pub unopened: Vec<Node<B>>,
+    /// The shares that go with `unopened`, and with nothing else.
+    pub shares: Shares<B>,
+    pub buckets: BTreeMap<u64, Bucket<B>>,
+}
+
+/// The bucket's a0 is kept only as part of the shares' sum, which ties the two for good.
+pub(crate) struct Bucket<B: Backend> {
+    pub a1: Secret<B::G1>,
+    pub shares: Shares<B>,
+}
+
+impl<B: Backend> SecretKey<B> {
+    /// A new key, with no interval open.
+    pub fn generate(shape: Shape, rng: &mut (impl RngCore + CryptoRng)) -> Result<Self, Error> {
+        let mut random = || Secret::new(Scalar::random(&mut *rng));
+        let count = DEPTH + shape.bucket_bits() + shape.tags() + 2;
+        let exponents: Vec<_> = (0..count).map(|_| random()).collect();
+        let (alpha1, alpha2) = (random(), random());
+        let (mut for_g1, mut for_g2) = (exponents.iter(), exponents.iter());
+        let bases = Bases::from_fn(shape, || {
+            Ok(B::G1::generator() * **for_g1.next().ok_or(Error::Shape)?)
+        })?;
+        let public_bases = Bases::from_fn(shape, || {
+            Ok(B::G2::generator() * **for_g2.next().ok_or(Error::Shape)?)
+        })?;
+        let alpha = B::G1::generator() * (*alpha1 + *alpha2);
+        Ok(Self {
+            public: PublicKey::new(shape, alpha, public_bases),
+            future: Node::top(bases.g2() * *alpha1, &bases, rng),
+            shares: Shares::new(bases.g2() * *alpha2, &bases, rng),
+            bases,
+            open: BTreeMap::new(),
+            changed: [Part::Bases, Part::Future].into(),
+        })
+    }
+
+    /// The key for senders.
+    pub fn public(&self) -> &PublicKey<B> {
+        &self.public
+    }
+
+    /// The open intervals. All before them are erased.
+    pub fn window(&self) -> std::ops::Range<u64> {
+        let end = self.future.last().map_or(INTERVALS, |node| node.first);
+        self.open.keys().next().copied().unwrap_or(end)..end
+    }
+
+    /// The punctures that each open interval holds, over all of its buckets.
+    pub fn punctures(&self) -> impl Iterator<Item = (u64, usize)> {
+        self.open.iter().map(|(number, interval)| {
+            let lasting = interval.shares.punctures();
+            let buckets = interval.buckets.values();
+            let own = buckets.map(|bucket| bucket.shares.punctures().saturating_sub(lasting));
+            (*number, own.sum())
+        })
+    }
+
+    /// Erases every interval before `oldest`, and opens those from there to `newest`.
+    /// Any distance is skipped in at most 31 steps.
+    pub fn slide(&mut self, oldest: u64, newest: u64, rng: &mut (impl RngCore + CryptoRng)) {
+        while let Some(entry) = self
+            .open
+            .first_entry()
+            .filter(|entry| *entry.key() < oldest)
+        {
+            let (number, interval) = entry.remove_entry();
+            let buckets = interval.buckets.keys();
+            self.changed.insert(Part::Interval(number));
+            (self.changed).extend(buckets.map(|bucket| Part::Bucket(number, *bucket)));
+        }
+        let due = |node: &mut Node<B>| node.first < oldest || node.first <= newest;
+        while let Some(node) = self.future.pop_if(due) {
+            self.changed.insert(Part::Future);
+            if node.end_of_time(&self.bases) > oldest {
+                self.future.extend(node.successors(&self.bases, rng));
+            }
+            if node.first >= oldest {
+                self.open_interval(node, rng);
+            }
+        }
+    }
+
+    /// Unwraps a ciphertext, and checks that it was made honestly for this label.
+    pub fn decrypt(&self, label: Label, ciphertext: &[u8]) -> Result<SessionKey, Error> {
+        label.check(self.public.shape)?;
+        let interval = (self.open.get(&label.interval)).ok_or(self.not_open(label.interval))?;
+        let number = self.public.shape.bucket(label.tags[0]);
+        let (a0, a1, shares) = match interval.buckets.get(&number) {
+            Some(bucket) => (B::G1::default(), *bucket.a1, &bucket.shares),
+            None => {
+                let above = &interval.unopened[interval.above(number)?];
+                let (leaf, _) = above.split(number, &self.bases);
+                (*leaf.a0, *leaf.a1, &interval.shares)
+            }
+        };
+        let tags = label.points();
+        if let Some(position) = tags.iter().position(|x| shares.has(*x)) {
+            return Err(Error::Punctured(position));
+        }
+        let ciphertext = Ciphertext::parse(self.public.shape, ciphertext)?;
+        let blind = shares.blind(a0, a1, &tags, &ciphertext);
+        self.public.confirm(label, &ciphertext, &blind)
+    }
+
+    /// Forgets how to decrypt the interval's messages whose first tag is `tag`.
+    pub fn puncture(
+        &mut self,
+        interval: u64,
+        tag: &[u8],
+        rng: &mut (impl RngCore + CryptoRng),
+    ) -> Result<(), Error> {
+        let not_open = self.not_open(interval);
+        let keys = self.open.get_mut(&interval).ok_or(not_open)?;
+        let number = self.public.shape.bucket(tag);
+        if !keys.buckets.contains_key(&number) {
+            keys.open_bucket(number, &self.bases, rng)?;
+            self.changed.insert(Part::Interval(interval));
+        }
+        let bucket = (keys.buckets.get_mut(&number))
+            .filter(|bucket| bucket.shares.punctures() < MAX_PUNCTURES)
+            .ok_or(Error::Full)?;
+        bucket.shares.puncture(tag_point(0, tag), &self.bases, rng);
+        self.changed.insert(Part::Bucket(interval, number));
+        Ok(())
+    }
+
+    /// Forgets how to decrypt messages with `tag` at `position`, in open and future intervals.
+    pub fn puncture_everywhere(
+        &mut self,
+        position: usize,
+        tag: &[u8],
+        rng: &mut (impl RngCore + CryptoRng),
+    ) -> Result<(), Error> {
+        if position >= self.public.shape.tags() {
+            return Err(Error::Tags);
+        }
+        if self.shares.punctures() >= MAX_LASTING_PUNCTURES {
+            return Err(Error::Full);
+        }
+        let x = tag_point(position, tag);
+        self.shares.puncture(x, &self.bases, rng);
+        self.changed.insert(Part::Future);
+        for (number, interval) in &mut self.open {
+            interval.shares.puncture(x, &self.bases, rng);
+            self.changed.insert(Part::Interval(*number));
+            for (index, bucket) in &mut interval.buckets {
+                bucket.shares.puncture(x, &self.bases, rng);
+                self.changed.insert(Part::Bucket(*number, *index));
+            }
+        }
+        Ok(())
+    }
+
+    /// Moves a random γ from the node to a copy of the shares, so that neither works with another.
+    fn open_interval(&mut self, node: Node<B>, rng: &mut impl RngCore) {
+        let number = node.first;
+        let gamma = Secret::new(self.bases.g2() * Scalar::random(&mut *rng));
+        let mut root = node.into_interval(&self.bases).refreshed(&self.bases, rng);
+        root.a0 = Secret::new(*root.a0 + -*gamma);
+        let interval = Interval {
+            unopened: vec![root],
+            shares: self.shares.tied(*gamma, &self.bases, rng),
+            buckets: BTreeMap::new(),
+        };
+        self.open.insert(number, interval);
+        self.changed.insert(Part::Interval(number));
+    }
+
+    fn not_open(&self, interval: u64) -> Error {
+        match interval < self.window().start {
+            true => Error::Late(interval),
+            false => Error::Early(interval),
+        }
+    }
+}
+
+impl<B: Backend> Interval<B> {
+    fn above(&self, bucket: u64) -> Result<usize, Error> {
+        (self.unopened.iter())
+            .position(|node| (node.first..node.end_of_buckets()).contains(&bucket))
+            .ok_or(Error::Damaged("a bucket is missing"))
+    }
+
+    /// Replaces the subtree above the bucket with the bucket and the subtrees beside it.
+    fn open_bucket(
+        &mut self,
+        number: u64,
+        bases: &Bases<B::G1>,
+        rng: &mut impl RngCore,
+    ) -> Result<(), Error> {
+        let above = self.unopened.swap_remove(self.above(number)?);
+        let (leaf, siblings) = above.split(number, bases);
+        (self.unopened).extend(siblings.into_iter().map(|node| node.refreshed(bases, rng)));
+        let leaf = leaf.refreshed(bases, rng);
+        let shares = self.shares.tied(*leaf.a0, bases, rng);
+        let a1 = leaf.a1;
+        self.buckets.insert(number, Bucket { a1, shares });
+        Ok(())
+    }
+}
