@@ -172,6 +172,13 @@ impl Comparison {
     }
 }
 
+impl Condition {
+    /// The attribute's name, as the policy spells it.
+    pub fn attribute(&self) -> &str {
+        &self.attribute
+    }
+}
+
 impl FromStr for Condition {
     type Err = Error;
 

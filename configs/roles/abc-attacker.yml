@@ -1,0 +1,64 @@
+secbed: 1
+summary: An enrolled holder that replays, alters and links showings
+image: abc
+include: [abc-holder]
+programs:
+  wallet:
+    command: [secbed-abc, lab, attacker, "--dir={state}/wallet", "--peers={peers}"]
+actions:
+  replay:
+    summary: Send the latest showings that a colluding verifier recorded to it again
+    options:
+      to: {type: node, roles: [abc-verifier]}
+      count: {type: integer, default: 4, min: 1, max: 100}
+    measures:
+      accepted: {unit: ratio, mean: accepted}
+      renewed: {unit: ratio, mean: renewed, help: Accepted with a fresh nonce in place of the old one}
+      done: {unit: count, count: done}
+  alter:
+    summary: Show a genuine credential with one value changed
+    options:
+      to: {type: node, roles: [abc-verifier]}
+      from: {type: node, roles: [abc-issuer]}
+      attribute: {type: text}
+      value: {type: text}
+      count: {type: integer, default: 4, min: 1, max: 100}
+    measures:
+      accepted: {unit: ratio, mean: accepted}
+      done: {unit: count, count: done}
+  assert:
+    summary: Change a value during issuance, and show the result
+    options:
+      to: {type: node, roles: [abc-verifier]}
+      from: {type: node, roles: [abc-issuer]}
+      attribute: {type: text}
+      value: {type: text}
+      count: {type: integer, default: 2, min: 1, max: 100}
+    measures:
+      signed: {unit: ratio, mean: signed, help: Issuances that signed the changed value}
+      accepted: {unit: ratio, mean: accepted}
+      done: {unit: count, count: done}
+  intrude:
+    summary: Show a credential that is revoked, or from an issuer that the verifier does not trust
+    options:
+      to: {type: node, roles: [abc-verifier]}
+      from: {type: node, roles: [abc-issuer]}
+      count: {type: integer, default: 4, min: 1, max: 100}
+    measures:
+      accepted: {unit: ratio, mean: accepted}
+      done: {unit: count, count: done}
+  link:
+    summary: Pool colluders' transcripts, and guess between two holders for each showing
+    deadline: 10min
+    options:
+      issuer: {type: node, roles: [abc-issuer]}
+      verifiers: {type: nodes, roles: [abc-verifier]}
+    measures:
+      traced: {unit: ratio, mean: traced, help: Showings matched to their issuance. Chance is 50%}
+      traced_low: {unit: ratio, ci_low: traced}
+      traced_high: {unit: ratio, ci_high: traced}
+      linked: {unit: ratio, mean: linked, help: Showings matched to another of their holder's. Chance is 50%}
+      linked_low: {unit: ratio, ci_low: linked}
+      linked_high: {unit: ratio, ci_high: linked}
+      guesses: {unit: count, count: linked}
+      done: {unit: count, count: done}

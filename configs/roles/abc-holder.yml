@@ -1,0 +1,69 @@
+secbed: 1
+summary: A device with a wallet of attribute-based credentials
+image: abc
+setup:
+  - [secbed-abc, lab, identity, "--dir={state}/wallet", "--public={public}"]
+programs:
+  wallet:
+    command: [secbed-abc, lab, holder, "--dir={state}/wallet", "--peers={peers}"]
+actions:
+  get:
+    summary: Get credentials, one after another
+    deadline: 1h
+    options:
+      from: {type: node, roles: [abc-issuer]}
+      count: {type: integer, default: 1, min: 1, max: 100000}
+      tokens: {type: integer, default: 1, min: 1, max: 256, help: The size of a U-Prove batch}
+    measures:
+      time_min: {unit: s, min: time}
+      time: {unit: s, mean: time}
+      time_max: {unit: s, max: time}
+      holder_cpu_min: {unit: s, min: holder_cpu}
+      holder_cpu: {unit: s, mean: holder_cpu}
+      holder_cpu_max: {unit: s, max: holder_cpu}
+      issuer_cpu_min: {unit: s, min: peer_cpu}
+      issuer_cpu: {unit: s, mean: peer_cpu}
+      issuer_cpu_max: {unit: s, max: peer_cpu}
+      holder_memory_min: {unit: B, min: holder_memory}
+      holder_memory: {unit: B, mean: holder_memory}
+      holder_memory_max: {unit: B, max: holder_memory}
+      issuer_memory_min: {unit: B, min: peer_memory}
+      issuer_memory: {unit: B, mean: peer_memory}
+      issuer_memory_max: {unit: B, max: peer_memory}
+      cpu: {unit: s, mean: cpu, help: Of both parties}
+      bytes: {unit: B, mean: bytes, help: HTTP bodies in both directions}
+      done: {unit: count, count: done, help: Nodes that have finished}
+  show:
+    summary: Answer a verifier's challenges, one after another
+    deadline: 1h
+    options:
+      to: {type: node, roles: [abc-verifier]}
+      count: {type: integer, default: 1, min: 1, max: 100000}
+      reuse: {type: flag, default: false, help: Show one U-Prove token again and again}
+      renew:
+        type: node
+        roles: [abc-issuer]
+        optional: true
+        help: Go to this issuer whenever a showing would repeat a signature. Its CPU time counts as the verifier's
+      tokens: {type: integer, default: 20, min: 1, max: 256, help: The size of a renewed U-Prove batch}
+    measures:
+      accepted: {unit: ratio, mean: accepted}
+      proof_bytes: {unit: B, mean: proof_bytes}
+      time_min: {unit: s, min: time}
+      time: {unit: s, mean: time}
+      time_max: {unit: s, max: time}
+      holder_cpu_min: {unit: s, min: holder_cpu}
+      holder_cpu: {unit: s, mean: holder_cpu}
+      holder_cpu_max: {unit: s, max: holder_cpu}
+      verifier_cpu_min: {unit: s, min: peer_cpu}
+      verifier_cpu: {unit: s, mean: peer_cpu}
+      verifier_cpu_max: {unit: s, max: peer_cpu}
+      holder_memory_min: {unit: B, min: holder_memory}
+      holder_memory: {unit: B, mean: holder_memory}
+      holder_memory_max: {unit: B, max: holder_memory}
+      verifier_memory_min: {unit: B, min: peer_memory}
+      verifier_memory: {unit: B, mean: peer_memory}
+      verifier_memory_max: {unit: B, max: peer_memory}
+      cpu: {unit: s, mean: cpu, help: Of both parties}
+      bytes: {unit: B, mean: bytes, help: HTTP bodies in both directions}
+      done: {unit: count, count: done, help: Nodes that have finished}

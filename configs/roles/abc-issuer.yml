@@ -1,0 +1,33 @@
+secbed: 1
+summary: Issues attribute-based credentials from its own records
+image: abc
+options:
+  scheme: {type: choice, choices: [uprove, uprove-ristretto, i2pa, i2pa-blind, idemix, bbs]}
+  attributes: {type: texts, default: [], help: "The schema, as NAME:text, NAME:integer or NAME:date"}
+  records: {type: text, optional: true, help: "CSV with a column for each attribute, and nodes in the column holder"}
+  numbered:
+    type: integer
+    optional: true
+    min: 1
+    max: 50
+    help: In place of attributes and records, give every holder this many of the paper's values
+  revocable: {type: integer, optional: true, min: 1, max: 2000, help: "Room for holders to revoke, if the scheme can"}
+  colludes: {type: flag, default: false, help: Hand the messages of every issuance to an attacker}
+setup:
+  - [secbed-abc, lab, keygen, "--dir={state}/issuer", "--public={public}", "--cache={sweep}/{node}", "--scheme={scheme}",
+     "--attribute={attributes}", "--numbered={numbered}", "--revocable={revocable}"]
+setup_deadline: 15min # Idemix searches for safe primes, perhaps under a CPU cap
+programs:
+  issuer:
+    command: [secbed-abc, lab, issuer, "--dir={state}/issuer", "--peers={peers}", "--listen={address}:7100",
+              "--records={records}", "--numbered={numbered}", "--colludes={colludes}"]
+actions:
+  revoke:
+    summary: Stop issuing to a holder, and list its credential if the key can revoke
+    options:
+      holder: {type: node, roles: [abc-holder, abc-attacker]}
+    measures:
+      listed: {unit: count, sum: listed}
+      done: {unit: count, count: listed}
+measures:
+  issued: {unit: count, increase: abc_issued_total}

@@ -1,0 +1,28 @@
+secbed: 1
+summary: A door that opens for a credential which meets its policy
+image: abc
+options:
+  issuer: {type: node, roles: [abc-issuer], help: Whose key it trusts}
+  disclose: {type: texts, default: []}
+  disclose_first: {type: integer, default: 0, min: 0, help: Also ask for up to this many of the schema's first attributes}
+  require: {type: texts, default: [], help: "Conditions such as role = staff"}
+  pseudonym: {type: text, optional: true, help: The hidden attribute from which U-Prove derives a pseudonym}
+  accept_self_asserted: {type: flag, default: false, help: "Accept i2pa-blind, whose holders choose their own values"}
+  skip: {type: texts, default: [], help: "Checks to leave out, for a control: nonces, proofs, revocations"}
+  colludes: {type: flag, default: false, help: Hand every accepted showing to an attacker}
+programs:
+  verifier:
+    command: [secbed-abc, lab, verifier, "--key={peers}/{issuer}/issuer.json", "--name={node}", "--listen={address}:7100",
+              "--disclose={disclose}", "--disclose-first={disclose_first}", "--require={require}",
+              "--pseudonym={pseudonym}", "--accept-self-asserted={accept_self_asserted}", "--follow={issuer}:7100",
+              "--keep={state}/revocations.json", "--skip={skip}", "--colludes={colludes}"]
+actions:
+  refresh:
+    summary: Fetch the revocation list now, besides every 10 s
+    measures:
+      revoked: {unit: count, last: revoked}
+      done: {unit: count, count: revoked}
+measures:
+  accepted: {unit: count, increase: abc_accepted_total}
+  refused_nonces: {unit: count, increase: 'abc_refused_total{reason="nonce"}'}
+  refused_proofs: {unit: count, increase: 'abc_refused_total{reason="proof"}'}

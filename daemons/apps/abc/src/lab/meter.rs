@@ -1,0 +1,100 @@
+//! The cost of an exchange to both parties. CPU time is that of whole processes, so it includes
+//! HTTP, JSON and files, and excludes time spent throttled.
+
+use std::collections::HashMap;
+use std::time::Instant;
+
+use anyhow::Context;
+use axum::Router;
+use axum::http::HeaderValue;
+use axum::middleware::map_response;
+use axum::response::Response;
+use secbed_runtime::Samples;
+
+use crate::http::Connection;
+use crate::usage::{self, Usage};
+
+/// Adds the process's usage to every reply.
+pub fn reporting(router: Router) -> Router {
+    router.layer(map_response(async |mut response: Response| {
+        let value = || {
+            anyhow::Ok(HeaderValue::try_from(serde_json::to_string(
+                &Usage::own()?
+            )?)?)
+        };
+        if let Ok(value) = value() {
+            response.headers_mut().insert(usage::HEADER, value);
+        }
+        response
+    }))
+}
+
+/// Measures exchanges that follow each other. A peer's figures hold while it serves nobody else.
+pub struct Meter {
+    samples: Samples,
+    /// Each peer's CPU clock at its last reply.
+    clocks: HashMap<String, f64>,
+    start: Instant,
+    own_clock: f64,
+    peer_cpu: f64,
+    peer_memory: f64,
+    bytes: usize,
+}
+
+impl Meter {
+    pub async fn new(samples: Samples, peers: &[String]) -> anyhow::Result<Self> {
+        let mut clocks = HashMap::new();
+        for peer in peers {
+            let mut connection = super::connect(peer).await?;
+            connection.get::<()>("/health").await?;
+            clocks.insert(peer.clone(), reported(&connection)?.cpu);
+        }
+        let (start, own_clock) = (Instant::now(), Usage::own()?.cpu);
+        Ok(Self {
+            samples,
+            clocks,
+            start,
+            own_clock,
+            peer_cpu: 0.0,
+            peer_memory: 0.0,
+            bytes: 0,
+        })
+    }
+
+    /// Adds a finished connection to the current exchange.
+    pub fn add(&mut self, peer: &str, connection: Connection) -> anyhow::Result<()> {
+        let usage = reported(&connection)?;
+        let clock = self
+            .clocks
+            .get_mut(peer)
+            .context("the peer is not metered")?;
+        // A restarted peer's clock starts again.
+        self.peer_cpu += (usage.cpu - std::mem::replace(clock, usage.cpu)).max(0.0);
+        self.peer_memory = usage.memory;
+        self.bytes += connection.bytes;
+        Ok(())
+    }
+
+    /// Records the current exchange and starts the next.
+    pub fn lap(&mut self) -> anyhow::Result<()> {
+        let (time, own) = (self.start.elapsed().as_secs_f64(), Usage::own()?);
+        let holder_cpu = own.cpu - self.own_clock;
+        for (series, value) in [
+            ("time", time),
+            ("cpu", holder_cpu + self.peer_cpu),
+            ("holder_cpu", holder_cpu),
+            ("peer_cpu", self.peer_cpu),
+            ("holder_memory", own.memory),
+            ("peer_memory", self.peer_memory),
+            ("bytes", self.bytes as f64),
+        ] {
+            self.samples.record(series, value);
+        }
+        (self.start, self.own_clock, self.peer_cpu, self.bytes) = (Instant::now(), own.cpu, 0.0, 0);
+        Ok(())
+    }
+}
+
+fn reported(connection: &Connection) -> anyhow::Result<Usage> {
+    connection.peer_usage.context("the peer reports no usage")
+}

@@ -1,0 +1,91 @@
+//! What a colluding issuer or verifier remembers, and hands to whoever asks.
+
+use std::net::IpAddr;
+use std::sync::{Arc, Mutex};
+
+use axum::extract::{Path, State};
+use axum::routing::get;
+use axum::{Json, Router};
+use secbed_credentials::Bytes;
+use serde::{Deserialize, Serialize};
+
+use crate::api::Showing;
+use crate::locked;
+
+const MAX_ENTRIES: usize = 10_000;
+/// The largest showings still fit in one reply.
+const PAGE: usize = 25;
+
+#[derive(Clone, Deserialize, Serialize)]
+pub struct Entry {
+    /// The holder's address. It scores a guess, and the guesser never sees it.
+    pub peer: IpAddr,
+    pub said: Said,
+}
+
+#[derive(Clone, Deserialize, Serialize)]
+pub enum Said {
+    Issuance(Bytes),
+    Showing(Showing),
+}
+
+#[derive(Clone, Default)]
+pub struct Transcripts(Arc<Mutex<Vec<Entry>>>);
+
+impl Transcripts {
+    pub fn issuance(&self, peer: IpAddr, message: &[u8]) {
+        self.push(Entry {
+            peer,
+            said: Said::Issuance(message.to_vec().into()),
+        });
+    }
+
+    pub fn showing(&self, peer: IpAddr, showing: Showing) {
+        self.push(Entry {
+            peer,
+            said: Said::Showing(showing),
+        });
+    }
+
+    fn push(&self, entry: Entry) {
+        let mut entries = locked(&self.0);
+        if entries.len() < MAX_ENTRIES {
+            entries.push(entry);
+            if entries.len() == MAX_ENTRIES {
+                tracing::warn!(
+                    "the transcript is full at {MAX_ENTRIES} messages, and keeps no later ones"
+                );
+            }
+        }
+    }
+
+    pub fn router(self) -> Router {
+        let page = async |State(Self(entries)): State<Self>, Path(from): Path<usize>| {
+            Json(Vec::from_iter(
+                locked(&entries).iter().skip(from).take(PAGE).cloned(),
+            ))
+        };
+        Router::new()
+            .route("/transcripts/{from}", get(page))
+            .with_state(self)
+    }
+}
+
+/// All that a node has recorded. It is an error if that is nothing.
+pub async fn fetch(node: &str) -> anyhow::Result<Vec<Entry>> {
+    let (mut connection, mut entries) = (super::connect(node).await?, Vec::new());
+    while entries.len() < MAX_ENTRIES {
+        let page: Vec<Entry> = connection
+            .get(&format!("/transcripts/{}", entries.len()))
+            .await?;
+        if page.is_empty() {
+            break;
+        }
+        entries.extend(page);
+    }
+    anyhow::ensure!(
+        !entries.is_empty(),
+        "{node} has no transcripts: it needs `colludes: true` and holders before this"
+    );
+    Ok(entries)
+}

@@ -1,0 +1,108 @@
+//! The role `abc-verifier`, which can leave out a check so that an attack has its control.
+
+use std::net::IpAddr;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use axum::extract::State;
+use axum::routing::post;
+use axum::{Extension, Json};
+use clap::ArgAction::Set;
+use secbed_credentials::PublicKey;
+use secbed_runtime::Action;
+use serde::de::IgnoredAny;
+
+use super::meter;
+use super::transcripts::Transcripts;
+use crate::api::{Accepted, Refusal, Showing};
+use crate::http::{Body, Server, Url};
+use crate::store;
+use crate::verifier::{self, Verifier};
+
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+enum Check {
+    Nonces,
+    Proofs,
+    Revocations,
+}
+
+#[derive(clap::Args)]
+#[group(id = "lab")]
+pub struct Args {
+    #[command(flatten)]
+    verifier: verifier::Args,
+    /// Also ask for this many of the schema's first attributes
+    #[arg(long)]
+    disclose_first: usize,
+    /// The issuer to follow, if its key can revoke
+    #[arg(long)]
+    follow: Url,
+    /// Where to keep its list
+    #[arg(long)]
+    keep: PathBuf,
+    /// A check to leave out
+    #[arg(long)]
+    skip: Vec<Check>,
+    /// Serve each accepted showing
+    #[arg(long, action = Set)]
+    colludes: bool,
+}
+
+impl Args {
+    pub fn run(mut self) -> anyhow::Result<()> {
+        let key: PublicKey = store::read(&self.verifier.key)?;
+        let first = key.schema().attributes().iter().take(self.disclose_first);
+        self.verifier
+            .disclose
+            .extend(first.map(|attribute| attribute.name.clone()));
+        if key.serials().is_ok() && !self.skip.contains(&Check::Revocations) {
+            self.verifier.revocations.issuer = Some(self.follow);
+            self.verifier.revocations.revocations = Some(self.keep);
+        }
+        let verifier = self.verifier.verifier()?;
+
+        let transcripts = Transcripts::default();
+        let recorder = self.colludes.then(|| transcripts.clone());
+        let skipped = Arc::new(self.skip);
+        let present = move |State(verifier): State<Arc<Verifier>>,
+                            Extension(peer): Extension<IpAddr>,
+                            Body(showing): Body<Showing>| async move {
+            let accepted = judge(&verifier, &showing, &skipped)?;
+            if let Some(recorder) = recorder {
+                recorder.showing(peer, showing);
+            }
+            Ok::<_, Refusal>(Json(accepted))
+        };
+        let router = verifier.router(post(present)).merge(transcripts.router());
+        let mut server = Server::new(self.verifier.serve, router)?;
+        server.router = meter::reporting(server.router);
+        let follower = verifier.clone();
+        server.daemon = server
+            .daemon
+            .action("refresh", move |action| refresh(follower.clone(), action));
+        server.run(verifier.revocations.follow())
+    }
+}
+
+fn judge(verifier: &Verifier, showing: &Showing, skipped: &[Check]) -> Result<Accepted, Refusal> {
+    if !skipped.contains(&Check::Nonces) {
+        verifier.spend(showing)?;
+    }
+    if skipped.contains(&Check::Proofs) {
+        return verifier.admit(Accepted {
+            disclosed: showing.presentation.disclosed.clone(),
+            pseudonym: None,
+        });
+    }
+    verifier.verify(showing)
+}
+
+async fn refresh(verifier: Arc<Verifier>, action: Action<IgnoredAny>) -> anyhow::Result<()> {
+    verifier.revocations.refresh().await?;
+    let revoked = verifier
+        .revocations
+        .latest()
+        .map_or(0, |list| list.revoked().len());
+    action.samples.record("revoked", revoked as f64);
+    Ok(())
+}

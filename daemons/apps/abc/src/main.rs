@@ -1,0 +1,72 @@
+//! Attribute-based credentials over HTTP: an issuer, a wallet and a verifier.
+//!
+//! [`api`] has the messages. [`lab`] wraps the three parties as roles of the testbed, and is the
+//! only place where a check can be turned off.
+
+mod api;
+mod bench;
+mod http;
+mod issuer;
+mod lab;
+mod nonces;
+mod store;
+mod usage;
+mod verifier;
+mod wallet;
+
+use std::process::ExitCode;
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use clap::Parser;
+use secbed_credentials::{Feature, Scheme};
+
+/// Issues, holds and verifies U-Prove, I2PA, Idemix and BBS credentials.
+#[derive(Parser)]
+#[command(version)]
+enum Command {
+    /// List the schemes, with what each does and does not give
+    Schemes,
+    /// Make a key, enrol holders, issue and revoke
+    #[command(subcommand)]
+    Issuer(issuer::Command),
+    /// Get, keep and show credentials
+    #[command(subcommand)]
+    Wallet(wallet::Command),
+    /// Serve challenges and verify the answers
+    Verifier(verifier::Args),
+    /// Run a role of the testbed
+    #[command(subcommand)]
+    Lab(lab::Command),
+    /// Measure each party's cost against the bare cryptography
+    Bench(bench::Args),
+}
+
+fn main() -> ExitCode {
+    secbed_runtime::main(|| match Command::parse() {
+        Command::Schemes => {
+            Scheme::ALL.into_iter().for_each(describe);
+            Ok(())
+        }
+        Command::Issuer(command) => command.run(),
+        Command::Wallet(command) => command.run(),
+        Command::Verifier(args) => args.run(),
+        Command::Lab(command) => command.run(),
+        Command::Bench(args) => args.run(),
+    })
+}
+
+fn describe(scheme: Scheme) {
+    println!("{scheme}: {}", scheme.label());
+    for (heading, given) in [("gives", true), ("lacks", false)] {
+        let features = Feature::ALL
+            .into_iter()
+            .filter(|&it| scheme.has(it) == given);
+        let names: Vec<_> = features.map(|feature| feature.to_string()).collect();
+        println!("  {heading}: {}", names.join(", "));
+    }
+}
+
+/// Every table here is whole between two statements, so a panic elsewhere need not spread.
+fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
