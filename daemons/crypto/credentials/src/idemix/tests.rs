@@ -123,8 +123,8 @@ fn a_signature_forged_with_e_equal_to_one_is_refused() -> crate::Result<()> {
 fn an_overlong_response_for_an_attribute_is_refused() -> crate::Result<()> {
     let issuer = issuer(Scheme::Idemix);
     let holder = Holder::of(issuer);
-    let secret: BTreeMap<String, Option<BTreeMap<String, Option<BTreeMap<String, BigNumber>>>>> =
-        layout::unpack(issuer.encoded())?;
+    type Fields<T> = BTreeMap<String, Option<T>>;
+    let secret: Fields<Fields<BTreeMap<String, BigNumber>>> = layout::unpack(issuer.encoded())?;
     let primes = secret["key"]
         .as_ref()
         .and_then(|key| key["p_key"].as_ref())
