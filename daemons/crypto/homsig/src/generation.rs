@@ -27,6 +27,9 @@ pub enum Row {
 pub trait Rows {
     /// Appends the elements `columns` of `row` to `into`.
     fn read(&mut self, row: Row, columns: Range<usize>, into: &mut Vec<Element>) -> io::Result<()>;
+
+    /// Stores decoded `elements` of the file's block `block`, from `column` on.
+    fn write(&mut self, block: usize, column: usize, elements: &[Element]) -> io::Result<()>;
 }
 
 /// The independent rows that a peer holds of a generation.
@@ -202,7 +205,7 @@ impl Recipe {
     /// Computes the chunk.
     pub fn make(self, kernel: Kernel, store: &mut dyn Rows) -> io::Result<Chunk> {
         let mut data = Vec::with_capacity(self.elements);
-        for_each_stripe(store, &self.rows, self.elements, |columns, rows| {
+        for_each_stripe(store, &self.rows, self.elements, |_, columns, rows| {
             data.extend(kernel.combine(&self.weights, rows, columns.len()));
             Ok(())
         })?;
@@ -222,29 +225,20 @@ pub struct Decoder {
     elements: usize,
 }
 
-/// Takes a block's number, an offset in elements, and the elements from there.
-type Sink<'a> = dyn FnMut(usize, usize, &[Element]) -> io::Result<()> + 'a;
-
 impl Decoder {
-    /// Hands the blocks that are `wanted` to `sink`, stripe by stripe.
-    pub fn decode(
-        self,
-        kernel: Kernel,
-        store: &mut dyn Rows,
-        wanted: &[usize],
-        sink: &mut Sink,
-    ) -> io::Result<()> {
+    /// Writes the blocks that are `wanted` to `store`, stripe by stripe.
+    pub fn decode(self, kernel: Kernel, store: &mut dyn Rows, wanted: &[usize]) -> io::Result<()> {
         let inverse = invert(&self.matrix);
         let matrix: Vec<&[Element]> = wanted
             .iter()
             .map(|block| &inverse[block - self.blocks.start][..])
             .collect();
-        for_each_stripe(store, &self.rows, self.elements, |columns, rows| {
+        for_each_stripe(store, &self.rows, self.elements, |store, columns, rows| {
             let stripes = kernel.multiply(&matrix, rows, columns.len());
             wanted
                 .iter()
                 .zip(stripes)
-                .try_for_each(|(&block, stripe)| sink(block, columns.start, &stripe))
+                .try_for_each(|(&block, stripe)| store.write(block, columns.start, &stripe))
         })
     }
 }
@@ -253,7 +247,7 @@ fn for_each_stripe(
     store: &mut dyn Rows,
     rows: &[Row],
     elements: usize,
-    mut work: impl FnMut(Range<usize>, &[&[Element]]) -> io::Result<()>,
+    mut work: impl FnMut(&mut dyn Rows, Range<usize>, &[&[Element]]) -> io::Result<()>,
 ) -> io::Result<()> {
     let width = (STRIPE / rows.len().max(1)).min(elements);
     let mut buffer = Vec::with_capacity(width * rows.len());
@@ -264,6 +258,7 @@ fn for_each_stripe(
             store.read(row, columns.clone(), &mut buffer)?;
         }
         work(
+            store,
             columns.clone(),
             &buffer.chunks(columns.len()).collect::<Vec<_>>(),
         )?;

@@ -47,6 +47,7 @@ impl File {
             generation: Generation::new(&self.key, number),
             file: self.bytes.clone(),
             coded: Vec::new(),
+            decoded: Vec::new(),
         }
     }
 
@@ -84,17 +85,10 @@ impl File {
 
     fn assert_decodes(&self, holder: &mut Holder) {
         let wanted: Vec<usize> = holder.generation.blocks().collect();
-        let mut decoded = Vec::new();
-        let mut sink = |_, _, stripe: &[Element]| {
-            decoded.extend_from_slice(&unpack(stripe)[..BLOCK]);
-            Ok(())
-        };
         let decoder = holder.generation.decoder(&self.key).unwrap();
-        decoder
-            .decode(Kernel::best(), holder, &wanted, &mut sink)
-            .unwrap();
+        decoder.decode(Kernel::best(), holder, &wanted).unwrap();
         assert_eq!(
-            decoded,
+            holder.decoded,
             self.bytes[wanted[0] * BLOCK..][..wanted.len() * BLOCK]
         );
     }
@@ -104,6 +98,7 @@ struct Holder {
     generation: Generation,
     file: Vec<u8>,
     coded: Vec<Chunk>,
+    decoded: Vec<u8>,
 }
 
 impl Rows for Holder {
@@ -114,6 +109,11 @@ impl Rows for Holder {
             Row::Coded(index) => elements.extend(self.coded[index].data()),
         }
         into.extend(&elements[columns]);
+        Ok(())
+    }
+
+    fn write(&mut self, _: usize, _: usize, elements: &[Element]) -> io::Result<()> {
+        self.decoded.extend_from_slice(&unpack(elements)[..BLOCK]);
         Ok(())
     }
 }

@@ -1,0 +1,232 @@
+//! A peer under the timeline's command. Each action is a new visit to the swarm.
+
+use std::collections::BTreeSet;
+use std::fs::File;
+use std::io::Read;
+use std::net::{IpAddr, SocketAddr};
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use anyhow::Context;
+use rand::rngs::StdRng;
+use rand::{Rng, SeedableRng};
+use secbed_bittorrent::Metainfo;
+use secbed_bittorrent::swarm::Swarm;
+use secbed_runtime::{Action, Daemon, DaemonArgs, Samples};
+use serde::Deserialize;
+use serde::de::IgnoredAny;
+use tokio::sync::{Mutex, oneshot};
+use tokio::task::JoinHandle;
+
+use super::polluter::{Polluter, Style};
+use super::{NAME, content};
+use crate::read_torrent;
+use crate::session::{Coding, Session, Settings};
+use crate::storage::Access;
+
+#[derive(clap::Args)]
+pub struct Args {
+    torrent: PathBuf,
+    /// Holds the file to seed, and the folder `download`
+    #[arg(long)]
+    dir: PathBuf,
+    #[arg(long, value_name = "ADDRESS:PORT")]
+    listen: SocketAddr,
+    #[arg(long, default_value = "secure")]
+    coding: Coding,
+    /// Spoil everything that is sent
+    #[arg(long)]
+    pollute: Option<Style>,
+    #[command(flatten)]
+    daemon: DaemonArgs,
+}
+
+#[derive(Deserialize)]
+struct Seed {
+    copies: Option<f64>,
+}
+
+#[derive(Deserialize)]
+struct Get {
+    #[serde(rename = "for")]
+    limit: f64,
+    spread: f64,
+    stay: bool,
+    polluters: Vec<String>,
+}
+
+/// A visit that goes on after its action has returned.
+struct Stay {
+    leave: oneshot::Sender<()>,
+    task: JoinHandle<anyhow::Result<()>>,
+}
+
+struct Peer {
+    args: Args,
+    torrent: Arc<Metainfo>,
+    stay: Mutex<Option<Stay>>,
+}
+
+#[tokio::main(flavor = "current_thread")]
+pub async fn run(args: Args) -> anyhow::Result<()> {
+    let daemon = Daemon::new(args.daemon.clone())?;
+    let peer = Arc::new(Peer {
+        torrent: read_torrent(&args.torrent)?,
+        args,
+        stay: Mutex::default(),
+    });
+    let [seeder, getter, leaver] = [peer.clone(), peer.clone(), peer];
+    let daemon = daemon
+        .action("seed", move |action| seeder.clone().seed(action))
+        .action("get", move |action| getter.clone().get(action))
+        .action("leave", move |_: Action<IgnoredAny>| leaver.clone().leave());
+    daemon.readiness().set();
+    daemon.run(std::future::pending()).await
+}
+
+impl Peer {
+    async fn seed(self: Arc<Self>, action: Action<Seed>) -> anyhow::Result<()> {
+        self.clone().leave().await?;
+        let mut session = self.join(self.args.dir.clone(), Access::Seed).await?;
+        let Some(copies) = action.with.copies else {
+            self.remain(session).await;
+            return Ok(());
+        };
+        let sent = |swarm: &Swarm| swarm.stats().uploaded as f64 / self.torrent.length as f64;
+        let started = Instant::now();
+        session.run_until(|swarm| sent(swarm) >= copies).await?;
+        action.samples.record("copies", sent(session.swarm()));
+        action
+            .samples
+            .record("stayed", started.elapsed().as_secs_f64());
+        session.stop().await;
+        Ok(())
+    }
+
+    async fn get(
+        self: Arc<Self>,
+        Action {
+            with,
+            seed,
+            samples,
+        }: Action<Get>,
+    ) -> anyhow::Result<()> {
+        self.clone().leave().await?;
+        let folder = self.args.dir.join("download");
+        if folder.exists() {
+            tokio::fs::remove_dir_all(&folder).await?;
+        }
+        let delay = StdRng::seed_from_u64(seed).r#gen::<f64>() * with.spread;
+        tokio::time::sleep(Duration::try_from_secs_f64(delay)?).await;
+
+        let (started, limit) = (Instant::now(), Duration::try_from_secs_f64(with.limit)?);
+        let mut session = self.join(folder.clone(), Access::Download).await?;
+        session
+            .run_until(|swarm| swarm.is_complete() || started.elapsed() >= limit)
+            .await?;
+        let finished = session.swarm().is_complete();
+        samples.record_flag("finished", finished);
+        if finished {
+            samples.record("finish_time", started.elapsed().as_secs_f64());
+        }
+        record_traffic(session.swarm(), &samples);
+        record_bans(session.swarm(), &resolve(&with.polluters).await?, &samples);
+        match with.stay && finished {
+            true => self.remain(session).await,
+            false => session.stop().await,
+        }
+        let length = self.torrent.length;
+        let correct =
+            tokio::task::spawn_blocking(move || is_content(folder.join(NAME), length)).await?;
+        samples.record_flag("correct", correct);
+        Ok(())
+    }
+
+    async fn leave(self: Arc<Self>) -> anyhow::Result<()> {
+        let Some(Stay { leave, task }) = self.stay.lock().await.take() else {
+            return Ok(());
+        };
+        drop(leave);
+        task.await?
+    }
+
+    async fn join(&self, folder: PathBuf, access: Access) -> anyhow::Result<Session> {
+        Session::start(Settings {
+            torrent: self.torrent.clone(),
+            folder,
+            access,
+            listen: Some(self.args.listen),
+            peers: Vec::new(),
+            coding: self.args.coding,
+            polluter: self.args.pollute.map(Polluter::new),
+        })
+        .await
+    }
+
+    async fn remain(&self, mut session: Session) {
+        let (leave, left) = oneshot::channel();
+        let task = tokio::spawn(async move {
+            let outcome = tokio::select! {
+                outcome = session.run_until(|_| false) => outcome,
+                _ = left => Ok(()),
+            };
+            session.stop().await;
+            outcome.inspect_err(|error| tracing::error!("{error:#}"))
+        });
+        *self.stay.lock().await = Some(Stay { leave, task });
+    }
+}
+
+fn record_traffic(swarm: &Swarm, samples: &Samples) {
+    let stats = swarm.stats();
+    let share =
+        |part: u64, rest: u64| (part + rest > 0).then(|| part as f64 / (part + rest) as f64);
+    for (series, value) in [
+        (
+            "useless",
+            share(stats.useless, stats.useful + stats.polluted),
+        ),
+        ("declined", share(stats.declined, stats.accepted)),
+        (
+            "batch",
+            (stats.batches > 0).then(|| stats.accepted as f64 / stats.batches as f64),
+        ),
+        ("polluted", Some(stats.polluted as f64)),
+        ("ruined", Some(stats.ruined as f64)),
+    ] {
+        value
+            .into_iter()
+            .for_each(|value| samples.record(series, value));
+    }
+}
+
+/// `polluters` only scores the bans. The swarm never learns it.
+fn record_bans(swarm: &Swarm, polluters: &BTreeSet<IpAddr>, samples: &Samples) {
+    let banned: BTreeSet<IpAddr> = swarm.bans().map(|remote| remote.address.ip()).collect();
+    for polluter in swarm.examined().intersection(polluters) {
+        samples.record_flag("polluter_banned", banned.contains(polluter));
+    }
+    samples.record("honest_banned", banned.difference(polluters).count() as f64);
+}
+
+async fn resolve(names: &[String]) -> anyhow::Result<BTreeSet<IpAddr>> {
+    let mut addresses = BTreeSet::new();
+    for name in names {
+        let found = tokio::net::lookup_host((name.as_str(), 0))
+            .await
+            .with_context(|| format!("cannot resolve {name}"))?;
+        addresses.extend(found.map(|address| address.ip()));
+    }
+    Ok(addresses)
+}
+
+/// Compares with the bytes themselves, and so does not rest on the peer's own hash checks.
+fn is_content(path: PathBuf, length: u64) -> bool {
+    File::open(path).is_ok_and(|mut file| {
+        content(length).all(|expected| {
+            let mut found = vec![0; expected.len()];
+            file.read_exact(&mut found).is_ok() && found == expected
+        })
+    })
+}

@@ -1,0 +1,293 @@
+//! Everything on disk, and the swarm's jobs on it. All of it blocks, so it has its own thread.
+
+mod files;
+mod spool;
+
+use std::collections::HashSet;
+use std::io::{self, ErrorKind};
+use std::ops::Range;
+use std::path::Path;
+use std::sync::Arc;
+
+use anyhow::{Context, bail, ensure};
+pub use files::Files;
+use secbed_bittorrent::swarm::{Job, Outcome, Swarm};
+use secbed_bittorrent::wire::Block;
+use secbed_bittorrent::{Bitfield, Metainfo};
+use secbed_homsig::{Decoder, Element, Kernel, Layout, Recipe, Row, Rows, Verifier, pack, unpack};
+use sha1::{Digest, Sha1};
+use spool::Spool;
+
+const HASH_BUFFER: usize = 256 << 10;
+/// The bytes of stored chunks that are verified together after a restart.
+const RESTORE_BATCH: usize = 4 << 20;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Access {
+    /// The files must be complete, and are only read.
+    Seed,
+    Download,
+}
+
+pub struct Store {
+    torrent: Arc<Metainfo>,
+    files: Files,
+    /// Present while a download is unfinished.
+    spool: Option<Spool>,
+    decoded: HashSet<u32>,
+}
+
+impl Store {
+    /// Opens the files and finds out which pieces they hold.
+    pub fn open(
+        torrent: Arc<Metainfo>,
+        folder: &Path,
+        access: Access,
+    ) -> anyhow::Result<(Self, Bitfield)> {
+        let files = Files::new(folder, &torrent.info.files, access == Access::Download);
+        let spool = folder.join(format!(".secbed-{}", hex::encode(torrent.infohash)));
+        let mut have = Bitfield::new(torrent.pieces());
+        let mut store = Self {
+            torrent,
+            files,
+            spool: None,
+            decoded: HashSet::new(),
+        };
+        for piece in 0..store.torrent.pieces() {
+            match store.check(piece) {
+                Ok(true) => drop(have.insert(piece)),
+                Ok(false) if access == Access::Seed => bail!(
+                    "piece {piece} in {} is not the torrent's; `get` repairs it",
+                    folder.display()
+                ),
+                Err(error)
+                    if access == Access::Seed
+                        || !matches!(
+                            error.kind(),
+                            ErrorKind::NotFound | ErrorKind::UnexpectedEof
+                        ) =>
+                {
+                    return Err(error.into());
+                }
+                _ => {}
+            }
+        }
+        if access == Access::Download {
+            let is_ours = spool.exists() || have.count() > 0;
+            for (path, length) in store.files.paths() {
+                let found = path.metadata().map_or(0, |metadata| metadata.len());
+                ensure!(
+                    found == 0 || (is_ours && found <= length),
+                    "{} holds something else; move it, or use another --dir",
+                    path.display()
+                );
+            }
+            store.spool = Some(Spool::open(&spool)?);
+            store.files.create()?;
+        }
+        Ok((store, have))
+    }
+
+    /// Verifies the chunks that an earlier run left, and gives them to `swarm`.
+    pub fn restore(&mut self, verifier: &Verifier, swarm: &mut Swarm) -> io::Result<()> {
+        let (Some(key), Some(spool)) = (&self.torrent.info.key, &mut self.spool) else {
+            return Ok(());
+        };
+        let layout = key.layout();
+        for generation in 0..layout.generations() as u32 {
+            let rows: Vec<usize> = (0..spool.rows(layout, generation)).collect();
+            for rows in rows.chunks((RESTORE_BATCH / layout.data_bytes()).max(1)) {
+                let mut batch = Vec::new();
+                for &row in rows {
+                    batch.extend(
+                        spool
+                            .chunk(layout, generation, row)?
+                            .map(|chunk| (row as u64, chunk)),
+                    );
+                }
+                for (old, chunk) in verifier.verify(batch).verified {
+                    if let Some(row) = swarm.restore(&chunk).filter(|&row| row as u64 != old) {
+                        spool.write(row, chunk.chunk())?;
+                    }
+                }
+            }
+        }
+        swarm.resume();
+        Ok(())
+    }
+
+    pub fn run(&mut self, job: Job) -> anyhow::Result<Outcome> {
+        Ok(match job {
+            Job::Read(peer, block) => {
+                let mut data = vec![0; block.length as usize];
+                self.files.read(self.start_of(block), &mut data)?;
+                Outcome::Read(peer, block, data.into())
+            }
+            Job::Write(block, data) => {
+                self.files.write(self.start_of(block), &data)?;
+                Outcome::Stored
+            }
+            Job::Check(piece) => Outcome::Checked(piece, self.check(piece)?),
+            Job::Keep(row, chunk) => {
+                self.spool()?.write(row, chunk.chunk())?;
+                Outcome::Stored
+            }
+            Job::Recode(peer, offer, recipe) => {
+                Outcome::Recoded(peer, offer, self.recode(recipe)?.map(Into::into))
+            }
+            Job::Decode(generation, pieces, decoder) => {
+                Outcome::Decoded(generation, self.decode(generation, &pieces, decoder)?)
+            }
+        })
+    }
+
+    /// Makes a complete download durable, and removes what it needed on the way.
+    pub fn finish(&mut self) -> io::Result<()> {
+        let Some(spool) = self.spool.take() else {
+            return Ok(());
+        };
+        self.files.sync()?;
+        spool.remove()
+    }
+
+    fn check(&mut self, piece: usize) -> io::Result<bool> {
+        let (start, size) = (
+            self.torrent.piece_start(piece),
+            self.torrent.piece_size(piece),
+        );
+        let (mut hash, mut buffer) = (Sha1::new(), vec![0; size.min(HASH_BUFFER)]);
+        for offset in (0..size).step_by(HASH_BUFFER) {
+            let part = &mut buffer[..(size - offset).min(HASH_BUFFER)];
+            self.files.read(start + offset as u64, part)?;
+            hash.update(part);
+        }
+        Ok(hash.finalize()[..] == self.torrent.info.hashes[piece])
+    }
+
+    /// The job may have been queued before its generation was decoded, or found ruined.
+    fn recode(&mut self, mut recipe: Recipe) -> anyhow::Result<Option<Vec<u8>>> {
+        let generation = recipe.header().generation();
+        if self.decoded.contains(&generation) {
+            recipe = recipe.over_originals(self.layout()?.blocks_of(generation));
+        }
+        let downloading = self.spool.is_some();
+        match recipe.make(Kernel::best(), &mut self.rows(generation)?) {
+            Err(error) if downloading && error.kind() == ErrorKind::NotFound => Ok(None),
+            chunk => Ok(Some(chunk?.data_bytes())),
+        }
+    }
+
+    fn decode(
+        &mut self,
+        generation: u32,
+        pieces: &[usize],
+        decoder: Decoder,
+    ) -> anyhow::Result<Vec<usize>> {
+        let mut rows = self.rows(generation)?;
+        decoder.decode(Kernel::best(), &mut rows, pieces)?;
+        let mut good = Vec::new();
+        for &piece in pieces {
+            good.extend(self.check(piece)?.then_some(piece));
+        }
+        if good.len() == pieces.len() {
+            self.decoded.insert(generation);
+        }
+        self.spool()?.discard(generation)?;
+        Ok(good)
+    }
+
+    fn rows(&mut self, generation: u32) -> anyhow::Result<StoredRows<'_>> {
+        Ok(StoredRows {
+            layout: self.layout()?,
+            store: self,
+            generation,
+            buffer: Vec::new(),
+        })
+    }
+
+    fn layout(&self) -> anyhow::Result<Layout> {
+        Ok(*self
+            .torrent
+            .info
+            .key
+            .as_ref()
+            .context("the torrent has no coding key")?
+            .layout())
+    }
+
+    fn spool(&mut self) -> io::Result<&mut Spool> {
+        self.spool
+            .as_mut()
+            .ok_or_else(|| io::Error::other("a complete download has no chunks"))
+    }
+
+    fn start_of(&self, block: Block) -> u64 {
+        self.torrent.piece_start(block.piece as usize) + u64::from(block.offset)
+    }
+
+    /// Where the elements `columns` of a piece start, and how many of the file's bytes they hold.
+    fn extent(&self, piece: usize, columns: Range<usize>) -> (u64, usize) {
+        let offset = columns.start * Element::PAYLOAD;
+        let length = self
+            .torrent
+            .piece_size(piece)
+            .saturating_sub(offset)
+            .min(columns.len() * Element::PAYLOAD);
+        (self.torrent.piece_start(piece) + offset as u64, length)
+    }
+}
+
+struct StoredRows<'a> {
+    store: &'a mut Store,
+    layout: Layout,
+    generation: u32,
+    buffer: Vec<u8>,
+}
+
+impl Rows for StoredRows<'_> {
+    fn read(&mut self, row: Row, columns: Range<usize>, into: &mut Vec<Element>) -> io::Result<()> {
+        match row {
+            Row::Original(piece) => {
+                let (start, length) = self.store.extent(piece, columns.clone());
+                self.buffer.resize(length, 0);
+                self.store.files.read(start, &mut self.buffer)?;
+                self.buffer.resize(columns.len() * Element::PAYLOAD, 0);
+                pack(&self.buffer, into);
+                Ok(())
+            }
+            Row::Coded(row) => {
+                self.store.spool()?.read(
+                    &self.layout,
+                    self.generation,
+                    row,
+                    columns,
+                    &mut self.buffer,
+                )?;
+                Element::read_all(&self.buffer, into)
+                    .map_err(|_| io::Error::other("a stored chunk is damaged; run this again"))
+            }
+        }
+    }
+
+    fn write(&mut self, piece: usize, column: usize, elements: &[Element]) -> io::Result<()> {
+        let (start, length) = self.store.extent(piece, column..column + elements.len());
+        self.store.files.write(start, &unpack(elements)[..length])
+    }
+}
+
+/// Names the file in an error and keeps its kind.
+fn at_path<'a>(verb: &'a str, path: &'a Path) -> impl FnOnce(io::Error) -> io::Error + 'a {
+    move |error| {
+        let cause = match error.kind() {
+            ErrorKind::StorageFull | ErrorKind::QuotaExceeded => {
+                "the disk is full; make room, and the same command resumes".into()
+            }
+            ErrorKind::UnexpectedEof => "it is shorter than the torrent says".into(),
+            _ => error.to_string(),
+        };
+        io::Error::new(
+            error.kind(),
+            format!("cannot {verb} {}: {cause}", path.display()),
+        )
+    }
+}

@@ -1,0 +1,15 @@
+//! BitTorrent with network coding, without I/O: torrent files, the peer and tracker protocols, and
+//! a peer's decisions.
+//!
+//! Read [`swarm::Swarm`] first. `docs/secure-network-coding.md` specifies the extension.
+
+mod bencode;
+mod bitfield;
+pub mod metainfo;
+pub mod swarm;
+pub mod tracker;
+pub mod wire;
+
+pub use bencode::Malformed;
+pub use bitfield::Bitfield;
+pub use metainfo::Metainfo;

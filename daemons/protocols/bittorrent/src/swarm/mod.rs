@@ -1,0 +1,449 @@
+//! One peer's part in a swarm, as a state machine that is given time and randomness.
+//!
+//! With stock clients it trades plain pieces: `download` picks them and `upload` chokes and serves.
+//! With peers that code, `offers` sends chunks, `intake` receives them and `coding` holds them.
+
+mod coding;
+mod download;
+mod events;
+mod intake;
+mod offers;
+mod peer;
+#[cfg(test)]
+mod tests;
+mod upload;
+
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
+use std::net::{IpAddr, SocketAddr};
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use bytes::Bytes;
+use coding::Coding;
+use download::Partial;
+pub use events::{Job, Outcome, Output, PeerId, Reason, Remote, Stats};
+use peer::Peer;
+use rand::SeedableRng;
+use rand::rngs::StdRng;
+
+use crate::bencode::require;
+use crate::wire::{CODED_ID, Coded, MAX_REQUESTS, Message};
+use crate::{Bitfield, Malformed, Metainfo};
+
+/// The most connections.
+pub const MAX_PEERS: usize = 128;
+/// Past this many, the oldest ban is lifted.
+const MAX_BANS: usize = 4096;
+const TICK: Duration = Duration::from_millis(250);
+/// BEP 3 has keep-alives every two minutes.
+const SILENCE: Duration = Duration::from_secs(150);
+/// A peer that owes data and sends none for this long is dropped.
+const SNUB: Duration = Duration::from_secs(60);
+
+/// How a peer behaves.
+#[derive(Clone, Copy, Debug)]
+pub struct Config {
+    /// Its name in handshakes.
+    pub peer_id: [u8; 20],
+    /// Whether it codes, where the torrent and the other end allow.
+    pub coding: bool,
+    /// The chunks that it offers to a neighbour in one go.
+    pub burst: usize,
+    /// Seeds its choices and its recoding weights, neither of which is secret.
+    pub seed: u64,
+}
+
+/// After each `handle_*` call, drain [`Swarm::poll_output`] and note [`Swarm::poll_timeout`].
+pub struct Swarm {
+    torrent: Arc<Metainfo>,
+    config: Config,
+    rng: StdRng,
+    now: Instant,
+    next_tick: Instant,
+    next_rechoke: Instant,
+    peers: BTreeMap<PeerId, Peer>,
+    outputs: VecDeque<Output>,
+
+    have: Bitfield,
+    /// How many neighbours have each piece.
+    availability: Vec<u16>,
+    partials: BTreeMap<usize, Partial>,
+    /// Blocks and chunks that wait for the disk.
+    unstored: usize,
+    coding: Coding,
+
+    bans: VecDeque<Remote>,
+    examined: BTreeSet<IpAddr>,
+    stats: Stats,
+}
+
+impl Swarm {
+    /// A peer that holds the pieces in `have`.
+    pub fn new(torrent: Arc<Metainfo>, config: Config, have: &Bitfield, now: Instant) -> Self {
+        let mut swarm = Self {
+            config,
+            rng: StdRng::seed_from_u64(config.seed),
+            now,
+            next_tick: now + TICK,
+            next_rechoke: now + upload::RECHOKE,
+            peers: BTreeMap::new(),
+            outputs: VecDeque::new(),
+            have: Bitfield::new(torrent.pieces()),
+            availability: vec![0; torrent.pieces()],
+            partials: BTreeMap::new(),
+            unstored: 0,
+            coding: Coding::new(torrent.info.key.clone().filter(|_| config.coding), now),
+            bans: VecDeque::new(),
+            examined: BTreeSet::new(),
+            stats: Stats::default(),
+            torrent,
+        };
+        have.iter().for_each(|piece| swarm.gain_piece(piece));
+        swarm
+    }
+
+    /// Takes a connection whose handshake named this torrent.
+    pub fn handle_connected(&mut self, id: PeerId, remote: Remote, extensions: bool, now: Instant) {
+        self.now = now;
+        if let Err(reason) = self.admit(&remote) {
+            return self.outputs.push_back(Output::Close(id, reason));
+        }
+        self.peers
+            .insert(id, Peer::new(remote, self.torrent.pieces(), now));
+        if self.have.count() > 0 {
+            self.send(
+                id,
+                Message::Bitfield(Bytes::copy_from_slice(self.have.as_bytes())),
+            );
+        }
+        if extensions {
+            let coded = self.coding.key.is_some().then_some(CODED_ID);
+            self.send(
+                id,
+                Message::Extensions {
+                    coded,
+                    requests: Some(MAX_REQUESTS),
+                },
+            );
+        }
+    }
+
+    /// Takes a message. One that breaks the protocol ends its connection and no more.
+    pub fn handle_message(&mut self, id: PeerId, message: Message, now: Instant) {
+        self.now = now;
+        let Some(peer) = self.peers.get_mut(&id) else {
+            return;
+        };
+        peer.heard_at = now;
+        if let Err(cause) = self.dispatch(id, message) {
+            self.close(id, cause.into());
+        }
+        if self.is_complete() && self.peers.get(&id).is_some_and(|peer| peer.is_seed) {
+            self.close(id, Reason::BothSeeds);
+        }
+        self.advance();
+    }
+
+    /// Notes that a bulk message has gone to the socket.
+    pub fn handle_sent(&mut self, id: PeerId, message: &Message, now: Instant) {
+        self.now = now;
+        match message {
+            Message::Piece(_, data) => self.on_block_sent(id, data.len()),
+            Message::Coded(_, Coded::Fragment { id: offer, data }) => {
+                self.on_fragment_sent(id, *offer, data.len())
+            }
+            _ => {}
+        }
+        self.advance();
+    }
+
+    /// Notes that a connection has ended.
+    pub fn handle_closed(&mut self, id: PeerId, now: Instant) {
+        self.now = now;
+        self.forget(id);
+        self.advance();
+    }
+
+    /// Takes the result of a job or a batch.
+    pub fn handle_outcome(&mut self, outcome: Outcome, now: Instant) {
+        self.now = now;
+        match outcome {
+            Outcome::Read(id, block, data) => self.send(id, Message::Piece(block, data)),
+            Outcome::Stored => self.on_stored(),
+            Outcome::Checked(piece, good) => self.on_checked(piece, good),
+            Outcome::Recoded(id, offer, data) => self.on_recoded(id, offer, data),
+            Outcome::Decoded(generation, good) => self.on_decoded(generation, &good),
+            Outcome::Verdict(verdict) => self.on_verdict(verdict),
+        }
+        self.advance();
+    }
+
+    /// Does what was due by `now`.
+    pub fn handle_timeout(&mut self, now: Instant) {
+        self.now = now;
+        if now >= self.next_tick {
+            self.next_tick = now + TICK;
+            self.drop_silent_peers();
+            self.give_up_on_overdue();
+            self.announce_ranks();
+            self.unchoke();
+            self.request_from_all();
+        }
+        self.advance();
+    }
+
+    /// When to call [`Swarm::handle_timeout`].
+    pub fn poll_timeout(&self) -> Instant {
+        self.batch_deadline()
+            .map_or(self.next_tick, |deadline| deadline.min(self.next_tick))
+    }
+
+    /// The next thing to do.
+    pub fn poll_output(&mut self) -> Option<Output> {
+        self.outputs.pop_front()
+    }
+
+    /// Whether every piece is held and has its hash.
+    pub fn is_complete(&self) -> bool {
+        self.have.is_full()
+    }
+
+    /// The number of neighbours.
+    pub fn peers(&self) -> usize {
+        self.peers.len()
+    }
+
+    /// Totals since the start.
+    pub fn stats(&self) -> Stats {
+        Stats {
+            undecoded: self.undecoded_rows() * self.torrent.piece_size(0) as u64,
+            ..self.stats
+        }
+    }
+
+    /// [`Stats::ruined`], without the cost of the other totals.
+    pub fn ruined(&self) -> u64 {
+        self.stats.ruined
+    }
+
+    /// The peers that sent bad data.
+    pub fn bans(&self) -> impl Iterator<Item = &Remote> {
+        self.bans.iter()
+    }
+
+    /// The hosts whose chunks or pieces have been checked, up to as many as can be banned.
+    pub fn examined(&self) -> &BTreeSet<IpAddr> {
+        &self.examined
+    }
+
+    /// A ban covers a host. On loopback, where many peers share one address, it covers one port.
+    pub fn is_banned(&self, address: SocketAddr) -> bool {
+        let on_host =
+            |ban: &Remote| ban.address.ip() == address.ip() && !address.ip().is_loopback();
+        self.bans
+            .iter()
+            .any(|ban| ban.address == address || on_host(ban))
+    }
+
+    fn admit(&mut self, remote: &Remote) -> Result<(), Reason> {
+        // Anyone can claim an id, so it identifies a peer only together with the host.
+        let same = |other: &Remote| {
+            other.peer_id == remote.peer_id && other.address.ip() == remote.address.ip()
+        };
+        if remote.peer_id == self.config.peer_id {
+            return Err(Reason::Itself);
+        }
+        if self.is_banned(remote.address) || self.bans.iter().any(same) {
+            return Err(Reason::Banned);
+        }
+        if let Some((&id, old)) = self.peers.iter().find(|(_, peer)| same(&peer.remote)) {
+            // When two peers dial each other, both keep the connection that the lower id opened.
+            if old.remote.dialled == remote.dialled
+                || remote.dialled != (self.config.peer_id < remote.peer_id)
+            {
+                return Err(Reason::Duplicate);
+            }
+            self.close(id, Reason::Duplicate);
+        }
+        if self.peers.len() >= MAX_PEERS {
+            Err(Reason::Full)
+        } else {
+            Ok(())
+        }
+    }
+
+    fn dispatch(&mut self, id: PeerId, message: Message) -> Result<(), Malformed> {
+        let pieces = self.torrent.pieces();
+        match message {
+            Message::KeepAlive => {}
+            Message::Choke(choked) => self.on_choke(id, choked),
+            Message::Interested(interested) => self.on_interested(id, interested),
+            Message::Have(piece) => {
+                require!((piece as usize) < pieces, "there is no piece {piece}");
+                self.on_pieces(id, [piece as usize]);
+            }
+            Message::Bitfield(bits) => self.on_pieces(id, Bitfield::parse(&bits, pieces)?.iter()),
+            Message::Request(block) => self.on_request(id, block)?,
+            Message::Piece(block, data) => self.on_block(id, block, data),
+            Message::Cancel(block) => self.peer(id).requests.retain(|&waiting| waiting != block),
+            Message::Extensions { coded, requests } => {
+                let peer = self.peer(id);
+                peer.queue_limit = requests.unwrap_or(peer.queue_limit).max(1);
+                if let Some(number) = coded {
+                    self.open_link(id, number);
+                }
+            }
+            Message::Coded(_, message) => {
+                require!(
+                    self.peer(id).link.is_some(),
+                    "a coding message without the extension"
+                );
+                self.dispatch_coded(id, message)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn dispatch_coded(&mut self, id: PeerId, message: Coded) -> Result<(), Malformed> {
+        match message {
+            Coded::Ranks(ranks) => self.on_ranks(id, &ranks)?,
+            Coded::Offer {
+                id: offer,
+                generation,
+                header,
+            } => self.on_offer(id, offer, generation, &header)?,
+            Coded::Answer {
+                id: offer,
+                answer,
+                rank,
+            } => self.on_answer(id, offer, answer, rank)?,
+            Coded::Fragment { id: offer, data } => self.on_fragment(id, offer, &data)?,
+            Coded::Withdraw(offer) => {
+                self.break_promises(|promise| promise.is_awaited(id) && promise.offer == offer)
+            }
+            Coded::Retry { generation, rank } => self.on_retry(id, generation, rank)?,
+            Coded::Done => self.peer(id).is_seed = true,
+        }
+        Ok(())
+    }
+
+    fn advance(&mut self) {
+        if self.coding.key.is_some() {
+            self.start_batch();
+            self.make_offers();
+        }
+    }
+
+    /// Records a piece that has its hash, and tells the neighbours.
+    fn gain_piece(&mut self, piece: usize) {
+        if !self.have.insert(piece) {
+            return;
+        }
+        self.stats.held += self.torrent.piece_size(piece) as u64;
+        self.add_original(piece);
+        for id in self.ids() {
+            let peer = self.peer(id);
+            peer.wanted -= usize::from(peer.pieces.has(piece));
+            if peer.link.is_none() {
+                self.send(id, Message::Have(piece as u32));
+                self.update_interest(id);
+            }
+            if self.is_complete() {
+                self.send_coded(id, Coded::Done);
+                if self.peer(id).is_seed {
+                    self.close(id, Reason::BothSeeds);
+                }
+            }
+        }
+    }
+
+    fn drop_silent_peers(&mut self) {
+        let now = self.now;
+        for id in self.ids() {
+            let awaited = self
+                .coding
+                .promises
+                .iter()
+                .any(|promise| promise.is_awaited(id));
+            let peer = self.peer(id);
+            if !awaited && peer.requested.is_empty() {
+                peer.delivered_at = now;
+            }
+            let stuck = peer
+                .link
+                .as_ref()
+                .is_some_and(|link| link.stalled_for(now) > SNUB);
+            if stuck || now - peer.heard_at > SILENCE || now - peer.delivered_at > SNUB {
+                self.close(id, Reason::Silent);
+            }
+        }
+    }
+
+    fn examine(&mut self, remote: &Remote) {
+        if self.examined.len() < MAX_BANS {
+            self.examined.insert(remote.address.ip());
+        }
+    }
+
+    /// The sender may have reconnected since, so this goes by who it is, not by connection.
+    fn ban(&mut self, remote: Remote) {
+        if !self.bans.contains(&remote) {
+            self.bans.push_back(remote);
+        }
+        if self.bans.len() > MAX_BANS {
+            self.bans.pop_front();
+        }
+        for id in self.ids() {
+            let other = self.peer(id).remote;
+            if other.peer_id == remote.peer_id && other.address.ip() == remote.address.ip() {
+                self.close(id, Reason::Banned);
+            }
+        }
+    }
+
+    fn close(&mut self, id: PeerId, reason: Reason) {
+        self.forget(id);
+        self.outputs.push_back(Output::Close(id, reason));
+    }
+
+    fn forget(&mut self, id: PeerId) {
+        let Some(peer) = self.peers.remove(&id) else {
+            return;
+        };
+        peer.pieces
+            .iter()
+            .for_each(|piece| self.availability[piece] -= 1);
+        self.release(id, &peer.requested);
+        self.break_promises(|promise| promise.is_awaited(id));
+        if let Some(link) = peer.link {
+            self.close_link(&link);
+        }
+    }
+
+    fn send(&mut self, id: PeerId, message: Message) {
+        if self.peers.contains_key(&id) {
+            self.outputs.push_back(Output::Send(id, message));
+        }
+    }
+
+    fn send_coded(&mut self, id: PeerId, message: Coded) {
+        if let Some(link) = self.peers.get(&id).and_then(|peer| peer.link.as_ref()) {
+            self.send(id, Message::Coded(link.number, message));
+        }
+    }
+
+    fn run(&mut self, job: Job) {
+        self.unstored += usize::from(matches!(job, Job::Write(..) | Job::Keep(..)));
+        self.outputs.push_back(Output::Job(job));
+    }
+
+    fn ids(&self) -> Vec<PeerId> {
+        self.peers.keys().copied().collect()
+    }
+
+    fn peer(&mut self, id: PeerId) -> &mut Peer {
+        self.peers
+            .get_mut(&id)
+            .expect("handlers look a connection up before they act on it")
+    }
+}

@@ -1,0 +1,90 @@
+//! What is known of one connection.
+
+use std::collections::VecDeque;
+use std::time::{Duration, Instant};
+
+use super::Remote;
+use super::offers::Link;
+use crate::Bitfield;
+use crate::wire::Block;
+
+/// What clients that do not state their queue's length can take.
+const DEFAULT_QUEUE: usize = 64;
+
+pub(super) struct Peer {
+    pub remote: Remote,
+    pub pieces: Bitfield,
+    /// How many of its pieces are missing here.
+    pub wanted: usize,
+    pub is_seed: bool,
+
+    pub chokes_us: bool,
+    pub interests_us: bool,
+    pub requested: Vec<Block>,
+    pub queue_limit: usize,
+
+    pub choked: bool,
+    pub interested: bool,
+    pub unchoked_at: Option<Instant>,
+    pub requests: VecDeque<Block>,
+    /// Blocks on their way from the disk to the socket.
+    pub serving: usize,
+
+    /// Present if both ends speak the coding extension.
+    pub link: Option<Link>,
+
+    pub download: Rate,
+    pub heard_at: Instant,
+    /// When it last delivered data, or owed none.
+    pub delivered_at: Instant,
+}
+
+impl Peer {
+    pub fn new(remote: Remote, pieces: usize, now: Instant) -> Self {
+        Self {
+            remote,
+            pieces: Bitfield::new(pieces),
+            wanted: 0,
+            is_seed: false,
+            chokes_us: true,
+            interests_us: false,
+            requested: Vec::new(),
+            queue_limit: DEFAULT_QUEUE,
+            choked: true,
+            interested: false,
+            unchoked_at: None,
+            requests: VecDeque::new(),
+            serving: 0,
+            link: None,
+            download: Rate::new(Duration::from_secs(3), now),
+            heard_at: now,
+            delivered_at: now,
+        }
+    }
+}
+
+/// Bytes a second, with exponential forgetting.
+pub(super) struct Rate {
+    memory: f64,
+    value: f64,
+    at: Instant,
+}
+
+impl Rate {
+    pub fn new(memory: Duration, now: Instant) -> Self {
+        Self {
+            memory: memory.as_secs_f64(),
+            value: 0.0,
+            at: now,
+        }
+    }
+
+    pub fn add(&mut self, bytes: usize, now: Instant) {
+        self.value = self.get(now) + bytes as f64 / self.memory;
+        self.at = now;
+    }
+
+    pub fn get(&self, now: Instant) -> f64 {
+        self.value * (-(now - self.at).as_secs_f64() / self.memory).exp()
+    }
+}

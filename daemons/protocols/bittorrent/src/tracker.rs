@@ -1,0 +1,170 @@
+//! The query and the answer of an HTTP tracker (BEP 3, 7 and 23).
+
+use std::net::{IpAddr, SocketAddr};
+use std::time::Duration;
+
+use percent_encoding::{NON_ALPHANUMERIC, percent_encode};
+
+use crate::Malformed;
+use crate::bencode::{self, Dictionary};
+use crate::wire::Handshake;
+
+const PEERS_WANTED: usize = 50;
+const MAX_INTERVAL: u64 = 24 * 3600;
+
+/// What a peer tells a tracker.
+#[derive(Clone, Copy, Debug)]
+pub struct Announce {
+    /// The torrent and the peer.
+    pub identity: Handshake,
+    /// Where the peer listens, or 0.
+    pub port: u16,
+    /// Bytes sent since the start.
+    pub uploaded: u64,
+    /// Bytes received since the start.
+    pub downloaded: u64,
+    /// Bytes missing.
+    pub left: u64,
+    /// `started`, `completed` or `stopped`.
+    pub event: Option<&'static str>,
+}
+
+impl Announce {
+    /// The URL to get. A private tracker's `url` already has a query.
+    pub fn url(&self, url: &str) -> String {
+        let Self {
+            identity,
+            port,
+            uploaded,
+            downloaded,
+            left,
+            event,
+        } = self;
+        format!(
+            "{url}{}info_hash={}&peer_id={}&port={port}&uploaded={uploaded}&downloaded={downloaded}\
+             &left={left}&compact=1&numwant={PEERS_WANTED}{}",
+            if url.contains('?') { '&' } else { '?' },
+            percent_encode(&identity.infohash, NON_ALPHANUMERIC),
+            percent_encode(&identity.peer_id, NON_ALPHANUMERIC),
+            event
+                .map(|event| format!("&event={event}"))
+                .unwrap_or_default(),
+        )
+    }
+}
+
+/// A tracker's answer.
+#[derive(Debug, PartialEq, Eq)]
+pub struct Answer {
+    /// The time until the next regular announce.
+    pub interval: Duration,
+    /// The least time until one that asks for more peers, if the tracker sets one.
+    pub min_interval: Option<Duration>,
+    /// Peers that listen. Those given by host name are passed over.
+    pub peers: Vec<SocketAddr>,
+}
+
+impl Answer {
+    /// Reads the body of the response. A refusal is an error with the tracker's reason.
+    pub fn parse(body: &[u8]) -> Result<Self, Malformed> {
+        let root = bencode::decode(body)?;
+        let root = Dictionary::of(&root, "the answer")?;
+        if let Ok(reason) = root.bytes("failure reason") {
+            return Err(Malformed(format!(
+                "refused: {:?}",
+                String::from_utf8_lossy(reason)
+            )));
+        }
+        let listed = root
+            .list("peers")
+            .unwrap_or_default()
+            .iter()
+            .filter_map(|peer| {
+                let peer = Dictionary::of(peer, "a peer").ok()?;
+                let ip = str::from_utf8(peer.bytes("ip").ok()?).ok()?.parse().ok()?;
+                Some(SocketAddr::new(
+                    ip,
+                    peer.number("port", u16::MAX.into()).ok()? as u16,
+                ))
+            });
+        let peers = compact::<4>(root.bytes("peers").unwrap_or_default())
+            .chain(compact::<16>(root.bytes("peers6").unwrap_or_default()))
+            .chain(listed)
+            .filter(|peer| {
+                peer.port() != 0 && !peer.ip().is_unspecified() && !peer.ip().is_multicast()
+            });
+        let seconds = |key| {
+            root.number(key, u64::MAX)
+                .map(|seconds| Duration::from_secs(seconds.min(MAX_INTERVAL)))
+        };
+        Ok(Self {
+            interval: seconds("interval")?,
+            min_interval: seconds("min interval").ok(),
+            peers: peers.collect(),
+        })
+    }
+}
+
+fn compact<const N: usize>(bytes: &[u8]) -> impl Iterator<Item = SocketAddr>
+where
+    IpAddr: From<[u8; N]>,
+{
+    bytes.chunks_exact(N + 2).filter_map(|peer| {
+        Some(SocketAddr::new(
+            (*peer.first_chunk()?).into(),
+            u16::from_be_bytes(*peer.last_chunk()?),
+        ))
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::{Announce, Answer, Handshake};
+
+    #[test]
+    fn every_form_of_peer_list_is_read() {
+        let peers = |body: &[u8]| format!("{:?}", Answer::parse(body).unwrap().peers);
+        assert_eq!(
+            peers(b"d8:intervali9e5:peers12:\x7f\0\0\x01\x1a\xe1\x7f\0\0\x02\0\0e"),
+            "[127.0.0.1:6881]"
+        );
+        assert_eq!(
+            peers(b"d8:intervali9e5:peersld2:ip9:127.0.0.34:porti7eeee"),
+            "[127.0.0.3:7]"
+        );
+        assert_eq!(
+            peers(b"d8:intervali9e6:peers618:\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\x01\0\x07e"),
+            "[[::1]:7]"
+        );
+    }
+
+    #[test]
+    fn a_refusal_keeps_its_reason() {
+        let error = Answer::parse(b"d14:failure reason8:unlistede").unwrap_err();
+        assert_eq!(error.to_string(), "refused: \"unlisted\"");
+        assert!(Answer::parse(b"<html>").is_err());
+    }
+
+    #[test]
+    fn the_query_escapes_bytes_and_keeps_a_passkey() {
+        let identity = Handshake {
+            infohash: [b'&'; 20],
+            peer_id: [b'p'; 20],
+            extensions: true,
+        };
+        let announce = Announce {
+            identity,
+            port: 1,
+            uploaded: 2,
+            downloaded: 3,
+            left: 4,
+            event: Some("started"),
+        };
+        let url = announce.url("http://t/a?key=k");
+        assert!(url.starts_with(&format!(
+            "http://t/a?key=k&info_hash={}&peer_id=ppp",
+            "%26".repeat(20)
+        )));
+        assert!(url.ends_with("&event=started"));
+    }
+}
