@@ -18,6 +18,7 @@ from secbed.conductor.player import Player
 from secbed.engines.layout import NODE_PORT
 from secbed.errors import EnvironmentFailure, NodeFailure
 from secbed.notices import Listener, Notice, with_log
+from secbed.plan import contacts
 from secbed.plan.model import Plan
 from secbed.results import measures
 from secbed.trial import Trial
@@ -150,6 +151,8 @@ class Session:
             await node.call("programs", body, "getting its programs ready", DEADLINE + len(self.nodes))
 
         public = {name: files for name, files in await together(map(set_up, self.nodes.values())) if files}
+        if self.plan.contact_plan:
+            public[contacts.PUBLISHER] = {contacts.FILE: self.plan.contact_plan.encode().hex()}
         await together(map(start, self.nodes.values()))
 
     async def _follow_logs(self) -> None:

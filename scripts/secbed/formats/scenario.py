@@ -15,6 +15,11 @@ LinkRate = Annotated[
     Field(allow_inf_nan=True),
     BeforeValidator(lambda value: UNLIMITED if value == "unlimited" else units.parse(value, "bit/s")),
 ]
+ContactLength = Annotated[
+    float,
+    Field(allow_inf_nan=True),
+    BeforeValidator(lambda value: UNLIMITED if value == "unlimited" else units.parse(value, "s")),
+]
 When = dict[str, Any]
 
 
@@ -40,7 +45,7 @@ class LinkSettings(Strict):
 
 class Contact(Strict):
     at: Duration = 0
-    length: Duration = Field(alias="for")
+    length: ContactLength = Field(alias="for")
     every: Duration | None = None
 
 
@@ -58,6 +63,7 @@ class Link(LinkSettings, Ends):
     random: Texts | None = None
     degree: float | None = None
     contacts: Annotated[list[Contact], BeforeValidator(listed), Field(min_length=1)] | None = None
+    planned: Annotated[list[Contact], BeforeValidator(listed)] | None = None
 
 
 class Settings(LinkSettings):

@@ -9,7 +9,7 @@ from secbed.errors import BadInput, unknown
 from secbed.formats.role import Roles
 from secbed.formats.scenario import Parameters, Scenario
 from secbed.formats.source import Location, Source
-from secbed.plan import params
+from secbed.plan import contacts, params
 from secbed.plan.context import Context
 from secbed.plan.measures import Measures
 from secbed.plan.model import Plan, Table
@@ -28,10 +28,12 @@ class Experiment:
         fixed: Params | None = None,
         sweep: Mapping[str, list[Any]] | None = None,
         short: bool = False,
+        text: str | None = None,
     ) -> None:
-        self.path = paths.find("scenario", str(scenario), paths.SCENARIOS)
+        """With `text`, the scenario is one that has not been saved yet."""
+        self.path = Path(scenario) if text else paths.find("scenario", str(scenario), paths.SCENARIOS)
         self.name = self.path.stem
-        self.source = Source.read(self.path)
+        self.source = Source.parse(str(scenario), text) if text else Source.read(self.path)
         self.roles = Roles(self.path)
         self.space = params.Space(self.source, fixed or {}, sweep or {}, short)
         self.variants = self.space.variants()
@@ -81,6 +83,7 @@ class Experiment:
         for index, table in enumerate(scenario.tables):
             for name in table.measures:
                 measures.find(name, ("tables", index, "measures"))
+        built = {name: nodes.build(name, name in under_test) for name in context.members}
         return Plan(
             scenario=self.name,
             title=scenario.title or self.name,
@@ -88,7 +91,7 @@ class Experiment:
             params=variant,
             seed=seed,
             warmup=scenario.warmup / scenario.time_scale,
-            nodes={name: nodes.build(name, name in under_test) for name in context.members},
+            nodes=built,
             directions=network.directions(),
             steps=steps,
             measures=measures.by_name,
@@ -97,4 +100,5 @@ class Experiment:
                 note.say for index, note in enumerate(scenario.notes) if applies(note.when, ("notes", index))
             ],
             tables=[Table(title=table.title, measures=table.measures) for table in scenario.tables],
+            contact_plan=contacts.write(context, network.planned(), steps) if nodes.reads_contacts else "",
         )

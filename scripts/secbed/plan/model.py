@@ -177,6 +177,7 @@ class Plan(Frozen):
     expectations: list[Comparison]
     notes: list[str]
     tables: list[Table]
+    contact_plan: str = ""  # the text of `{contacts}`, if a role reads it
 
     @property
     def pairs(self) -> list[tuple[str, str]]:

@@ -19,6 +19,8 @@ LONGEST_DELAY = 3600
 SMALLEST_MTU, LARGEST_MTU = 576, 9000
 LARGEST_QUEUE = 2**31
 SHORTEST_CONTACT = 0.01
+# A contact of this length outlasts any timeline, and is still a number that JSON can carry.
+FOR_EVER = 1e9
 # A queue holds one round trip's worth of bytes, but no less than these.
 QUEUE_SECONDS, QUEUE_PACKETS = 0.05, 10
 
@@ -45,6 +47,7 @@ class Network:
             for name, member in context.members.items()
         }
         self._settings: dict[Pair, _Settings] = {}
+        self._planned: dict[Pair, list[Contact]] = {}
         self._side: dict[str, int] = {}
         self._delayed: set[Pair] = set()
         self._longest_delay: dict[Pair, float] = {}
@@ -102,6 +105,16 @@ class Network:
             for (source, target), shape in self._initial.items()
         ]
 
+    def planned(self) -> list[Direction]:
+        """What routers are told: a link's `planned`, or else what its declaration says will happen."""
+        always = [Contact(at=0, length=FOR_EVER, every=None)]
+        told = []
+        for direction in self.directions():
+            declared = (direction.contacts or always) if direction.shape.up else []
+            windows = self._planned.get((direction.source, direction.target), declared)
+            told.append(direction.model_copy(update={"contacts": windows}))
+        return told
+
     def _declare_all(self) -> None:
         declared: list[tuple[list[Pair], Location]] = []
         linked: set[frozenset[str]] = set()
@@ -113,13 +126,16 @@ class Network:
             named += len(pairs)
             if len(linked) > limits.LINKS or named > 10 * limits.LINKS:
                 raise topology.too_many_links(self.context, at)
-            contacts += len(pairs) * len(link.contacts or [])
+            contacts += len(pairs) * (len(link.contacts or []) + len(link.planned or []))
             if contacts > limits.CONTACTS:
                 raise self.context.error(at, f"the scenario is past the limit of {limits.CONTACTS} contacts")
             windows = [self._contact(c, (*at, "contacts", n)) for n, c in enumerate(link.contacts or [])]
             for pair in pairs:
                 known = self._settings.get(pair, _Settings())
                 self._settings[pair] = replace(known, contacts=windows) if windows else known
+            if link.planned is not None:
+                planned = [self._contact(c, (*at, "planned", n)) for n, c in enumerate(link.planned)]
+                self._planned |= dict.fromkeys(pairs, planned)
             self._update(pairs, link, at)
             declared.append((pairs, at))
         for pairs, where in reversed(declared):
@@ -166,12 +182,12 @@ class Network:
 
     def _contact(self, contact: scenario.Contact, at: Location) -> Contact:
         scale = self.context.scenario.time_scale
-        if contact.length / scale < SHORTEST_CONTACT:
+        if round(contact.length / scale, 9) < SHORTEST_CONTACT:
             raise self.context.error(at, "a contact must last at least 10 ms, after time_scale")
         if contact.every is not None and contact.every <= contact.length:
             raise self.context.error(at, "'every' must be longer than 'for', or the link never closes")
         every = contact.every and contact.every / scale
-        return Contact(at=contact.at / scale, length=contact.length / scale, every=every)
+        return Contact(at=contact.at / scale, length=min(contact.length / scale, FOR_EVER), every=every)
 
     def _shape(self, pair: Pair) -> Shape:
         source, target = pair

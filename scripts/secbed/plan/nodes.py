@@ -9,7 +9,7 @@ from typing import Any
 from secbed.errors import unknown
 from secbed.formats.role import ImageChoice, Role
 from secbed.formats.scenario import UNLIMITED
-from secbed.plan import options
+from secbed.plan import contacts, options
 from secbed.plan.commands import FOLDERS, Placeholders
 from secbed.plan.context import Context
 from secbed.plan.model import Node, Program, Watch
@@ -26,6 +26,7 @@ class Nodes:
     def __init__(self, context: Context, network: Network, round_trip: float) -> None:
         self.context = context
         self.network = network
+        self.reads_contacts = False
         by_group = {
             group: options.resolve(
                 context, context.roles[spec.role].options, spec.options, ("nodes", group), round_trip
@@ -41,6 +42,7 @@ class Nodes:
             "node": lambda: name,
             "seed": lambda: self.context.derive_seed("node", name),
             "neighbours": lambda: sorted(self.network.graph[name]),
+            "contacts": self._contacts_file,
             "route.prefix": lambda: [route.prefix for route in self._routes(name)],
             "route.via": lambda: [route.via for route in self._routes(name)],
             "route.cost": lambda: [route.cost for route in self._routes(name)],
@@ -91,6 +93,10 @@ class Nodes:
                 pin=spec.pin,
                 under_test=under_test,
             )
+
+    def _contacts_file(self) -> str:
+        self.reads_contacts = True
+        return f"{FOLDERS['peers']}/{contacts.PUBLISHER}/{contacts.FILE}"
 
     def _image(self, name: str, role: Role) -> str:
         if not isinstance(role.image, ImageChoice):
