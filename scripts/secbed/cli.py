@@ -79,6 +79,40 @@ def check(scenario: Scenario, settings: Settings = None, as_json: Json = False) 
         )
 
 
+@app.command("import")
+def import_(
+    file: Annotated[Path, typer.Argument(metavar="FILE")],
+    role: Annotated[str, typer.Option(metavar="NAME", help="What runs on the nodes.")] = "probe",
+    options: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--with", metavar="NAME=VALUE", help="An option of the role. {node} is the node's name."
+        ),
+    ] = None,
+    window: Annotated[
+        str | None, typer.Option(metavar="START..END", help="Keep this part of a plan, such as 20min..2h.")
+    ] = None,
+    time_scale: Annotated[float, typer.Option(metavar="N", help="Play this many times faster.")] = 1,
+    planned: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="The contacts that routers are told, if they differ.")
+    ] = None,
+    nodes: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="A CCSDS nodes.json, for nodes with no contact.")
+    ] = None,
+    both_ways: Annotated[
+        bool, typer.Option("--both-ways", help="Open the way back during one-way contacts, as TCP needs.")
+    ] = False,
+) -> None:
+    """Print a scenario made from a Mini-NDN, GraphML, ION, ONE or CCSDS file."""
+    from secbed.importers.convert import Request, convert
+
+    given = dict(map(parse_setting, options or []))
+    imported = convert(Request(file, role, given, window, time_scale, planned, nodes, both_ways))
+    for remark in imported.remarks:
+        terminal.say(remark, stderr=True)
+    sys.stdout.buffer.write(imported.scenario.encode())
+
+
 @app.command("compose")
 def compose_(scenario: Scenario, settings: Settings = None) -> None:
     """Print a Compose file that plays one variant of a scenario, with its dashboards."""

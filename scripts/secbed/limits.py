@@ -1,6 +1,7 @@
 """How much a scenario may ask for. docs/scenarios.md lists these."""
 
 FILE_BYTES = 2 * 1024 * 1024
+IMPORT_BYTES = 32 * 1024 * 1024
 VALUES = 500_000  # after aliases are expanded
 NESTING = 32
 NODES = 1000
@@ -8,6 +9,7 @@ LINKS = 20_000
 EVENTS = 10_000
 CALLS = 100_000  # actions and link changes, counted for each node and direction that they touch
 CONTACTS = 100_000
+PARALLEL = 256  # imported links or contacts of one direction that are open at once
 VARIANTS = 1000
 TRIALS = 10_000
 SAMPLES = 10_000_000  # in one trial

@@ -1,0 +1,237 @@
+"""From a request to a scenario that is known to compile."""
+
+import math
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from decimal import Decimal
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from secbed import limits, units
+from secbed.errors import BadInput, unknown
+from secbed.formats.fields import FORMAT
+from secbed.formats.role import Roles
+from secbed.importers import files, names, spelling, tidy, traffic
+from secbed.importers.links import Links
+from secbed.importers.model import UNLIMITED, ZERO, Network, Pair, Quality, Spans
+from secbed.importers.starter import Entry, Starter, fill
+from secbed.plan.compiler import Experiment
+from secbed.plan.timeline import LONGEST_TIMELINE
+
+# Roles in ./roles count, as they will for a scenario saved in this folder.
+UNSAVED = Path("scenario.yml")
+LONG_RUN = 600
+SCALES = (1e-3, 1e9)
+SHORTEN = "Keep a part with --window, or play it faster with --time-scale"
+
+
+@dataclass(frozen=True)
+class Request:
+    file: Path
+    role: str = "probe"
+    options: Mapping[str, Any] = field(default_factory=dict)
+    window: str | None = None
+    time_scale: float = 1
+    planned: Path | None = None
+    nodes: Path | None = None
+    both_ways: bool = False
+
+
+class Imported(NamedTuple):
+    scenario: str
+    remarks: list[str]
+
+
+def convert(request: Request) -> Imported:
+    return _Conversion(request).run()
+
+
+class _Conversion:
+    def __init__(self, request: Request) -> None:
+        if not (math.isfinite(request.time_scale) and SCALES[0] <= request.time_scale <= SCALES[1]):
+            raise BadInput(
+                f"--time-scale {request.time_scale:g}: choose from {SCALES[0]:g} to {SCALES[1]:,.0f}"
+            )
+        self.request = request
+        self.scale = Decimal(repr(request.time_scale))
+        self.window = tidy.Window.parse(request.window) if request.window else tidy.Window()
+        self.starter = Starter.of(request.role)
+        self.options = self.starter.options | dict(request.options)
+        self._check_role()
+        self.actual = files.read(request.file)
+        self.planned = files.read(request.planned) if request.planned else None
+        self.networks = [network for network in (self.actual, self.planned) if network]
+        self.remarks = self.actual.remarks
+        self.labels = self._all_labels()
+        self.names = names.assign(self.labels, self.starter.names, self.remarks)
+
+    def run(self) -> Imported:
+        actual = self._tidied(self.actual)
+        planned = self._tidied(self.planned) if self.planned else None
+        links = Links(self.actual.default_delay, self.remarks)
+        links.add_all(actual, planned, self._resting(actual | (planned or {}), actual))
+        self._remark_on_shape(actual, planned)
+        scenario = self._scenario(links, actual, self._end(actual))
+        comments = {
+            name: self.labels[key] for key, name in self.names.items() if name != self.labels[key].lower()
+        }
+        text = spelling.document(scenario, comments)
+        pairs = len({frozenset(pair) for pair in actual | (planned or {})})
+        self._check(text, pairs)
+        file = self.request.file
+        lines = [f"{file}: read as {self.actual.kind}, with {len(self.names)} nodes and {pairs} linked pairs"]
+        lines += [f"{file}: {line}" for line in self.remarks.lines()]
+        if self.planned:
+            lines += [f"{self.request.planned}: {line}" for line in self.planned.remarks.lines()]
+        return Imported(text, lines)
+
+    def _check_role(self) -> None:
+        roles, name = Roles(UNSAVED), self.request.role
+        if name not in roles.files:
+            raise BadInput(f"--role: {unknown('role', name, roles.files)}")
+        for option in self.options.keys() - roles[name].options.keys():
+            raise BadInput(f"--with: {unknown('option', option, roles[name].options)}")
+        for option, declared in roles[name].options.items():
+            if declared.default is None and not declared.optional and option not in self.options:
+                raise BadInput(
+                    f"--role {name} needs --with {option}=VALUE, in which {{node}} stands for each node's name"
+                )
+
+    def _all_labels(self) -> dict[str, str]:
+        labels = dict(self.actual.labels)
+        for key, label in self.planned.labels.items() if self.planned else []:
+            if key not in labels:
+                self.remarks.add("added nodes that only the planned contacts have", label)
+                labels[key] = label
+        if self.planned and not self.planned.labels.keys() & self.actual.labels.keys():
+            raise BadInput(f"{self.request.planned}: it has no node in common with {self.request.file}")
+        listed = files.read_nodes(self.request.nodes) if self.request.nodes else []
+        return labels | {label: label for label in listed if label not in labels}
+
+    def _named(self, network: Network) -> Spans:
+        """On the clock that both files share."""
+        origins = [each.origin for each in self.networks if each.origin is not None]
+        shift = ZERO if network.origin is None else network.origin - min(origins)
+        if network.origin is not None:
+            network.remarks.add(f"time 0 is the Unix time {spelling.number(min(origins))}, the earliest date")
+        return {
+            (self.names[source], self.names[target]): [
+                span._replace(start=span.start + shift, end=span.end + shift) for span in spans
+            ]
+            for (source, target), spans in network.spans.items()
+        }
+
+    def _tidied(self, network: Network) -> Spans:
+        named = self._named(network)
+        every = [span for spans in named.values() for span in spans]
+        last = max((edge for span in every for edge in span[:2] if edge < UNLIMITED), default=ZERO)
+        if last and self.window.start > last and network is self.actual:
+            raise BadInput(f"--window {self.request.window}: the plan ends at {spelling.time(last)}")
+        outside = sum(not self.window.holds(span) for span in every)
+        if outside:
+            network.remarks.add(f"dropped {outside} of {len(every)} directed contacts, as outside the window")
+        spans = tidy.tidy(named, self.window, self.scale, network.remarks)
+        for pair in tidy.one_way(spans):
+            network.remarks.add(
+                "opened the way back during one-way contacts"
+                if self.request.both_ways
+                else "one-way contacts carry no TCP and no echo, unless --both-ways opens the way back",
+                " > ".join(pair),
+            )
+        return tidy.both_ways(spans) if self.request.both_ways else spans
+
+    def _resting(self, directions: Spans, actual: Spans) -> dict[Pair, Quality]:
+        """A direction that never opens keeps the settings of its first contact, for whoever opens it by hand."""
+        known: dict[Pair, Quality] = dict.fromkeys(directions, Quality(UNLIMITED, ZERO))
+        for network in reversed(self.networks):
+            for (source, target), spans in network.spans.items():
+                if spans and not actual.get(pair := (self.names[source], self.names[target])):
+                    known[pair] = tidy.bound(pair, spans[0].quality, self.scale, self.remarks)
+        return known
+
+    def _remark_on_shape(self, actual: Spans, planned: Spans | None) -> None:
+        linked = {name for pair in actual | (planned or {}) for name in pair}
+        for name in self.names.values():
+            if name not in linked:
+                self.remarks.add("kept nodes that have no link", name)
+        for name in self.starter.nodes:
+            self.remarks.add(f"added nodes that the role {self.request.role} needs", name)
+
+    def _end(self, actual: Spans) -> Decimal:
+        edges = (edge for spans in actual.values() for span in spans for edge in span[:2] if edge < UNLIMITED)
+        end = (
+            max(edges, default=ZERO) if self.window.end == UNLIMITED else self.window.end - self.window.start
+        )
+        played = end / self.scale
+        if played > LONGEST_TIMELINE:
+            self.remarks.add(
+                f"the plan lasts {spelling.length(played)}, and a run stops after 30 d. {SHORTEN}"
+            )
+        elif played > LONG_RUN:
+            self.remarks.add(f"a run takes {spelling.length(played)}. {SHORTEN}")
+        return min(end, LONGEST_TIMELINE * self.scale)
+
+    def _scenario(self, links: Links, actual: Spans, end: Decimal) -> Entry:
+        starter, every = self.starter, list(self.names.values())
+        trip = traffic.find(actual, starter.reach, self.scale) if starter.exchange else None
+        trip = trip if trip and trip.start <= end else None
+        route = trip.nodes if trip else every[:1]
+        known = {
+            "nodes": every,
+            "source": route[0],
+            "centre": route[len(route) // 2],
+            "target": route[-1],
+            "start": spelling.time(trip.start if trip else ZERO),
+            "end": spelling.time(end),
+            "second": spelling.time(self.scale),
+            "often": f"{spelling.number(Decimal(f'{10 / self.scale:.12g}'))}/s",
+        }
+        if not trip:
+            why = (
+                "no two nodes are in contact both ways for long enough"
+                if starter.exchange
+                else "the role has no starter"
+            )
+            self.remarks.add(f"the timeline sends no traffic, since {why}")
+        events = [*fill([*starter.timeline, *(starter.exchange if trip else [])], known), *links.events]
+        events = sorted((event for event in events if _at(event) <= float(end)), key=_at)
+        if end:
+            events.append({"at": spelling.time(end), "say": "The contact plan ends"})
+        options = {"with": self.options} if self.options else {}
+        nodes = {name: {"role": self.request.role} | fill(options, known | {"node": name}) for name in every}
+        scenario = {
+            "secbed": FORMAT,
+            "title": re.sub(r"^\$", "$$", self.request.file.stem),
+            "description": f"Imported from {self.actual.kind}",
+            "params": links.params,
+            "time_scale": self.scale != 1 and self.scale,
+            "nodes": nodes | fill(starter.nodes, known),
+            "links": [*links.entries, *fill(starter.links, known)],
+            "timeline": events,
+            "expect": trip and fill(starter.expect, known),
+        }
+        return {key: value for key, value in scenario.items() if value}
+
+    def _check(self, text: str, pairs: int) -> None:
+        file = self.request.file
+        if pairs > limits.LINKS:
+            raise BadInput(f"{file}: its {pairs} linked pairs are past the limit of {limits.LINKS}")
+        if len(text.encode()) > limits.FILE_BYTES:
+            raise BadInput(
+                f"{file}: the scenario would be past the size limit of {limits.FILE_BYTES} bytes. "
+                "Keep a part with --window"
+            )
+        try:
+            Experiment(UNSAVED, text=text).check()
+        except BadInput as error:
+            found = re.match(rf"{UNSAVED}:(\d+): (.*)", str(error), re.DOTALL)
+            if not found:
+                raise
+            entry = text.split("\n")[int(found[1]) - 1].strip()[:200]
+            hint = f". {SHORTEN}" if "past the limit" in found[2] else ""
+            raise BadInput(f"{file}: the scenario would be refused at `{entry}`: {found[2]}{hint}") from error
+
+
+def _at(event: Entry) -> float:
+    return units.parse(event["at"], "s")

@@ -1,0 +1,222 @@
+"""ION contact plans, as ionrc(5) defines them."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from datetime import UTC, datetime
+from decimal import Decimal
+from typing import NamedTuple
+
+from secbed.importers import text
+from secbed.importers.model import UNLIMITED, ZERO, LineError, Network, Pair, Quality, Span
+
+USAGE = {
+    "a contact": ("START END FROM TO BYTES_PER_SECOND [CONFIDENCE]", (5, 6)),
+    "a range": ("START END FROM TO LIGHT_SECONDS", (5,)),
+    "c contact": ("START FROM TO BYTES_PER_SECOND [CONFIDENCE]", (4, 5)),
+    "d contact": ("START FROM TO", (3,)),
+    "d range": ("START FROM TO", (3,)),
+}
+PONS = "belongs to the contact plans of PONS and CORE (.ccm), a dialect that is not supported"
+
+_DATE = re.compile(r"(\d{4})/(\d\d?)/(\d\d?)-(\d\d?):(\d\d?):(\d\d?)")
+_TOOL = re.compile(r"\s*##\s*(begin|end)\s+(\w+)")
+
+
+class _Time(NamedTuple):
+    """Unix time if it is dated, and otherwise seconds from whenever ionadmin runs."""
+
+    seconds: Decimal
+    dated: bool = False
+
+
+class _Entry(NamedTuple):
+    start: _Time
+    end: _Time
+    value: Decimal
+    line: int
+
+
+class _Range(NamedTuple):
+    start: Decimal
+    end: Decimal
+    delay: Decimal
+
+
+def recognises(content: str) -> bool:
+    commands = (" ".join(words[:2]) for _, words in text.rows(content.lower()))
+    return (
+        any(command in (*USAGE, "a fixed", "m horizon") for command in commands)
+        or "begin ionadmin" in content
+    )
+
+
+def read(content: str) -> Network:
+    script = _Script(content.lower())
+    network = script.network
+    if not network.labels:
+        raise LineError(1, "no contacts found: this ION file has no line that starts with 'a contact'")
+    dates = [entry.start for entries in script.contacts.values() for entry in entries] + script.references
+    network.origin = min((time.seconds for time in dates if time.dated), default=None)
+    for pair, entries in script.contacts.items():
+        ranges = _ranges(script, pair)
+        for entry in entries:
+            start, end = _interval(network, entry)
+            network.add_contact(*pair, None, entry.line)
+            if not entry.value:
+                network.remarks.add("dropped contacts with a rate of 0", entry.line)
+            elif pair[0] != pair[1]:
+                for begins, ends, delay in _pieces(network, start, end, ranges, entry.line):
+                    network.add_contact(
+                        *pair, Span(begins, ends, Quality(8 * entry.value, delay)), entry.line
+                    )
+    network.labels = {key: key for key in sorted(network.labels, key=int)}
+    return network
+
+
+class _Script:
+    """Plays the commands in order, since later ones change the clock and earlier entries."""
+
+    def __init__(self, content: str) -> None:
+        self.network = Network("an ION contact plan")
+        self.contacts: dict[Pair, list[_Entry]] = defaultdict(list)
+        self.ranges: dict[Pair, list[_Entry]] = defaultdict(list)
+        self.references: list[_Time] = []
+        self._now = _Time(ZERO)
+        self._initialised = False
+        rows = dict(text.rows(content))
+        self._numbers = text.Numbers(
+            word for words in rows.values() if words[1:2] == ["contact"] for word in words
+        )
+        listening = True
+        for line, whole in text.lines(content):
+            # ionstart's files hold one script for each of ION's tools, between these comments.
+            if tool := _TOOL.match(whole):
+                listening, self._now = tool[1] == "end" or tool[2] == "ionadmin", _Time(ZERO)
+            elif line in rows and not listening:
+                self.network.remarks.add("dropped commands for other tools, or after 'q'", line)
+            elif rows.get(line) == ["q"]:
+                listening = False
+            elif line in rows:
+                self._play(rows[line], line)
+
+    def _play(self, words: list[str], line: int) -> None:
+        command, arguments = " ".join(words[:2]), words[2:]
+        if command in ("a fixed", "s loop"):
+            raise LineError(line, f"'{command}' {PONS}")
+        if command == "a contact" and len(arguments) > 6 and all(map(text.is_number, arguments[5:])):
+            raise LineError(line, f"a contact with loss, delay and jitter {PONS}")
+        if command in USAGE and len(arguments) not in USAGE[command][1]:
+            raise LineError(
+                line, f"expected '{command} {USAGE[command][0]}', not {text.quoted(' '.join(words))}"
+            )
+        if command == "a contact":
+            self._add_contact(arguments, line)
+        elif command == "a range":
+            self.ranges[self._pair(arguments[2:4], line)].append(self._entry(arguments, "distance", line))
+        elif command in USAGE:
+            self._revise(command, arguments, line)
+        elif words[0].startswith("@"):
+            word = "".join(words).removeprefix("@")
+            self._now = _Time(ZERO) if word == "0" else self._time(word, line)
+            self.references.append(self._now)
+        elif words[0] == "1" and words[1:] and not self._initialised:
+            self._initialised = True
+            self._pair([words[1], words[1]], line)
+        else:
+            self._initialised |= words[0] == "1"
+            self.network.remarks.add("dropped commands that add no contact or range", command[:40])
+
+    def _add_contact(self, arguments: list[str], line: int) -> None:
+        pair = self._pair(arguments[2:4], line)
+        confidence = self._numbers.read(arguments[5], "confidence", line) if arguments[5:] else 1
+        if confidence > 1:
+            raise LineError(line, f"the confidence {text.quoted(arguments[5])} is more than 1")
+        if arguments[0] == "-1":
+            self.network.remarks.add("dropped registration contacts, and kept their nodes", line)
+        elif arguments[1] == "0":
+            self.network.remarks.add("dropped hypothetical contacts, and kept their nodes", line)
+        else:
+            self.contacts[pair].append(self._entry(arguments, "rate", line))
+            if confidence < 1:
+                self.network.remarks.add("contacts with a confidence below 1 always take place", line)
+
+    def _revise(self, command: str, arguments: list[str], line: int) -> None:
+        if arguments[0] in ("0", "-1"):
+            return
+        table = self.ranges if command == "d range" else self.contacts
+        entries = table.get(self._pair(arguments[1:3], line), [])
+        start = None if arguments[0] == "*" else self._time(arguments[0], line)
+        meant = [entry for entry in entries if start in (None, entry.start)]
+        entries[:] = [entry for entry in entries if start not in (None, entry.start)]
+        if command == "c contact":
+            entries += [
+                entry._replace(value=self._numbers.read(arguments[3], "rate", line)) for entry in meant
+            ]
+        done = (
+            "applied changes and deletions" if meant else "dropped changes and deletions that match nothing"
+        )
+        self.network.remarks.add(done, line)
+
+    def _pair(self, words: list[str], line: int) -> Pair:
+        for word in words:
+            if not re.fullmatch(r"[0-9]{1,20}", word):
+                raise LineError(line, f"{text.quoted(word)} is not an ION node number")
+            self.network.add_node(str(int(word)))
+        return str(int(words[0])), str(int(words[1]))
+
+    def _entry(self, arguments: list[str], what: str, line: int) -> _Entry:
+        end = _Time(UNLIMITED) if arguments[1] == "-1" else self._time(arguments[1], line)
+        return _Entry(self._time(arguments[0], line), end, self._numbers.read(arguments[4], what, line), line)
+
+    def _time(self, word: str, line: int) -> _Time:
+        if word.startswith("+"):
+            return self._now._replace(seconds=self._now.seconds + self._numbers.read(word, "time", line))
+        if not (found := _DATE.fullmatch(word)):
+            raise LineError(
+                line, f"expected a time as +SECONDS or YYYY/MM/DD-HH:MM:SS, not {text.quoted(word)}"
+            )
+        year, month, day, hour, minute, second = map(int, found.groups())
+        try:
+            return _Time(
+                Decimal(datetime(year, month, day, hour, minute, second, tzinfo=UTC).timestamp()), True
+            )
+        except ValueError as error:
+            raise LineError(line, f"{text.quoted(word)} is no date: {error}") from error
+
+
+def _interval(network: Network, entry: _Entry) -> tuple[Decimal, Decimal]:
+    """In seconds from the plan's earliest date, which is also taken for the time at which ionadmin runs."""
+    origin = network.origin
+    if origin is not None and not entry.start.dated:
+        network.remarks.add("relative times count from the plan's earliest date", entry.line)
+    start, end = (time.seconds - ((origin or ZERO) if time.dated else 0) for time in (entry.start, entry.end))
+    if entry.start.dated and origin is None:
+        start = ZERO
+    if entry.end.dated and (origin is None or (not entry.start.dated and end <= start)):
+        network.remarks.add("what has a relative start and a date as its end never ends", entry.line)
+        end = UNLIMITED
+    if end < start:
+        raise LineError(entry.line, "it ends before it starts")
+    return start, end
+
+
+def _ranges(script: _Script, pair: Pair) -> list[_Range]:
+    """Those of the direction itself, and then those that a range written low node first implies."""
+    implied = script.ranges.get((pair[1], pair[0]), []) if int(pair[1]) < int(pair[0]) else []
+    entries = [*script.ranges.get(pair, []), *implied]
+    return [_Range(*_interval(script.network, entry), entry.value) for entry in entries]
+
+
+def _pieces(
+    network: Network, start: Decimal, end: Decimal, ranges: list[_Range], line: int
+) -> Iterator[tuple[Decimal, Decimal, Decimal | None]]:
+    """A contact, cut wherever its range changes."""
+    during = [each for each in ranges if each.start <= end and each.end > start]
+    edges = sorted({start, *(edge for each in during for edge in each[:2] if start < edge < end)})
+    for begins, ends in zip(edges, [*edges[1:], end], strict=True):
+        found = next((each for each in during if each.start <= begins < each.end), None)
+        if ranges and not found:
+            network.remarks.add("contacts outside every range have the delay of the nearest", line)
+            found = min(ranges, key=lambda each: max(each.start - begins, begins - each.end))
+        yield begins, ends, found.delay if found else None

@@ -1,0 +1,91 @@
+"""Tidy spans as a scenario's `links`, and the events that change a rate or delay between contacts."""
+
+from collections.abc import Mapping
+from decimal import Decimal
+from typing import NamedTuple
+
+from secbed.importers import spelling, tidy
+from secbed.importers.model import UNLIMITED, Pair, Quality, Remarks, Span, Spans
+from secbed.importers.starter import Entry
+
+
+class _Direction(NamedTuple):
+    settings: Entry
+    changes: list[tuple[Decimal, Entry]]
+
+
+class Links:
+    """`params` gives the values of what the file leaves open, so that a user can set or sweep them."""
+
+    def __init__(self, default_delay: Decimal, remarks: Remarks) -> None:
+        self.entries: list[Entry] = []
+        self.events: list[Entry] = []
+        self.params: Entry = {}
+        self._defaults = {"rate": "unlimited", "delay": spelling.delay(default_delay)}
+        self._remarks = remarks
+
+    def add_all(self, actual: Spans, planned: Spans | None, resting: Mapping[Pair, Quality]) -> None:
+        """`resting` has every direction, with its quality in case it never opens."""
+        directions = {
+            pair: self._direction(pair, actual.get(pair, []), planned, quality)
+            for pair, quality in resting.items()
+        }
+        while directions:
+            source, target = pair = next(iter(directions))
+            direction = directions.pop(pair)
+            ends: Entry = {"from": source, "to": target}
+            if directions.get((target, source)) == direction:
+                del directions[target, source]
+                ends = {"between": [source, target]}
+            self.entries.append(ends | direction.settings)
+            for at, changed in direction.changes:
+                self.events.append(
+                    {"at": spelling.time(at), "link": ends.get("between", ends), "set": changed}
+                )
+
+    def _direction(
+        self, pair: Pair, spans: list[Span], planned: Spans | None, resting: Quality
+    ) -> _Direction:
+        current = self._settings(pair, spans[0].quality if spans else resting)
+        usual = {"rate": "unlimited", "delay": "0ms", "jitter": "0ms", "loss": "0%", "queue": None}
+        settings = {key: value for key, value in current.items() if value != usual[key]}
+        changes = []
+        for span in spans[1:]:
+            before, current = current, self._settings(pair, span.quality)
+            if changed := {key: value for key, value in current.items() if value != before[key]}:
+                changes.append((span.start, changed))
+        windows = tidy.windows(spans)
+        if not windows:
+            self._remarks.add("links that never open are declared as down", tidy.link(pair))
+            settings["state"] = "down"
+        elif windows != [tidy.Window()]:
+            settings["contacts"] = _contacts(windows)
+        if planned is not None and (told := tidy.windows(planned.get(pair, []))) != windows:
+            settings["planned"] = _contacts(told)
+        return _Direction(settings, changes)
+
+    def _settings(self, pair: Pair, quality: Quality) -> Entry:
+        return {
+            "rate": self._default("rate", pair) if quality.rate is None else spelling.rate(quality.rate),
+            "delay": self._default("delay", pair) if quality.delay is None else spelling.delay(quality.delay),
+            "jitter": spelling.delay(quality.jitter),
+            "loss": f"{spelling.number(100 * quality.loss)}%",
+            "queue": quality.queue and f"{quality.queue}B",
+        }
+
+    def _default(self, key: str, pair: Pair) -> str:
+        value = self.params[key] = self._defaults[key]
+        self._remarks.add(
+            f"links with no {key} in the file take the parameter ${key}, {value}", tidy.link(pair)
+        )
+        return f"${key}"
+
+
+def _contacts(windows: list[tidy.Window]) -> list[Entry]:
+    return [
+        {
+            "at": spelling.time(window.start),
+            "for": "unlimited" if window.end == UNLIMITED else spelling.time(window.end - window.start),
+        }
+        for window in windows
+    ]

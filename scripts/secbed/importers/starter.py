@@ -1,0 +1,48 @@
+"""`configs/starters/ROLE.yml`: what a role needs on an imported network, and a first exchange to try."""
+
+import re
+from collections.abc import Mapping
+from typing import Any
+
+from pydantic import Field
+
+from secbed import paths
+from secbed.formats import source
+from secbed.formats.fields import FORMAT, Text, Versioned
+from secbed.importers.traffic import Reach
+
+_PLACEHOLDER = re.compile(r"\{(\w+)\}")
+
+Entry = dict[str, Any]
+
+
+class Starter(Versioned):
+    reach: Reach = "link"
+    options: Entry = Field(default={}, alias="with")
+    nodes: dict[str, Entry] = {}
+    links: list[Entry] = []
+    timeline: list[Entry] = []
+    exchange: list[Entry] = []  # these events and `expect` are left out if no two nodes can reach each other
+    expect: list[Text] = []
+
+    @classmethod
+    def of(cls, role: str) -> "Starter":
+        file = paths.shipped(paths.CONFIGS / "starters").get(role)
+        return source.read(cls, file) if file else cls(secbed=FORMAT)
+
+    @property
+    def names(self) -> set[str]:
+        return {*self.nodes, *(event["as"] for event in [*self.timeline, *self.exchange] if "as" in event)}
+
+
+def fill(value: Any, known: Mapping[str, Any]) -> Any:
+    """A placeholder that is a whole value may stand for a list."""
+    if isinstance(value, dict):
+        return {key: fill(item, known) for key, item in value.items()}
+    if isinstance(value, list):
+        return [fill(item, known) for item in value]
+    if not isinstance(value, str):
+        return value
+    if whole := _PLACEHOLDER.fullmatch(value):
+        return known.get(whole[1], value)
+    return _PLACEHOLDER.sub(lambda found: str(known.get(found[1], found[0])), value)

@@ -1,0 +1,72 @@
+"""Lines, words and numbers, as editors and spreadsheets leave them."""
+
+import re
+from collections.abc import Iterable, Iterator
+from decimal import Decimal
+
+from secbed.importers.model import LineError
+
+LARGEST = Decimal("1e15")
+
+_NUMBER = re.compile(r"[-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]{1,3})?")
+_WITH_COMMA = re.compile(r"[-+]?[0-9]+,[0-9]+(?:[eE][-+]?[0-9]+)?")
+_GROUPED = re.compile(r"[-+]?[1-9][0-9]{0,2},[0-9]{3}")
+_SEPARATORS = re.compile(r'[\s;"]+')
+
+
+def lines(text: str) -> Iterator[tuple[int, str]]:
+    """Numbered as an editor does, which `splitlines` would not after a form feed."""
+    return enumerate(re.split(r"\r\n?|\n", text), 1)
+
+
+def rows(text: str) -> Iterator[tuple[int, list[str]]]:
+    """The words of each line that has any, without its comment."""
+    for line, whole in lines(text):
+        content = whole.partition("#")[0].strip()
+        words = [word for word in _SEPARATORS.split(content) if word.strip(",")]
+        if len(words) == 1:
+            words = [word for word in words[0].split(",") if word]
+        if words:
+            yield line, words
+
+
+def quoted(word: str) -> str:
+    return f"'{word[:60]}{'...' if word[60:] else ''}'"
+
+
+class Numbers:
+    """Reads a file's numbers. A comma is a decimal mark if one of `cells` can be read no other way."""
+
+    def __init__(self, cells: Iterable[str] = ()) -> None:
+        proofs = (cell for cell in cells if _WITH_COMMA.fullmatch(cell) and not _GROUPED.fullmatch(cell))
+        self._decimal_comma = next(proofs, None)
+
+    def read(self, cell: str, what: str, line: int) -> Decimal:
+        if (value := self.signed(cell, what, line)) < 0:
+            raise LineError(line, f"the {what} {quoted(cell)} is negative")
+        return abs(value)
+
+    def signed(self, cell: str, what: str, line: int) -> Decimal:
+        if not cell:
+            raise LineError(line, f"the {what} is missing")
+        if self._decimal_comma and "." in cell:
+            raise LineError(
+                line,
+                f"the {what} {quoted(cell)} has a point, but {quoted(self._decimal_comma)} has a decimal comma; "
+                "use one decimal mark and no thousands separator",
+            )
+        plain = cell.replace(",", ".") if self._decimal_comma else cell
+        if not _NUMBER.fullmatch(plain):
+            hint = (
+                "; write a decimal point and no thousands separator"
+                if re.search(r"\d[,.\s']\d", cell)
+                else ""
+            )
+            raise LineError(line, f"the {what} {quoted(cell)} is not a plain number{hint}")
+        if abs(value := Decimal(plain)) > LARGEST:
+            raise LineError(line, f"the {what} {quoted(cell)} is too large")
+        return value
+
+
+def is_number(cell: str) -> bool:
+    return bool(_NUMBER.fullmatch(cell.replace(",", ".")))

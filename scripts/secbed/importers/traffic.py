@@ -1,0 +1,80 @@
+"""Finds two nodes between which a first exchange can succeed."""
+
+import heapq
+from bisect import bisect_left
+from collections import defaultdict
+from collections.abc import Iterator
+from decimal import Decimal
+from typing import Literal, NamedTuple
+
+from secbed.importers.model import UNLIMITED, ZERO, Spans
+
+Reach = Literal["link", "path", "journey"]
+
+# In played seconds: the wait after a contact opens, and what an exchange needs besides the round trip.
+SETTLING, EXCHANGE = Decimal("0.2"), Decimal(1)
+SOURCES_TRIED = 64
+
+
+class Trip(NamedTuple):
+    nodes: list[str]
+    start: Decimal
+
+
+class _Chance(NamedTuple):
+    """A time in which an exchange can start between two neighbours."""
+
+    first: Decimal
+    last: Decimal
+    delay: Decimal
+
+
+def find(spans: Spans, reach: Reach, scale: Decimal) -> Trip | None:
+    """The first link that opens both ways, the longest path that is always open, or the longest journey."""
+    chances: dict[str, dict[str, list[_Chance]]] = defaultdict(dict)
+    for source, target in spans:
+        found = list(_chances(spans, source, target, scale))
+        if reach == "path":
+            found = [chance for chance in found if not chance.first and chance.last == UNLIMITED]
+        if found:
+            chances[source][target] = found
+    if reach == "link":
+        trips = (Trip([a, b], found[0].first) for a, links in chances.items() for b, found in links.items())
+        return min(trips, key=lambda trip: trip.start, default=None)
+    journeys = [_longest_journey(chances, source) for source in list(chances)[:SOURCES_TRIED]]
+    return Trip(max(journeys, key=lambda journey: journey[:2])[2], ZERO) if journeys else None
+
+
+def _chances(spans: Spans, source: str, target: str, scale: Decimal) -> Iterator[_Chance]:
+    there, back = iter(spans[source, target]), iter(spans.get((target, source), []))
+    one, other = next(there, None), next(back, None)
+    while one and other:
+        start = max(one.start, other.start)
+        delay = max(one.quality.delay or ZERO, other.quality.delay or ZERO)
+        first = start and start + SETTLING * scale
+        last = min(one.end, other.end) - 2 * delay - EXCHANGE * scale
+        if first <= last and max(one.quality.loss, other.quality.loss) < Decimal("0.2"):
+            yield _Chance(first, last, delay)
+        if one.end <= other.end:
+            one = next(there, None)
+        else:
+            other = next(back, None)
+
+
+def _longest_journey(
+    chances: dict[str, dict[str, list[_Chance]]], source: str
+) -> tuple[int, Decimal, list[str]]:
+    """Of the earliest arrivals from `source`, the one with the most hops: their number, its time and its nodes."""
+    arrivals: dict[str, tuple[int, Decimal, list[str]]] = {}
+    frontier = [(ZERO, 0, [source])]
+    while frontier:
+        time, hops, nodes = heapq.heappop(frontier)
+        if nodes[-1] in arrivals:
+            continue
+        arrivals[nodes[-1]] = (hops, time, nodes)
+        for neighbour, listed in chances[nodes[-1]].items():
+            index = bisect_left(listed, time, key=lambda chance: chance.last)
+            if index < len(listed) and neighbour not in arrivals:
+                arrival = max(time, listed[index].first) + listed[index].delay
+                heapq.heappush(frontier, (arrival, hops + 1, [*nodes, neighbour]))
+    return max(arrivals.values())
