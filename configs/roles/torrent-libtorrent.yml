@@ -1,0 +1,9 @@
+secbed: 1
+summary: Stock libtorrent, without DHT, local discovery or port mapping
+include: [torrent-plain]
+options:
+  super_seeding: {type: flag, default: false, help: Seed as in BEP 16}
+programs:
+  peer:
+    command: [secbed-libtorrent, "{peers}/{tracker}/swarm.torrent", "--dir={state}", "--listen={address}:6881",
+              "--super-seeding={super_seeding}"]

@@ -1,0 +1,48 @@
+secbed: 1
+summary: Our BitTorrent peer, with network coding and signatures
+image: torrent
+options:
+  tracker: {type: node, roles: [torrent-tracker], default: tracker}
+  holds: {type: size, optional: true, help: "The size of the tracker's file, on a node that is to seed it"}
+  coding: {type: choice, choices: [secure, unsigned, "off"], default: secure}
+  pollute: {type: choice, choices: [noise, pairs], optional: true, help: Spoil everything that is sent}
+setup:
+  - [secbed-torrent, lab, content, "--dir={state}", "--size={holds}"]
+programs:
+  peer:
+    command: [secbed-torrent, lab, peer, "{peers}/{tracker}/swarm.torrent", "--dir={state}",
+              "--listen={address}:6881", "--coding={coding}", "--pollute={pollute}"]
+actions:
+  seed:
+    summary: Join as a seed, until the next action or until enough is uploaded
+    deadline: 3h
+    options:
+      copies: {type: number, optional: true, help: Leave after uploading this many times the file's size}
+    measures:
+      copies: {unit: number, last: copies}
+      stayed: {unit: s, last: stayed}
+  get:
+    summary: Join with nothing, download the file and leave
+    deadline: 3h
+    options:
+      for: {type: duration, default: 10min, help: Leave unfinished after this long}
+      spread: {type: duration, default: 0s, help: Join at a random time within this}
+      stay: {type: flag, default: false, help: Seed after finishing}
+      polluters: {type: nodes, default: [], help: "Who really pollutes, only to score the bans"}
+    measures:
+      finished: {unit: ratio, mean: finished}
+      correct: {unit: ratio, mean: correct, help: The share of peers that end with the file's very bytes}
+      finish_min: {unit: s, min: finish_time}
+      finish_p50: {unit: s, p50: finish_time}
+      finish_p90: {unit: s, p90: finish_time}
+      finish_max: {unit: s, max: finish_time}
+      useless: {unit: ratio, mean: useless, help: Chunks or blocks that came whole and brought nothing new}
+      declined: {unit: ratio, mean: declined, help: Offers that would have been useless}
+      batch: {unit: number, mean: batch, help: Chunks verified together}
+      polluted: {unit: count, sum: polluted, help: Chunks and pieces thrown away as bad}
+      ruined: {unit: count, sum: ruined, help: Generations that decoded to garbage}
+      polluters_met: {unit: count, count: polluter_banned, help: Pairs of a peer and a polluter whose data it checked}
+      polluters_banned: {unit: ratio, mean: polluter_banned}
+      honest_banned: {unit: count, sum: honest_banned}
+  leave:
+    summary: Stop seeding

@@ -1,0 +1,26 @@
+secbed: 1
+summary: Publishes a torrent of pseudo-random bytes, and tracks it with opentracker
+image: torrent
+options:
+  size: {type: size, default: 8MiB, min: 1B}
+  block: {type: size, default: 64KiB, help: A power of two from 16KiB to 4MiB}
+  generation: {type: text, default: "32", help: "The blocks that are coded together, or `whole`"}
+setup:
+  - [secbed-torrent, lab, publish, "--dir={state}", "--public={public}", "--size={size}", "--block={block}",
+     "--generation={generation}", "--tracker=http://{node}:6969/announce"]
+programs:
+  opentracker:
+    command: [opentracker, -i, "{address}", -p, "6969", -d, "{peers}/{node}", -w, whitelist]
+    control: false
+actions:
+  bound:
+    summary: Work out the least time in which the uplinks could bring the file to every peer
+    command: [secbed-torrent, lab, bound, "{peers}/{node}/swarm.torrent", "--peers={crowd}", "--uplink={uplink}",
+              "--seed-uplink={seed_uplink}"]
+    options:
+      crowd: {type: integer, min: 1, help: The number of peers that download}
+      uplink: {type: rate}
+      seed_uplink: {type: rate}
+    measures:
+      plain: {unit: s, last: plain, help: For the file's bytes with TCP/IP headers}
+      coded: {unit: s, last: coded, help: "For coded chunks, with their packing, coefficients and signatures too"}

@@ -1,0 +1,40 @@
+secbed: 1
+title: The seed leaves early
+description: >
+  The seed uploads little more than one copy and goes. Visitors come, take some of it and go too, so what
+  only they held is lost. If the rest cannot finish from one another, they wait until the seed is back.
+params:
+  client: torrent-secure
+  peers: 10
+  visitors: 3
+  size: 8MiB
+  block: 64KiB
+  generation: 32
+  uplink: 200kB/s
+  copies: 1.1
+  visit: 10s
+  spread: 25s
+  back: 80s
+sweep:
+  client: [torrent-libtorrent, torrent-plain, torrent-unsigned, torrent-secure]
+short: {client: torrent-secure, peers: 3, visitors: 1, size: 1MiB, block: 32KiB, uplink: 400kB/s, visit: 1s, spread: 1s, back: 5s}
+nodes:
+  tracker: {role: torrent-tracker, with: {size: $size, block: $block, generation: $generation}}
+  origin: {role: $client, uplink: $uplink, with: {holds: $size}}
+  peer: {role: $client, count: $peers, uplink: $uplink}
+  visitor: {role: $client, count: $visitors, uplink: $uplink}
+links:
+  - {mesh: [tracker, origin, peer, visitor]}
+timeline:
+  - {at: 0s, node: origin, do: seed, with: {copies: $copies}, as: first}
+  - {at: 0s, node: tracker, do: bound, with: {crowd: $peers, uplink: $uplink, seed_uplink: $uplink}, as: bound}
+  - {at: 1s, node: peer, do: get, with: {stay: true}, as: crowd, say: The crowd arrives}
+  - {at: 1s, node: visitor, do: get, with: {for: $visit, spread: $spread}}
+  - {at: $back, until: first.copies > 1, within: 1h}
+  - {at: $back, node: origin, do: seed, say: The seed is back}
+expect:
+  - crowd.correct == 100%
+  - first.copies < 1.25
+tables:
+  - title: Finish times beside their lower bounds
+    measures: [bound.plain, bound.coded, first.stayed, crowd.finish_min, crowd.finish_p50, crowd.finish_p90, crowd.finish_max]

@@ -1,0 +1,33 @@
+secbed: 1
+title: Polluters in the swarm
+description: >
+  A tenth of the peers pose as seeds and spoil all that they send. One kind adds noise to each chunk. The
+  other sends pairs whose errors cancel if a batch is summed with equal weights. Plain pieces are spoilt too.
+params: {client: torrent-secure, peers: 18, each_kind: 1, size: 4MiB, block: 64KiB, generation: 32, uplink: 150kB/s, limit: 70s}
+sweep:
+  client: [torrent-libtorrent, torrent-plain, torrent-unsigned, torrent-secure]
+short: {client: torrent-secure, peers: 3, size: 512KiB, block: 16KiB, generation: 16, uplink: 400kB/s}
+nodes:
+  tracker: {role: torrent-tracker, with: {size: $size, block: $block, generation: $generation}}
+  origin: {role: $client, uplink: $uplink, with: {holds: $size}}
+  peer: {role: $client, count: $peers, uplink: $uplink}
+  noise: {role: torrent-secure, count: $each_kind, uplink: $uplink, with: {holds: $size, pollute: noise}}
+  pairs: {role: torrent-secure, count: $each_kind, uplink: $uplink, with: {holds: $size, pollute: pairs}}
+links:
+  - {mesh: [tracker, origin, peer, noise, pairs]}
+timeline:
+  - {at: 0s, node: [origin, noise, pairs], do: seed}
+  - {at: 0s, node: tracker, do: bound, with: {crowd: $peers, uplink: $uplink, seed_uplink: $uplink}, as: bound}
+  - {at: 1s, node: peer, do: get, with: {for: $limit, polluters: [noise, pairs]}, as: crowd, say: The crowd arrives}
+expect:
+  - {that: crowd.ruined > 0, when: {client: torrent-unsigned}}
+  - {that: crowd.correct == 0%, when: {client: torrent-unsigned}}
+  - {that: crowd.correct == 100%, when: {client: [torrent-plain, torrent-secure]}}
+  - {that: crowd.polluters_banned == 100%, when: {client: [torrent-plain, torrent-secure]}}
+  - {that: crowd.honest_banned == 0, when: {client: [torrent-plain, torrent-secure]}}
+  - {that: crowd.ruined == 0, when: {client: torrent-secure}}
+tables:
+  - title: Finish times beside their lower bounds
+    measures: [bound.plain, bound.coded, crowd.correct, crowd.finish_min, crowd.finish_p50, crowd.finish_max]
+  - title: Pollution
+    measures: [crowd.polluted, crowd.ruined, crowd.polluters_met, crowd.polluters_banned, crowd.honest_banned]

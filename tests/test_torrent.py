@@ -1,0 +1,271 @@
+"""secbed-torrent as a user runs it: alone, with stock clients, and when things go wrong."""
+
+import contextlib
+import os
+import random
+import re
+import socket
+import struct
+import subprocess
+import threading
+from pathlib import Path
+
+import pytest
+from helpers import PATIENCE, eventually, means, read_until, record
+from secbed.results.summary import summarise
+
+KIB = 1024
+# Shares a torrent with libtorrent, from Debian's Python, and says when it has all of it.
+LIBTORRENT = """
+import sys, time, libtorrent as lt
+torrent, folder, port = sys.argv[1:]
+off = dict.fromkeys("enable_dht enable_lsd enable_upnp enable_natpmp enable_outgoing_utp".split(), False)
+session = lt.session(off | {"listen_interfaces": f"127.0.0.1:{port}", "dht_bootstrap_nodes": ""})
+handle = session.add_torrent({"ti": lt.torrent_info(torrent), "save_path": folder, "flags": 0})
+while not handle.status().is_seeding:
+    time.sleep(0.05)
+print("seeding", handle.info_hash(), flush=True)
+time.sleep(600)
+"""
+# libtorrent's default is a hybrid torrent with padding files.
+LIBTORRENT_CREATE = """
+import os, sys, libtorrent as lt
+path, out = sys.argv[1:]
+files = lt.file_storage()
+lt.add_files(files, path)
+torrent = lt.create_torrent(files, 32768)
+lt.set_piece_hashes(torrent, os.path.dirname(path))
+open(out, "wb").write(lt.bencode(torrent.generate()))
+"""
+FOLDER = {"empty": 0, "naïve 名前/one": 1, "naïve 名前/odd": 40 * KIB + 7, "z": 700 * KIB}
+
+
+class Lab:
+    def __init__(self, binary, folder, stack):
+        self.binary, self.folder, self.stack = binary, folder, stack
+        self.source, self.copy, self.torrent = folder / "source", folder / "copy", folder / "t.torrent"
+
+    def write(self, sizes):
+        """One file for a number, or a folder of them."""
+        for name, size in ({"": sizes} if isinstance(sizes, int) else sizes).items():
+            path = self.source / "déjà vu" / name
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_bytes(random.Random(size).randbytes(size))
+        return self.source / "déjà vu"
+
+    def create(self, sizes, *options):
+        return self.run("create", self.write(sizes), "--out", self.torrent, *options).stdout.strip()
+
+    def run(self, *arguments, status=0):
+        done = subprocess.run([self.binary, *arguments], capture_output=True, text=True, timeout=PATIENCE)
+        assert done.returncode == status, done.stderr
+        return done
+
+    def start(self, *command):
+        process = subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
+        self.stack.enter_context(process)
+        self.stack.callback(process.kill)
+        return process
+
+    def seed(self, *options):
+        arguments = ["--dir", self.source, "--listen", "127.0.0.1:0", *options]
+        seed = self.start(self.binary, "seed", self.torrent, *arguments)
+        return re.search(r"listening on (\S+)", read_until(seed, "listening"))[1]
+
+    def get(self, *options, status=0):
+        return self.run("get", self.torrent, "--dir", self.copy, *options, status=status).stderr
+
+    def aria2(self, folder, port, *options):
+        off = ["--enable-dht=false", "--enable-dht6=false", "--bt-enable-lpd=false", "--disable-ipv6"]
+        here = ["--interface=127.0.0.1", f"--listen-port={port}", f"--dir={folder}"]
+        return self.start("aria2c", "--no-conf", *off, *here, *options, self.torrent)
+
+    def assert_copied(self):
+        assert contents(self.copy) == contents(self.source)
+
+
+@pytest.fixture
+def lab(bin_folder, tmp_path):
+    with contextlib.ExitStack() as stack:
+        yield Lab(bin_folder / "secbed-torrent", tmp_path, stack)
+
+
+def contents(folder):
+    return {path.relative_to(folder): path.is_dir() or path.read_bytes() for path in folder.rglob("*")}
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        return server.getsockname()[1]
+
+
+def dial(address):
+    host, port = address.split(":")
+    return socket.create_connection((host, int(port)), timeout=PATIENCE)
+
+
+def figure(log, name):
+    return int(re.search(rf"{name}=(\d+)", log)[1])
+
+
+def throttled(lab, address, limit):
+    """The address of a relay for one connection, which passes only `limit` bytes from `address`."""
+    server = lab.stack.enter_context(socket.create_server(("127.0.0.1", 0)))
+
+    def copy(source, target, left):
+        with contextlib.suppress(OSError):
+            while left and (data := source.recv(min(left, 64 * KIB))):
+                target.sendall(data)
+                left -= len(data)
+
+    def relay():
+        with server.accept()[0] as near, dial(address) as far:
+            threading.Thread(target=copy, args=(far, near, limit), daemon=True).start()
+            copy(near, far, 1 << 40)
+
+    threading.Thread(target=relay, daemon=True).start()
+    return f"127.0.0.1:{server.getsockname()[1]}"
+
+
+@pytest.mark.parametrize("sizes", [0, 1, 31, 16 * KIB, 600 * KIB + 1, FOLDER], ids=str)
+def test_any_size_and_name_round_trips(lab, sizes):
+    lab.create(sizes)
+    log = lab.get("--peer", lab.seed())
+    lab.assert_copied()
+    assert (figure(log, "chunks") > 0) == (sizes != 0)
+
+
+def test_one_generation_of_large_blocks_decodes_in_stripes(lab):
+    lab.create(3000 * KIB, "--generation", "whole", "--block", "256KiB")
+    assert figure(lab.get("--peer", lab.seed()), "chunks") == 12
+    lab.assert_copied()
+
+
+def test_the_torrent_is_under_1_percent_of_128_mb_and_its_key_is_fresh(lab):
+    with (lab.folder / "zeros").open("wb") as file:
+        file.truncate(128_000_000)
+    lab.run("create", lab.folder / "zeros", "--out", lab.torrent)
+    assert lab.torrent.stat().st_size < 1_280_000
+    assert lab.create(100) != lab.create(100)
+
+
+def test_libtorrent_downloads_from_us(lab):
+    infohash, port = lab.create(FOLDER), free_port()
+    stock = lab.start("/usr/bin/python3", "-c", LIBTORRENT, lab.torrent, lab.copy, str(port))
+    lab.seed("--peer", f"127.0.0.1:{port}")
+    assert infohash in read_until(stock, "seeding")
+    eventually(lambda: contents(lab.copy) == contents(lab.source))
+
+
+@pytest.mark.parametrize("maker", ["secbed", "libtorrent"])
+def test_we_download_from_libtorrent(lab, maker):
+    if maker == "secbed":
+        lab.create(FOLDER)
+    else:
+        subprocess.run(
+            ["/usr/bin/python3", "-c", LIBTORRENT_CREATE, lab.write(FOLDER), lab.torrent], check=True
+        )
+    port = free_port()
+    read_until(lab.start("/usr/bin/python3", "-c", LIBTORRENT, lab.torrent, lab.source, str(port)), "seeding")
+    assert figure(lab.get("--peer", f"127.0.0.1:{port}"), "chunks") == 0
+    lab.assert_copied()
+
+
+def test_aria2_downloads_from_us(lab):
+    lab.create(FOLDER)
+    port = free_port()
+    stock = lab.aria2(lab.copy, port, "--seed-time=0")
+    lab.seed("--peer", f"127.0.0.1:{port}")
+    assert stock.wait(PATIENCE) == 0
+    lab.assert_copied()
+
+
+def test_we_download_from_aria2(lab):
+    lab.create(FOLDER)
+    port = free_port()
+    lab.aria2(lab.source, port, "--check-integrity", "--seed-ratio=0")
+    lab.get("--peer", f"127.0.0.1:{port}")
+    lab.assert_copied()
+
+
+def test_a_download_resumes_after_kill_9_from_its_sound_chunks(lab):
+    lab.create(640 * KIB, "--block", "16KiB")
+    seed = lab.seed()
+    first = lab.start(
+        lab.binary, "get", lab.torrent, "--dir", lab.copy, "--peer", throttled(lab, seed, 300 * KIB)
+    )
+    record_size = 33 * 32 + 529 * 32
+    [spool] = eventually(lambda: [f for f in lab.copy.glob(".*/0.*") if f.stat().st_size >= 10 * record_size])
+    assert "another process" in lab.get("--peer", seed, status=1)
+    first.kill()
+    first.wait()
+    stored = bytearray(spool.read_bytes()[: 10 * record_size - 1])
+    stored[3 * record_size - 20] ^= 1
+    spool.write_bytes(stored)
+
+    # The tenth record is torn and the third is spoilt.
+    assert figure(lab.get("--peer", seed), "chunks") == 40 - 8
+    lab.assert_copied()
+
+
+def test_a_full_disk_is_named_and_the_download_resumes(lab):
+    lab.create(1024 * KIB, "--generation", "8")
+    lab.copy.mkdir()
+    script = """
+        mount -t tmpfs -o size=600k tmpfs "$1"
+        ! "$0" get "$2" --dir "$1" --peer "$3" || exit 9
+        mount -o remount,size=4m "$1"
+        "$0" get "$2" --dir "$1" --peer "$3" && diff -r "$1" "$4"
+    """
+    private = ["unshare", "--mount", *["--map-root-user"] * (os.geteuid() != 0)]
+    command = [*private, "sh", "-ec", script, lab.binary, lab.copy, lab.torrent, lab.seed(), lab.source]
+    done = subprocess.run(command, capture_output=True, text=True, timeout=PATIENCE)
+    assert done.returncode == 0, done.stderr
+    assert "the disk is full" in done.stderr
+    assert 0 < figure(done.stderr, "chunks") < 64
+
+
+def test_bad_and_silent_peers_cost_only_their_connections(lab):
+    infohash, seed = lab.create(100 * KIB), lab.seed()
+    hello = b"\x13BitTorrent protocol" + bytes(8) + bytes.fromhex(infohash) + b"x" * 20
+    lab.stack.enter_context(dial(seed))
+    for junk in [b"?" * 68, hello + b"\xff" * 4, hello + struct.pack(">IBIII", 13, 6, 99, 0, 1)]:
+        with dial(seed) as connection, contextlib.suppress(ConnectionResetError):
+            connection.sendall(junk)
+            while connection.recv(KIB):
+                pass
+    lab.get("--peer", seed)
+    lab.assert_copied()
+
+
+def test_mistakes_are_named_and_lose_nothing(lab):
+    lab.create(40 * KIB)
+    seed, other = lab.seed(), lab.copy / "déjà vu"
+    assert "give --peer" in lab.get(status=1)
+    other.write_text("my notes")
+    for state in lab.copy.glob(".secbed-*"):
+        state.rmdir()
+    assert "holds something else" in lab.get("--peer", seed, status=1)
+    assert "shorter" in lab.run("seed", lab.torrent, "--dir", lab.copy, "--peer", seed, status=1).stderr
+    assert "among the files" in lab.run("create", other, "--out", other, status=1).stderr
+    assert other.read_text() == "my notes"
+
+    lab.torrent.write_bytes(
+        b"d4:infod6:lengthi1e4:name4:../x12:piece lengthi1e6:pieces20:" + bytes(20) + b"ee"
+    )
+    assert "escape the download folder" in lab.get("--peer", seed, status=1)
+    assert not Path(lab.folder, "x").exists()
+
+
+@pytest.mark.parametrize(
+    ("scenario", "client", "settings"),
+    [
+        ("torrent-pollution", "torrent-unsigned", {"limit": "4s"}),
+        ("torrent-swarm", "torrent-libtorrent", {}),
+    ],
+)
+def test_the_control_and_the_baseline_play(scenario, client, settings):
+    small = {"client": client, "peers": 2, "size": "512KiB", "block": "16KiB", "uplink": "400kB/s"}
+    summary = summarise([[record(scenario, settings=small | settings)]], None)
+    assert summary.ok, summary.variants[0].expectations
+    assert means(summary.variants[0].model_dump())["crowd.correct"] == (client != "torrent-unsigned")
