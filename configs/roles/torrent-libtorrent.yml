@@ -2,7 +2,7 @@ secbed: 1
 summary: Stock libtorrent, without DHT, local discovery or port mapping
 include: [torrent-plain]
 options:
-  super_seeding: {type: flag, default: false, help: Seed as in BEP 16}
+  super_seeding: {type: flag, default: true, help: "Seed as in BEP 16, which spares a lone seed repeats"}
 programs:
   peer:
     command: [secbed-libtorrent, "{peers}/{tracker}/swarm.torrent", "--dir={state}", "--listen={address}:6881",
