@@ -66,7 +66,6 @@ struct Session {
 }
 
 struct Attempt {
-    /// The SHA-256 of the hello, which is also the end of its name.
     id: [u8; 32],
     sent: Millis,
     state: Opener,
@@ -164,7 +163,14 @@ impl Initiator {
     }
 
     /// Replaces `out` with a payload that asks for a new session. The present one stays in use.
-    pub fn hello(&mut self, now: Millis, out: &mut Vec<u8>) -> Result<(), SealError> {
+    ///
+    /// `identify` gives the id under which the payload's answer will come.
+    pub fn hello(
+        &mut self,
+        now: Millis,
+        out: &mut Vec<u8>,
+        identify: impl FnOnce(&[u8]) -> [u8; 32],
+    ) -> Result<(), SealError> {
         out.clear();
         let state = match &self.credentials {
             Credentials::PublicKey(..) => return Err(SealError::NoSession),
@@ -189,7 +195,7 @@ impl Initiator {
                 Opener::Noise(state.expect("the pattern, keys and sizes are fixed").into())
             }
         };
-        let id = Sha256::digest(out).into();
+        let id = identify(out);
         self.attempts.push_front(Attempt {
             id,
             sent: now,
@@ -199,7 +205,7 @@ impl Initiator {
         Ok(())
     }
 
-    /// Whether `id` is the SHA-256 of a hello that waits for its answer.
+    /// Whether `id` is that of a hello that waits for its answer.
     pub fn awaits(&self, id: &[u8; 32]) -> bool {
         self.attempts.iter().any(|attempt| attempt.id == *id)
     }

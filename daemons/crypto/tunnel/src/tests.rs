@@ -1,5 +1,4 @@
 use proptest::prelude::{any, prop, proptest};
-use sha2::{Digest, Sha256};
 
 use crate::reply::{self, Answer};
 use crate::sodium::Cipher;
@@ -50,7 +49,7 @@ impl Pair {
         else {
             panic!("no welcome");
         };
-        let id = Sha256::digest(&hello).into();
+        let id = [7; 32];
         welcome[40] ^= 1;
         assert_eq!(
             self.initiator.handle_welcome(&id, &welcome),
@@ -62,7 +61,7 @@ impl Pair {
 
     fn first_message(&mut self, now: Millis) -> Vec<u8> {
         let mut out = Vec::new();
-        if self.initiator.hello(now, &mut out).is_err() {
+        if self.initiator.hello(now, &mut out, |_| [7; 32]).is_err() {
             self.initiator
                 .seal(b"interest", Padding::Off, 999, now, &mut out)
                 .unwrap();

@@ -1,0 +1,63 @@
+secbed: 1
+summary: Either end of CCVPN tunnels, or both, named /gateway/NODE
+include: [ccvpn-node]
+relays: true
+announces: ["{protocol}:/gateway/{node}"]
+options:
+  inside: {type: nodes, help: The neighbours in its trusted domain. All others are outside}
+  tunnels_to: {type: nodes, default: [], help: The gateways that it asks. Several share the load}
+  serves: {type: nodes, default: [], help: The gateways that may ask it}
+  private: {type: texts, default: [/private], help: The prefixes that go into its tunnels}
+  mode:
+    type: choice
+    choices: [handshake, public-key, shared-key, "off"]
+    default: handshake
+    help: How tunnels are keyed. With `off` the node is a plain forwarder
+  padding: {type: choice, choices: [buckets, fixed, "off"], default: buckets}
+  interest_size: {type: size, default: 256B, min: 32B, max: 65535B, help: What fixed padding fills Interests to}
+  content_size: {type: size, default: 10500B, min: 32B, max: 65535B, help: What fixed padding fills content to}
+  workers: {type: integer, default: 1, min: 1, max: 64}
+  rekey: {type: duration, default: 2min, min: 500ms, max: 2min}
+  without:
+    type: choice
+    choices: [nothing, tunnel, padding, rotating-tags, puzzles]
+    default: nothing
+    help: The defence that is taken away, as the control of an attack
+setup:
+  - [secbed-ccvpn, lab, set-up-gateway, "--state={state}", "--public={public}"]
+programs:
+  gateway:
+    command:
+      - secbed-ccvpn
+      - lab
+      - gateway
+      - --node={node}
+      - --address={address}
+      - --state={state}
+      - --peers={peers}
+      - --protocol={protocol}
+      - --transport={transport}
+      - --route={route.via},{route.prefix}
+      - --inside={inside}
+      - --tunnel-to={tunnels_to}
+      - --serve={serves}
+      - --private={private}
+      - --mode={mode}
+      - --padding={padding}
+      - --interest-size={interest_size}
+      - --content-size={content_size}
+      - --workers={workers}
+      - --rekey={rekey}
+      - --without={without}
+measures:
+  encapsulation: {unit: s, p50: interest_encapsulated, help: Algorithm 1}
+  decapsulation: {unit: s, p50: interest_decapsulated, help: Algorithm 2}
+  encryption: {unit: s, p50: content_encrypted, help: Algorithm 3}
+  decryption: {unit: s, p50: content_decrypted, help: Algorithm 4}
+  served: {unit: count, increase: 'ccvpn_events_total{event="content_encrypted"}'}
+  sessions: {unit: count, increase: 'ccvpn_events_total{event="session_started"}'}
+  challenges: {unit: count, increase: 'ccvpn_events_total{event="challenge"}'}
+  public_key_operations: {unit: count, increase: ccvpn_public_key_operations_total}
+  forged: {unit: count, increase: 'ccvpn_drops_total{reason="forged"}'}
+  dropped: {unit: count, increase: ccvpn_drops_total}
+  peak_pending: {unit: count, peak: ccvpn_pending_interests}

@@ -1,0 +1,355 @@
+//! The gateway's configuration file, and its checked form.
+
+use std::collections::BTreeMap;
+use std::net::IpAddr;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use anyhow::{Context, anyhow, bail, ensure};
+use secbed_faces::{Endpoint, Protocol};
+use secbed_gateway::TunnelSettings;
+use secbed_tunnel::{
+    Credentials, KeyPair, MAX_REKEY_INTERVAL, Padding, Policy, PublicKey, Responder, puzzle,
+};
+use serde::Deserialize;
+
+use crate::keys::read_secret;
+use crate::reader::format_of;
+
+const MAX_WORKERS: usize = 64;
+const MAX_GATEWAY_NAME: usize = 1024;
+const MAX_SHARED_KEYS: usize = 1024;
+const PUZZLES: puzzle::Settings = puzzle::Settings {
+    free_rate: 100,
+    bits: 14,
+};
+
+#[derive(Default, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct File {
+    pub version: u32,
+    pub protocol: Option<String>,
+    pub private_key: Option<PathBuf>,
+    pub workers: Option<usize>,
+    pub padding: Option<PaddingSection>,
+    pub inside: Option<InsideSection>,
+    #[serde(default)]
+    pub tunnel: Vec<TunnelSection>,
+    pub serve: Option<ServeSection>,
+}
+
+#[derive(Deserialize)]
+#[serde(
+    untagged,
+    deny_unknown_fields,
+    expecting = r#"padding is "off", "buckets" or { interest = BYTES, content = BYTES }"#
+)]
+pub enum PaddingSection {
+    Named(String),
+    Fixed { interest: u16, content: u16 },
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct InsideSection {
+    pub listen: Vec<String>,
+    pub from: Option<Vec<IpAddr>>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct TunnelSection {
+    pub prefixes: Vec<String>,
+    pub gateway: String,
+    pub via: String,
+    #[serde(default)]
+    pub mode: Mode,
+    pub public_key: Option<String>,
+    pub shared_key: Option<PathBuf>,
+    pub rekey_seconds: Option<f64>,
+    /// Only the testbed sets this, as the control of an attack.
+    #[serde(skip)]
+    pub reveals_key_id: bool,
+}
+
+#[derive(Clone, Copy, Default, Deserialize, Eq, PartialEq)]
+#[serde(rename_all = "kebab-case")]
+pub enum Mode {
+    #[default]
+    Handshake,
+    PublicKey,
+    SharedKey,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct ServeSection {
+    pub name: String,
+    #[serde(default)]
+    pub listen: Vec<String>,
+    pub routes: BTreeMap<String, String>,
+    #[serde(default)]
+    pub allow: Vec<String>,
+    #[serde(default)]
+    pub allow_anyone: bool,
+    #[serde(default)]
+    pub shared_keys: Vec<PathBuf>,
+    pub puzzle_bits: Option<u8>,
+    pub puzzle_free_rate: Option<u32>,
+}
+
+/// Everything that a worker needs, with names, addresses and keys read.
+pub struct Settings {
+    pub protocol: Protocol,
+    pub workers: usize,
+    pub inside: Vec<Endpoint>,
+    /// If set, other senders at the inside listeners count as outside.
+    pub inside_from: Option<Vec<IpAddr>>,
+    pub outside: Vec<Endpoint>,
+    /// Each worker opens the face and fills it in.
+    pub tunnels: Vec<(Endpoint, TunnelSettings)>,
+    pub service: Option<ServiceSettings>,
+}
+
+pub struct ServiceSettings {
+    pub name: Vec<u8>,
+    pub responder: Arc<Responder>,
+    pub routes: Vec<(Vec<u8>, Endpoint)>,
+    pub padding: Padding,
+}
+
+/// What the sections have in common.
+struct Common<'a> {
+    protocol: Protocol,
+    folder: &'a Path,
+    own: Option<KeyPair>,
+}
+
+impl Settings {
+    pub fn load(path: &Path) -> anyhow::Result<Self> {
+        let load = || {
+            let text = std::fs::read_to_string(path)?;
+            // The parser's own message would quote the line, and with it a key pasted there.
+            let file = toml::from_str(&text).map_err(|error: toml::de::Error| {
+                let before = &text.as_bytes()[..error.span().map_or(0, |span| span.start)];
+                let line = 1 + before.iter().filter(|&&byte| byte == b'\n').count();
+                anyhow!("line {line}: {}", error.message())
+            })?;
+            ensure!(
+                !text.contains("ccvpn1-private:") && !text.contains("ccvpn1-shared:"),
+                "it holds a secret key; name the key's file instead"
+            );
+            Self::new(file, path.parent().unwrap_or(path))
+        };
+        load().with_context(|| format!("in {}", path.display()))
+    }
+
+    /// Paths of keys are relative to `folder`.
+    pub fn new(file: File, folder: &Path) -> anyhow::Result<Self> {
+        ensure!(
+            file.version == 1,
+            "this gateway reads version 1, not {}",
+            file.version
+        );
+        let workers = file.workers.unwrap_or(1);
+        ensure!(
+            (1..=MAX_WORKERS).contains(&workers),
+            "workers must be from 1 to {MAX_WORKERS}"
+        );
+        ensure!(
+            !file.tunnel.is_empty() || file.serve.is_some(),
+            "there is neither a [[tunnel]] nor [serve]"
+        );
+        let own = file.private_key.map(|path| read_secret(&folder.join(path)));
+        let common = Common {
+            protocol: file.protocol.as_deref().unwrap_or("ccnx").parse()?,
+            folder,
+            own: own.transpose()?,
+        };
+        let (interests, content) = paddings(file.padding)?;
+        let (listen, inside_from) = file
+            .inside
+            .map(|it| (it.listen, it.from))
+            .unwrap_or_default();
+        let inside = common.endpoints(&listen).context("in [inside]")?;
+        ensure!(
+            file.tunnel.is_empty() || !inside.is_empty(),
+            "a [[tunnel]] needs [inside] with `listen`"
+        );
+        let listen = file.serve.as_ref().map_or(&[][..], |serve| &serve.listen);
+        let outside = common.endpoints(listen).context("in [serve]")?;
+        ensure!(
+            file.serve.is_none() || !outside.is_empty() || inside_from.is_some(),
+            "[serve] needs `listen`"
+        );
+        let tunnels = (1..).zip(&file.tunnel).map(|(number, section)| {
+            (common.tunnel(section, interests))
+                .with_context(|| format!("in [[tunnel]] number {number}"))
+        });
+        let service = file.serve.map(|section| common.service(&section, content));
+        Ok(Self {
+            protocol: common.protocol,
+            workers,
+            inside,
+            inside_from,
+            outside,
+            tunnels: tunnels.collect::<anyhow::Result<_>>()?,
+            service: service.transpose().context("in [serve]")?,
+        })
+    }
+}
+
+impl Common<'_> {
+    fn tunnel(
+        &self,
+        section: &TunnelSection,
+        padding: Padding,
+    ) -> anyhow::Result<(Endpoint, TunnelSettings)> {
+        let credentials = match (section.mode, &section.public_key, &section.shared_key) {
+            (Mode::SharedKey, None, Some(path)) => {
+                Credentials::Shared(read_secret(&self.folder.join(path))?)
+            }
+            (Mode::SharedKey, ..) => bail!("this mode takes `shared_key` and no `public_key`"),
+            (mode, Some(key), None) => {
+                let theirs: PublicKey = key.parse().context("in `public_key`")?;
+                let own = self.own.clone().context("this mode needs `private_key`")?;
+                ensure!(
+                    theirs != own.public(),
+                    "`public_key` is this gateway's own, not the far one's"
+                );
+                match mode {
+                    Mode::PublicKey => Credentials::PublicKey(own, theirs),
+                    _ => Credentials::Handshake(own, theirs),
+                }
+            }
+            _ => bail!("this mode takes `public_key` and no `shared_key`"),
+        };
+        let rekey = section
+            .rekey_seconds
+            .map_or(MAX_REKEY_INTERVAL, |it| (it * 1000.0) as u64);
+        ensure!(
+            (500..=MAX_REKEY_INTERVAL).contains(&rekey),
+            "`rekey_seconds` must be from 0.5 to 120"
+        );
+        ensure!(!section.prefixes.is_empty(), "`prefixes` is empty");
+        let settings = TunnelSettings {
+            prefixes: section
+                .prefixes
+                .iter()
+                .map(|uri| self.name(uri))
+                .collect::<anyhow::Result<_>>()?,
+            gateway: self.gateway_name(&section.gateway)?,
+            face: 0,
+            credentials,
+            padding,
+            rekey,
+            reveals_key_id: section.reveals_key_id,
+        };
+        Ok((self.endpoint(&section.via)?, settings))
+    }
+
+    fn service(&self, section: &ServeSection, padding: Padding) -> anyhow::Result<ServiceSettings> {
+        let uses_public_keys = section.allow_anyone || !section.allow.is_empty();
+        ensure!(
+            uses_public_keys || !section.shared_keys.is_empty(),
+            "nobody may connect: set `allow`, `shared_keys` or `allow_anyone`"
+        );
+        ensure!(
+            !section.allow_anyone || section.allow.is_empty(),
+            "`allow` has no effect beside `allow_anyone`"
+        );
+        ensure!(
+            self.own.is_some() || !uses_public_keys,
+            "`allow` and `allow_anyone` need `private_key`"
+        );
+        ensure!(
+            section.shared_keys.len() <= MAX_SHARED_KEYS,
+            "there are more than {MAX_SHARED_KEYS} shared keys"
+        );
+        ensure!(!section.routes.is_empty(), "`routes` is empty");
+        let puzzles = puzzle::Settings {
+            free_rate: section.puzzle_free_rate.unwrap_or(PUZZLES.free_rate),
+            bits: section.puzzle_bits.unwrap_or(PUZZLES.bits),
+        };
+        ensure!(
+            puzzles.bits <= puzzle::MAX_BITS,
+            "`puzzle_bits` must be at most {}",
+            puzzle::MAX_BITS
+        );
+        let allowed = section
+            .allow
+            .iter()
+            .map(|key| key.parse())
+            .collect::<Result<_, _>>();
+        let shared_keys = section
+            .shared_keys
+            .iter()
+            .map(|path| read_secret(&self.folder.join(path)));
+        let policy = Policy {
+            allowed: Some(allowed.context("in `allow`")?).filter(|_| !section.allow_anyone),
+            shared_keys: shared_keys.collect::<anyhow::Result<_>>()?,
+            puzzles: Some(puzzles).filter(|it| it.bits > 0),
+        };
+        let routes = section
+            .routes
+            .iter()
+            .map(|(uri, via)| Ok((self.name(uri)?, self.endpoint(via)?)));
+        Ok(ServiceSettings {
+            name: self.gateway_name(&section.name)?,
+            responder: Responder::new(self.own.clone().unwrap_or_else(KeyPair::random), &policy)
+                .into(),
+            routes: routes.collect::<anyhow::Result<_>>()?,
+            padding,
+        })
+    }
+
+    fn name(&self, uri: &str) -> anyhow::Result<Vec<u8>> {
+        format_of(self.protocol)
+            .name(uri)
+            .map_err(anyhow::Error::msg)
+    }
+
+    fn gateway_name(&self, uri: &str) -> anyhow::Result<Vec<u8>> {
+        let name = self.name(uri)?;
+        ensure!(
+            (1..=MAX_GATEWAY_NAME).contains(&name.len()),
+            "a gateway's name has 1 to {MAX_GATEWAY_NAME} bytes"
+        );
+        Ok(name)
+    }
+
+    fn endpoint(&self, uri: &str) -> anyhow::Result<Endpoint> {
+        Ok(Endpoint {
+            protocol: self.protocol,
+            address: uri.parse()?,
+        })
+    }
+
+    fn endpoints(&self, uris: &[String]) -> anyhow::Result<Vec<Endpoint>> {
+        uris.iter().map(|uri| self.endpoint(uri)).collect()
+    }
+}
+
+/// Of Interests, and of content.
+fn paddings(section: Option<PaddingSection>) -> anyhow::Result<(Padding, Padding)> {
+    Ok(match section {
+        None => (Padding::Buckets, Padding::Buckets),
+        Some(PaddingSection::Named(name)) if name == "buckets" => {
+            (Padding::Buckets, Padding::Buckets)
+        }
+        Some(PaddingSection::Named(name)) if name == "off" => (Padding::Off, Padding::Off),
+        Some(PaddingSection::Named(name)) => {
+            bail!("the padding `{name}` is neither `off` nor `buckets`")
+        }
+        Some(PaddingSection::Fixed { interest, content }) => {
+            ensure!(
+                interest.min(content) >= 32,
+                "no packet fits a padding below 32 bytes"
+            );
+            (
+                Padding::Fixed(interest.into()),
+                Padding::Fixed(content.into()),
+            )
+        }
+    })
+}

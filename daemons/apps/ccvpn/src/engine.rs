@@ -1,0 +1,242 @@
+//! The gateway's workers. Each has its own pending state and outgoing sockets, so a reply comes
+//! back to the worker that asked. They share the listeners and the responder.
+
+use std::sync::{Arc, LazyLock};
+use std::time::{Duration, Instant};
+
+use prometheus::{
+    IntCounter, IntGauge, register_int_counter, register_int_counter_vec, register_int_gauge,
+};
+use secbed_faces::{Address, Endpoint, FaceId, Faces, Inbox, Listener, Origin};
+use secbed_gateway::{Gateway, Note, Output, Service, Side, TunnelSettings};
+use secbed_runtime::{Daemon, DaemonArgs, Samples};
+
+use crate::config::Settings;
+use crate::reader::{Malformed, Reader, format_of};
+use crate::{on_threads, unix_milliseconds};
+
+const TICK: Duration = Duration::from_millis(50);
+/// One packet in this many, on average, is timed for the paper's figure 3.
+const TIMED: u8 = 64;
+
+struct Metrics {
+    notes: Vec<IntCounter>,
+    public_key_operations: IntCounter,
+    pending: IntGauge,
+    sessions: IntGauge,
+}
+
+static METRICS: LazyLock<Metrics> =
+    LazyLock::new(|| Metrics::register().expect("each metric is registered once"));
+
+struct Worker {
+    settings: Arc<Settings>,
+    gateway: Gateway,
+    sockets: Sockets,
+    reader: Reader,
+    /// The numbers of the inside listeners, and of the faces that we opened to the inside.
+    inside: Vec<u64>,
+    samples: Samples,
+    until_timed: u8,
+    reported_pending: usize,
+}
+
+struct Sockets {
+    faces: Faces,
+    last_note: Note,
+}
+
+pub async fn run(settings: Settings, args: DaemonArgs) -> anyhow::Result<()> {
+    let daemon = Daemon::new(args)?;
+    let inside = settings.inside.iter().map(|it| (Side::Inside, it));
+    let mut listeners = Vec::new();
+    for (side, endpoint) in inside.chain(settings.outside.iter().map(|it| (Side::Outside, it))) {
+        let listener = Listener::bind(endpoint)?;
+        tracing::info!("listening on {} ({side:?})", listener.endpoint());
+        listeners.push((side, listener));
+    }
+    LazyLock::force(&METRICS);
+    daemon.readiness().set();
+    let (settings, samples, shared) = (Arc::new(settings), daemon.samples(), listeners.clone());
+    let workers = on_threads(settings.workers, move || {
+        Worker::new(&settings, &shared, samples.clone())?.run()
+    });
+    let outcome = daemon.run(workers).await;
+    listeners.iter().for_each(|(_, listener)| listener.unlink());
+    outcome
+}
+
+impl Worker {
+    fn new(
+        settings: &Arc<Settings>,
+        listeners: &[(Side, Listener)],
+        samples: Samples,
+    ) -> anyhow::Result<Self> {
+        let (mut faces, mut inside) = (Faces::new()?, Vec::new());
+        for (side, listener) in listeners {
+            let number = faces.listen(listener.clone())?;
+            inside.extend((*side == Side::Inside).then_some(number));
+        }
+        let mut face_to = |via: &Endpoint, side| {
+            let is_inside = |face: &FaceId| inside.contains(face) == (side == Side::Inside);
+            let same = faces.iter().filter(|(_, face)| face.remote == *via);
+            if let Some(face) = same.map(|(id, _)| id).find(is_inside) {
+                return Ok(face);
+            }
+            let face = faces.connect(via, Origin::Permanent)?;
+            inside.extend((side == Side::Inside).then_some(face));
+            anyhow::Ok(face)
+        };
+        let mut tunnels = Vec::new();
+        for (via, tunnel) in &settings.tunnels {
+            tunnels.push(TunnelSettings {
+                face: face_to(via, Side::Outside)?,
+                ..tunnel.clone()
+            });
+        }
+        let service = settings.service.as_ref().map(|it| {
+            let routes = it
+                .routes
+                .iter()
+                .map(|(prefix, via)| Ok((prefix.clone(), face_to(via, Side::Inside)?)));
+            anyhow::Ok(Service {
+                name: it.name.clone(),
+                responder: it.responder.clone(),
+                routes: routes.collect::<anyhow::Result<_>>()?,
+                padding: it.padding,
+            })
+        });
+        let format = format_of(settings.protocol);
+        Ok(Self {
+            settings: settings.clone(),
+            gateway: Gateway::new(format, tunnels, service.transpose()?),
+            sockets: Sockets {
+                faces,
+                last_note: Note::Malformed,
+            },
+            reader: Reader::new(format),
+            inside,
+            samples,
+            until_timed: 0,
+            reported_pending: 0,
+        })
+    }
+
+    fn run(mut self) -> anyhow::Result<()> {
+        let (mut inbox, mut next_tick) = (Inbox::default(), Instant::now());
+        loop {
+            let is_busy = self.gateway.pending() > 0;
+            let instant = self.sockets.faces.wait(is_busy.then_some(next_tick))?;
+            let now = unix_milliseconds();
+            while self.sockets.faces.receive(&mut inbox) {
+                for (face, bytes) in inbox.packets() {
+                    self.handle(face, bytes, instant, now);
+                }
+            }
+            if instant >= next_tick {
+                next_tick = instant + TICK;
+                self.tick(now);
+            }
+        }
+    }
+
+    fn handle(&mut self, face: FaceId, bytes: &[u8], instant: Instant, now: u64) {
+        let side = self.side(face);
+        let start = (self.until_timed == 0).then(Instant::now);
+        match self.reader.read(face, bytes, instant) {
+            Ok(Some(packet)) => self
+                .gateway
+                .handle(side, face, &packet, now, &mut self.sockets),
+            Ok(None) => return,
+            Err(Malformed) => self.sockets.note(Note::Malformed),
+        }
+        let Some(start) = start else {
+            return self.until_timed -= 1;
+        };
+        if self.sockets.last_note <= Note::ContentDecrypted {
+            let algorithm = Note::LABELS[self.sockets.last_note as usize];
+            self.samples
+                .record(algorithm, start.elapsed().as_secs_f64());
+        }
+        // At random, since Interests and content alternate.
+        self.until_timed = rand::random::<u8>() % (2 * TIMED);
+    }
+
+    /// Anything in doubt is outside.
+    fn side(&self, id: FaceId) -> Side {
+        let is_inside = self.sockets.faces.get(id).is_some_and(|face| {
+            let Some(listener) = face.listener else {
+                return self.inside.contains(&id);
+            };
+            self.inside.contains(&listener)
+                && match (&face.remote.address, &self.settings.inside_from) {
+                    (Address::Udp(peer) | Address::Tcp(peer), Some(from)) => {
+                        from.contains(&peer.ip().to_canonical())
+                    }
+                    _ => true,
+                }
+        });
+        if is_inside {
+            Side::Inside
+        } else {
+            Side::Outside
+        }
+    }
+
+    fn tick(&mut self, now: u64) {
+        self.gateway.tick(now, &mut self.sockets);
+        let before = std::mem::replace(&mut self.reported_pending, self.gateway.pending());
+        METRICS
+            .pending
+            .add(self.reported_pending as i64 - before as i64);
+        if let Some(service) = &self.settings.service {
+            METRICS.sessions.set(service.responder.expire(now) as i64);
+            (METRICS.public_key_operations).inc_by(service.responder.take_public_key_operations());
+        }
+    }
+}
+
+impl Output for Sockets {
+    fn send_with(&mut self, face: FaceId, write: impl FnOnce(&mut Vec<u8>)) {
+        self.faces.send_with(face, write);
+    }
+
+    fn note(&mut self, note: Note) {
+        self.last_note = note;
+        METRICS.notes[note as usize].inc();
+    }
+}
+
+impl Metrics {
+    fn register() -> prometheus::Result<Self> {
+        let events =
+            register_int_counter_vec!("ccvpn_events_total", "Packets handled", &["event"])?;
+        let drops = register_int_counter_vec!(
+            "ccvpn_drops_total",
+            "Packets that went no further",
+            &["reason"]
+        )?;
+        let (handled, dropped) = Note::LABELS.split_at(Note::Malformed as usize);
+        let handled = handled
+            .iter()
+            .map(|label| events.with_label_values(&[label]));
+        Ok(Self {
+            notes: handled
+                .chain(
+                    dropped
+                        .iter()
+                        .map(|label| drops.with_label_values(&[label])),
+                )
+                .collect(),
+            public_key_operations: register_int_counter!(
+                "ccvpn_public_key_operations_total",
+                "Requests from outside that cost public-key work"
+            )?,
+            pending: register_int_gauge!(
+                "ccvpn_pending_interests",
+                "Interests that wait for content"
+            )?,
+            sessions: register_int_gauge!("ccvpn_sessions", "Sessions granted to other gateways")?,
+        })
+    }
+}

@@ -1,0 +1,194 @@
+//! Turns a scenario's options into a gateway's configuration.
+
+use std::net::ToSocketAddrs;
+use std::os::unix::process::CommandExt;
+use std::path::PathBuf;
+use std::process::Command;
+
+use anyhow::Context;
+use secbed_runtime::DaemonArgs;
+use secbed_runtime::files::{write_private, write_public};
+use secbed_tunnel::KeyPair;
+
+use super::{Folders, Network, PORT, Route, gateway_name};
+use crate::config::{
+    File, InsideSection, Mode, PaddingSection, ServeSection, Settings, TunnelSection,
+};
+use crate::{engine, keys};
+
+const PRIVATE_KEY: &str = "gateway.key";
+const PUBLIC_KEY: &str = "gateway.pub";
+
+/// configs/roles/ccvpn-gateway.yml explains these.
+#[derive(clap::Args)]
+pub struct Args {
+    #[arg(long)]
+    node: String,
+    #[arg(long)]
+    address: String,
+    #[arg(long)]
+    state: PathBuf,
+    #[arg(long)]
+    peers: PathBuf,
+    #[command(flatten)]
+    network: Network,
+    #[arg(long)]
+    route: Vec<Route>,
+    #[arg(long)]
+    inside: Vec<String>,
+    #[arg(long)]
+    tunnel_to: Vec<String>,
+    #[arg(long)]
+    serve: Vec<String>,
+    #[arg(long)]
+    private: Vec<String>,
+    #[arg(long, value_parser = ["off", "handshake", "public-key", "shared-key"])]
+    mode: String,
+    #[arg(long, value_parser = ["off", "buckets", "fixed"])]
+    padding: String,
+    #[arg(long)]
+    interest_size: u16,
+    #[arg(long)]
+    content_size: u16,
+    #[arg(long)]
+    workers: usize,
+    #[arg(long)]
+    rekey: f64,
+    #[arg(long, value_parser = ["nothing", "tunnel", "padding", "rotating-tags", "puzzles"])]
+    without: String,
+    #[command(flatten)]
+    daemon: DaemonArgs,
+}
+
+pub fn set_up(folders: &Folders) -> anyhow::Result<()> {
+    let pair = KeyPair::random();
+    write_private(&folders.state.join(PRIVATE_KEY), pair.to_text().as_bytes())?;
+    write_public(
+        &folders.public.join(PUBLIC_KEY),
+        pair.public().to_string().as_bytes(),
+    )
+}
+
+pub async fn run(args: Args) -> anyhow::Result<()> {
+    let mode = match args.mode.as_str() {
+        mode if mode == "off" || args.without == "tunnel" => return args.become_forwarder(),
+        "public-key" => Mode::PublicKey,
+        "shared-key" => Mode::SharedKey,
+        _ => Mode::Handshake,
+    };
+    let mut from = Vec::new();
+    for node in &args.inside {
+        from.extend((node.as_str(), PORT).to_socket_addrs()?.map(|it| it.ip()));
+    }
+    let tunnels = args.tunnel_to.iter().map(|node| args.tunnel(node, mode));
+    let file = File {
+        version: 1,
+        protocol: Some(args.network.protocol.to_string()),
+        private_key: Some(PRIVATE_KEY.into()),
+        workers: Some(args.workers),
+        padding: Some(match args.padding.as_str() {
+            _ if args.without == "padding" => PaddingSection::Named("off".into()),
+            "fixed" => PaddingSection::Fixed {
+                interest: args.interest_size,
+                content: args.content_size,
+            },
+            name => PaddingSection::Named(name.into()),
+        }),
+        inside: Some(InsideSection {
+            listen: vec![args.network.uri(&args.address)],
+            from: Some(from),
+        }),
+        tunnel: tunnels.collect::<anyhow::Result<_>>()?,
+        serve: (!args.serve.is_empty())
+            .then(|| args.service(mode))
+            .transpose()?,
+    };
+    engine::run(Settings::new(file, &args.state)?, args.daemon).await
+}
+
+impl Args {
+    fn tunnel(&self, node: &str, mode: Mode) -> anyhow::Result<TunnelSection> {
+        let gateway = format!("{}:{}", self.network.protocol, gateway_name(node));
+        let mut routes = self
+            .route
+            .iter()
+            .filter(|route| !self.inside.contains(&route.via));
+        let route = routes.find(|route| route.prefix == gateway);
+        let route = route.with_context(|| format!("no neighbour outside leads to {gateway}"))?;
+        let is_shared = mode == Mode::SharedKey;
+        Ok(TunnelSection {
+            prefixes: self.private.clone(),
+            gateway,
+            via: self.network.uri(&route.via),
+            mode,
+            public_key: (!is_shared).then(|| self.public_key(node)).transpose()?,
+            shared_key: is_shared
+                .then(|| self.install_shared_key(node, &self.node, node))
+                .transpose()?,
+            rekey_seconds: Some(self.rekey),
+            reveals_key_id: self.without == "rotating-tags",
+        })
+    }
+
+    fn service(&self, mode: Mode) -> anyhow::Result<ServeSection> {
+        let mut section = ServeSection {
+            name: gateway_name(&self.node),
+            puzzle_bits: (self.without == "puzzles").then_some(0),
+            ..ServeSection::default()
+        };
+        for route in self
+            .network
+            .own(&self.route)
+            .filter(|it| self.inside.contains(&it.via))
+        {
+            let known = section.routes.entry(route.prefix.clone());
+            known.or_insert_with(|| self.network.uri(&route.via));
+        }
+        for node in &self.serve {
+            match mode {
+                Mode::SharedKey => section
+                    .shared_keys
+                    .push(self.install_shared_key(node, node, &self.node)?),
+                _ => section.allow.push(self.public_key(node)?),
+            }
+        }
+        Ok(section)
+    }
+
+    fn public_key(&self, node: &str) -> anyhow::Result<String> {
+        let key = std::fs::read_to_string(self.peers.join(node).join(PUBLIC_KEY));
+        key.with_context(|| format!("{node} has published no gateway key"))
+    }
+
+    /// No secret travels between nodes, so both derive their pre-installed key at the start.
+    fn install_shared_key(&self, peer: &str, from: &str, to: &str) -> anyhow::Result<PathBuf> {
+        let own: KeyPair = keys::read_secret(&self.state.join(PRIVATE_KEY))?;
+        let purpose = format!("tunnel {from} {to}");
+        let key = own.agree(&self.public_key(peer)?.parse()?, &purpose);
+        let path = self.state.join(purpose);
+        write_private(&path, key.to_text().as_bytes())?;
+        Ok(path)
+    }
+
+    /// The baseline is the ordinary forwarder, so that the gateway needs no way to send in the clear.
+    fn become_forwarder(&self) -> anyhow::Result<()> {
+        let network = &self.network;
+        let listen = format!(
+            "--listen={}+{}",
+            network.protocol,
+            network.uri(&self.address)
+        );
+        let routes = (0..).zip(network.own(&self.route)).map(|(rank, route)| {
+            format!(
+                "--route={}={},cost={rank}",
+                route.prefix,
+                network.uri(&route.via)
+            )
+        });
+        let error = Command::new("secbed-forwarder")
+            .args([&listen, "--cache=0"])
+            .args(routes)
+            .exec();
+        Err(error).context("cannot run secbed-forwarder")
+    }
+}

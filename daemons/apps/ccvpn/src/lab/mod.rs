@@ -1,0 +1,162 @@
+//! The programs of the testbed's roles. They take what a scenario knows: nodes and routes.
+//!
+//! Every node listens on one port. The gateway on node `N` is named `/gateway/N`, and the producer
+//! on it `/private/N`.
+
+mod attacker;
+mod classifier;
+mod consumer;
+mod gateway;
+
+use std::path::{Path, PathBuf};
+use std::pin::Pin;
+use std::str::FromStr;
+use std::sync::Arc;
+
+use anyhow::Context;
+use openssl::rsa::Rsa;
+use rand::RngCore;
+use secbed_faces::{Endpoint, Protocol};
+use secbed_runtime::Action;
+use secbed_runtime::files::{write_private, write_public};
+use sha2::{Digest, Sha256};
+use zeroize::Zeroizing;
+
+const PORT: u16 = 9695;
+const DOCUMENT: &str = "document";
+const DOCUMENT_DIGEST: &str = "document.sha256";
+const PRODUCER_KEY: &str = "producer.pem";
+
+#[derive(clap::Subcommand)]
+pub enum Command {
+    /// Make a gateway's key
+    SetUpGateway(Folders),
+    /// Make a producer's document and, if it signs, its key
+    SetUpProducer {
+        #[command(flatten)]
+        folders: Folders,
+        #[arg(long, value_name = "BYTES")]
+        document: usize,
+        #[arg(long, value_name = "FILE")]
+        sign: Option<PathBuf>,
+    },
+    /// Run a gateway
+    Gateway(gateway::Args),
+    /// Fetch, load and stream when the timeline says so
+    Consumer(consumer::Args),
+    /// Relay packets, and record, alter, replay or flood when the timeline says so
+    Attacker(attacker::Args),
+}
+
+#[derive(clap::Args)]
+pub struct Folders {
+    #[arg(long)]
+    state: PathBuf,
+    #[arg(long)]
+    public: PathBuf,
+}
+
+/// How nodes reach each other.
+#[derive(Clone, clap::Args)]
+struct Network {
+    #[arg(long)]
+    protocol: Protocol,
+    #[arg(long, value_parser = ["udp", "tcp"])]
+    transport: String,
+}
+
+/// `NEIGHBOUR,PREFIX`. The testbed lists a prefix's cheapest route first.
+#[derive(Clone)]
+struct Route {
+    via: String,
+    prefix: String,
+}
+
+pub async fn run(command: Command) -> anyhow::Result<()> {
+    match command {
+        Command::SetUpGateway(folders) => gateway::set_up(&folders),
+        Command::SetUpProducer {
+            folders,
+            document,
+            sign,
+        } => set_up_producer(&folders, document, sign.as_deref()),
+        Command::Gateway(args) => gateway::run(args).await,
+        Command::Consumer(args) => consumer::run(args).await,
+        Command::Attacker(args) => attacker::run(args).await,
+    }
+}
+
+fn set_up_producer(folders: &Folders, size: usize, key_file: Option<&Path>) -> anyhow::Result<()> {
+    let (mut document, files) = (vec![0; size], folders.state.join("files"));
+    rand::thread_rng().fill_bytes(&mut document);
+    std::fs::create_dir_all(&files)?;
+    std::fs::write(files.join(DOCUMENT), &document)?;
+    write_public(
+        &folders.public.join(DOCUMENT_DIGEST),
+        &Sha256::digest(document),
+    )?;
+    if let Some(key_file) = key_file {
+        let key = Rsa::generate(2048)?;
+        write_private(key_file, &Zeroizing::new(key.private_key_to_pem()?))?;
+        write_public(
+            &folders.public.join(PRODUCER_KEY),
+            &key.public_key_to_pem()?,
+        )?;
+    }
+    Ok(())
+}
+
+impl Network {
+    fn uri(&self, host: &str) -> String {
+        format!("{}://{host}:{PORT}", self.transport)
+    }
+
+    fn endpoint(&self, host: &str) -> anyhow::Result<Endpoint> {
+        Ok(Endpoint {
+            protocol: self.protocol,
+            address: self.uri(host).parse()?,
+        })
+    }
+
+    /// Leaves out those of the other protocol.
+    fn own<'a>(&self, routes: &'a [Route]) -> impl Iterator<Item = &'a Route> {
+        let scheme = format!("{}:", self.protocol);
+        routes
+            .iter()
+            .filter(move |route| route.prefix.starts_with(&scheme))
+    }
+}
+
+impl FromStr for Route {
+    type Err = anyhow::Error;
+
+    fn from_str(text: &str) -> anyhow::Result<Self> {
+        let (via, prefix) = text.split_once(',').context("write NEIGHBOUR,PREFIX")?;
+        Ok(Self {
+            via: via.into(),
+            prefix: prefix.into(),
+        })
+    }
+}
+
+fn gateway_name(node: &str) -> String {
+    format!("/gateway/{node}")
+}
+
+fn producer_prefix(node: &str) -> String {
+    format!("/private/{node}")
+}
+
+/// Serves an action on a thread of its own, since it blocks on its sockets.
+fn threaded<Role: Send + Sync + 'static, With: Send + Sync + 'static>(
+    role: &Arc<Role>,
+    work: fn(&Role, &Action<With>) -> anyhow::Result<()>,
+) -> impl Fn(Action<With>) -> Pin<Box<dyn Future<Output = anyhow::Result<()>> + Send>>
++ Clone
++ use<Role, With> {
+    let role = role.clone();
+    move |action| {
+        let role = role.clone();
+        Box::pin(crate::on_threads(1, move || work(&role, &action)))
+    }
+}
