@@ -89,7 +89,7 @@ RUN apt-install libsodium23
 COPY --from=build /out /usr/local/bin/
 
 FROM python AS ccvpn-ip
-RUN apt-install libsodium23 openssl openvpn wireguard-go wireguard-tools
+RUN apt-install libsodium23 openssl openvpn wireguard-go wireguard-tools && install -d -o nobody /run/wireguard
 COPY --from=build /out /usr/local/bin/
 
 FROM ghcr.io/named-data/nfd:24.07 AS ndn-nfd

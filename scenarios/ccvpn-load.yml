@@ -30,8 +30,9 @@ nodes:
     count: $producers
     with: {protocol: $protocol, transport: $transport, signs_with: $signs_with, document: 0B}
 links:
-  - {line: [consumers, near, far, producer]}
+  - {between: [consumers, near]}
   - {between: [near, far], loss: $loss}
+  - {between: [far, producer]}
 timeline:
   - {at: 0s, node: consumers, do: saturate, with: {from: [producer], size: 64B, for: 100ms, window: 1}, as: connecting}
   - {at: 0s, until: connecting.delivered > 0%, within: 30s}

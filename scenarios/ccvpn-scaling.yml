@@ -18,7 +18,9 @@ nodes:
     with: {mode: public-key, workers: $workers, inside: [producer], serves: [near]}
   producer: {role: ccvpn-producer, with: {document: 0B}}
 links:
-  - {line: [consumers, office, near, far, producer]}
+  - {line: [consumers, office, near]}
+  - {between: [near, far]}
+  - {between: [far, producer]}
 timeline:
   - {at: 0s, node: consumers, do: saturate, with: {from: [producer], window: 32, timeout: 1s, for: $for}, as: unique, say: Every object is new}
   - {at: $popular_at, until: unique.delivered > 0%, within: 30s}

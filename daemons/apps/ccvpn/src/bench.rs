@@ -3,21 +3,19 @@
 use std::net::UdpSocket;
 use std::path::Path;
 use std::process::{Child, Command};
-use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, ensure};
 use nix::time::ClockId;
 use nix::unistd::Pid;
-use secbed_gateway::{FaceId, Format, Gateway, Note, Output, Service, Side, TunnelSettings};
+use secbed_gateway::Format;
 use secbed_runtime::bench::{Target, report, thread_cpu_time};
 use secbed_tunnel::sodium::{self, Cipher};
-use secbed_tunnel::{Credentials, Key, KeyPair, Padding, Policy, Responder};
 
 use crate::traffic::Synthetic;
 use crate::traffic::load::{Demand, Pace};
 use crate::traffic::requester::Requester;
-use crate::{keys, unix_milliseconds};
+use crate::{keys, state};
 
 /// The paper's object.
 const SIZE: usize = 10_000;
@@ -50,99 +48,8 @@ pub fn run() -> anyhow::Result<()> {
     Ok(())
 }
 
-/// Keeps the last packet that a gateway sent.
-#[derive(Default)]
-struct Last(Vec<u8>);
-
-impl Output for Last {
-    fn send_with(&mut self, _: FaceId, write: impl FnOnce(&mut Vec<u8>)) {
-        self.0.clear();
-        write(&mut self.0);
-    }
-
-    fn note(&mut self, _: Note) {}
-}
-
-/// Resident memory for each pending Interest with a name of 64 bytes, as in the paper's section V.
 fn pending_state() -> anyhow::Result<()> {
-    let (format, now, key) = (Format::Ccnx, unix_milliseconds(), Key::random());
-    let name = |uri| format.name(uri).map_err(anyhow::Error::msg);
-    let policy = Policy {
-        allowed: None,
-        shared_keys: vec![key.clone()],
-        puzzles: None,
-    };
-    let service = Service {
-        name: name("/gateway/far")?,
-        responder: Arc::new(Responder::new(KeyPair::random(), &policy)),
-        routes: vec![(Vec::new(), 0)],
-        padding: Padding::Off,
-    };
-    let tunnel = TunnelSettings {
-        prefixes: vec![Vec::new()],
-        gateway: service.name.clone(),
-        face: 0,
-        credentials: Credentials::Shared(key),
-        padding: Padding::Off,
-        rekey: 60_000,
-        reveals_key_id: false,
-    };
-    let (mut near, mut far) = (
-        Gateway::new(format, vec![tunnel], None),
-        Gateway::new(format, vec![], Some(service)),
-    );
-    let step = |gateway: &mut Gateway, side, packet: &[u8]| {
-        let mut out = Last::default();
-        gateway.handle(
-            side,
-            0,
-            &format.parse(packet).context("a gateway sent nothing")?,
-            now,
-            &mut out,
-        );
-        anyhow::Ok(out.0)
-    };
-    let names = Synthetic::new(format, "/private/a-name-of-64-bytes", 100)?;
-    let interest = |number| {
-        let mut wire = Vec::new();
-        format.put_interest(&mut wire, &names.name(number), 4000, None);
-        wire
-    };
-    let welcome = step(
-        &mut far,
-        Side::Outside,
-        &step(&mut near, Side::Inside, &interest(0))?,
-    )?;
-    step(
-        &mut far,
-        Side::Outside,
-        &step(&mut near, Side::Outside, &welcome)?,
-    )?;
-    // Room for the packets between the gateways is touched first, so that it is not counted.
-    let mut outer = vec![[1; 256]; 10_000];
-    let (mut used, mut each) = ([0.0; 2], Vec::new());
-    for batch in 0..10 {
-        let before = resident_bytes()?;
-        let mut size = 0;
-        for (number, slot) in (1 + batch * 10_000..).zip(&mut outer) {
-            let packet = step(&mut near, Side::Inside, &interest(number))?;
-            size = packet.len();
-            slot[..size].copy_from_slice(&packet);
-        }
-        let between = resident_bytes()?;
-        for slot in &outer {
-            step(&mut far, Side::Outside, &slot[..size])?;
-        }
-        used = [
-            used[0] + between - before,
-            used[1] + resident_bytes()? - between,
-        ];
-        each.push(used.map(|bytes| bytes / far.pending() as f64));
-    }
-    ensure!(
-        near.pending() == 100_001 && far.pending() == 100_001,
-        "some Interests are not pending"
-    );
+    let each = state::per_pending(10)?;
     for (side, label) in ["consumer", "producer"].into_iter().enumerate() {
         let (few, many) = (each[0][side], each[9][side]);
         tracing::info!("{label} side: {few:.0} B each at 10,000 entries, {many:.0} B at 100,000");
@@ -152,18 +59,6 @@ fn pending_state() -> anyhow::Result<()> {
         report(&name, many / few, Target::AtMost(1.25));
     }
     Ok(())
-}
-
-fn resident_bytes() -> anyhow::Result<f64> {
-    let totals = std::fs::read_to_string("/proc/self/smaps_rollup")?;
-    let mut words = totals
-        .split_whitespace()
-        .skip_while(|word| *word != "Anonymous:");
-    Ok(1024.0
-        * words
-            .nth(1)
-            .context("the kernel reports no memory")?
-            .parse::<f64>()?)
 }
 
 struct Process(Child);

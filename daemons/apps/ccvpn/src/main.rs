@@ -6,6 +6,7 @@ mod engine;
 mod keys;
 mod lab;
 mod reader;
+mod state;
 mod traffic;
 
 use std::path::PathBuf;

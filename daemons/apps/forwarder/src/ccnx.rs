@@ -117,7 +117,7 @@ impl Ccnx {
     pub fn handle_timeout(&mut self, faces: &mut Faces, now: Instant) {
         let metrics = &mut self.metrics;
         (self.forwarder).handle_timeout(now, &mut Output { faces, metrics });
-        self.metrics.tick(&self.forwarder, now);
+        self.metrics.publish_from(&self.forwarder);
     }
 }
 

@@ -1,14 +1,15 @@
 //! What the forwarder tells Prometheus. Every series has the label `protocol`.
 
 use std::sync::LazyLock;
-use std::time::{Duration, Instant};
 
-use prometheus::{IntCounterVec, IntGaugeVec, register_int_counter_vec, register_int_gauge_vec};
+use prometheus::{
+    IntCounter, IntCounterVec, IntGauge, IntGaugeVec, register_int_counter_vec,
+    register_int_gauge_vec,
+};
 use secbed_faces::Protocol;
 use secbed_forwarding::{Counters, Dropped, Forwarder, Interest};
 use secbed_ndn::mgmt::dataset::Traffic;
 
-const PUBLISH_INTERVAL: Duration = Duration::from_millis(100);
 const DROP_REASONS: [&str; 10] = [
     "malformed",
     "bad_fragment",
@@ -65,19 +66,35 @@ static FAMILIES: LazyLock<Families> = LazyLock::new(|| {
     }
 });
 
-/// Counts in plain memory, and copies the totals out ten times a second.
+/// Counts in plain memory, and copies the totals out once for each turn of the event loop.
 pub struct Metrics {
     pub traffic: Traffic,
     protocol: String,
-    next_publication: Instant,
+    packets: [[IntCounter; 3]; 2],
+    outcomes: [IntCounter; 5],
+    entries: [IntGauge; 3],
 }
 
 impl Metrics {
     pub fn new(protocol: Protocol) -> Self {
+        let name = &protocol.to_string()[..];
+        let packets = |way| {
+            ["interest", "data", "nack"]
+                .map(|kind| FAMILIES.packets.with_label_values(&[name, way, kind]))
+        };
+        let outcomes = [
+            "cache_hit",
+            "cache_miss",
+            "aggregated",
+            "satisfied",
+            "unsatisfied",
+        ];
         let metrics = Self {
             traffic: Traffic::default(),
-            protocol: protocol.to_string(),
-            next_publication: Instant::now(),
+            protocol: name.to_owned(),
+            packets: ["in", "out"].map(packets),
+            outcomes: outcomes.map(|it| FAMILIES.outcomes.with_label_values(&[name, it])),
+            entries: ["fib", "pit", "cs"].map(|it| FAMILIES.entries.with_label_values(&[name, it])),
         };
         for reason in DROP_REASONS {
             metrics.drop_many(reason, 0);
@@ -104,41 +121,29 @@ impl Metrics {
         });
     }
 
-    /// Publishes if it is time, and says whether it was.
-    pub fn tick(&mut self, forwarder: &Forwarder<impl Interest>, now: Instant) -> bool {
-        let due = now >= self.next_publication;
-        if due {
-            self.next_publication = now + PUBLISH_INTERVAL;
-            let routes = forwarder.fib.iter().len();
-            let sizes = [routes, forwarder.pending(), forwarder.cs.entries()];
-            self.publish(forwarder.counters(), sizes.map(|size| size as u64));
-        }
-        due
+    pub fn publish_from(&self, forwarder: &Forwarder<impl Interest>) {
+        let routes = forwarder.fib.iter().len();
+        let sizes = [routes, forwarder.pending(), forwarder.cs.entries()];
+        self.publish(forwarder.counters(), sizes.map(|size| size as u64));
     }
 
     /// `sizes` are those of the FIB, the PIT and the content store.
-    pub fn publish(&self, counters: Counters, sizes: [u64; 3]) {
-        let protocol = self.protocol.as_str();
-        let raise = |family: &IntCounterVec, labels: &[&str], total: u64| {
-            let counter = family.with_label_values(labels);
-            counter.inc_by(total.saturating_sub(counter.get()));
-        };
-        for (direction, totals) in [("in", self.traffic.received), ("out", self.traffic.sent)] {
-            for (kind, total) in ["interest", "data", "nack"].into_iter().zip(totals) {
-                raise(&FAMILIES.packets, &[protocol, direction, kind], total);
+    pub fn publish(&self, it: Counters, sizes: [u64; 3]) {
+        let packets = self.traffic.received.into_iter().chain(self.traffic.sent);
+        let outcomes = [
+            it.cache_hits,
+            it.cache_misses,
+            it.aggregated,
+            it.satisfied,
+            it.unsatisfied,
+        ];
+        let counters = self.packets.iter().flatten().chain(&self.outcomes);
+        for (counter, total) in counters.zip(packets.chain(outcomes)) {
+            if total > counter.get() {
+                counter.inc_by(total - counter.get());
             }
         }
-        for (outcome, total) in [
-            ("cache_hit", counters.cache_hits),
-            ("cache_miss", counters.cache_misses),
-            ("aggregated", counters.aggregated),
-            ("satisfied", counters.satisfied),
-            ("unsatisfied", counters.unsatisfied),
-        ] {
-            raise(&FAMILIES.outcomes, &[protocol, outcome], total);
-        }
-        for (table, size) in ["fib", "pit", "cs"].into_iter().zip(sizes) {
-            let gauge = FAMILIES.entries.with_label_values(&[protocol, table]);
+        for (gauge, size) in self.entries.iter().zip(sizes) {
             gauge.set(size as i64);
         }
     }

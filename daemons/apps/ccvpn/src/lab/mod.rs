@@ -17,10 +17,12 @@ use anyhow::Context;
 use openssl::rsa::Rsa;
 use rand::RngCore;
 use secbed_faces::{Endpoint, Protocol};
-use secbed_runtime::Action;
 use secbed_runtime::files::{write_private, write_public};
+use secbed_runtime::{Action, Samples};
 use sha2::{Digest, Sha256};
 use zeroize::Zeroizing;
+
+use crate::state;
 
 const PORT: u16 = 9695;
 const DOCUMENT: &str = "document";
@@ -46,6 +48,16 @@ pub enum Command {
     Consumer(consumer::Args),
     /// Relay packets, and record, alter, replay or flood when the timeline says so
     Attacker(attacker::Args),
+    /// Fill a gateway's tables, and record the memory that each entry takes
+    Weigh {
+        /// Of the pending tables. Without it the table of private prefixes is weighed
+        #[arg(long)]
+        entries: Option<usize>,
+        #[arg(long, env = "SECBED_SAMPLES")]
+        samples: PathBuf,
+        #[arg(long, env = "SECBED_ACTION")]
+        action: String,
+    },
 }
 
 #[derive(clap::Args)]
@@ -83,6 +95,11 @@ pub async fn run(command: Command) -> anyhow::Result<()> {
         Command::Gateway(args) => gateway::run(args).await,
         Command::Consumer(args) => consumer::run(args).await,
         Command::Attacker(args) => attacker::run(args).await,
+        Command::Weigh {
+            entries,
+            samples,
+            action,
+        } => weigh(entries, &Samples::open(&samples)?.for_action(&action)),
     }
 }
 
@@ -103,6 +120,19 @@ fn set_up_producer(folders: &Folders, size: usize, key_file: Option<&Path>) -> a
             &key.public_key_to_pem()?,
         )?;
     }
+    Ok(())
+}
+
+/// One table in each process, since memory that one has freed would hide the next.
+fn weigh(entries: Option<usize>, samples: &Samples) -> anyhow::Result<()> {
+    let Some(entries) = entries else {
+        samples.record("route", state::per_route()?);
+        return Ok(());
+    };
+    let each = state::per_pending(entries.div_ceil(state::BATCH) as u64)?;
+    let [near, far] = each.last().context("there are no entries")?;
+    samples.record("consumer_side", *near);
+    samples.record("producer_side", *far);
     Ok(())
 }
 

@@ -93,11 +93,11 @@ impl Ndn {
 
     pub fn handle_timeout(&mut self, faces: &mut Faces, now: Instant) {
         (self.forwarder).handle_timeout(now, &mut self.links.on(faces));
-        if self.links.metrics.tick(&self.forwarder, now) {
-            let abandoned = self.reassembler.expire(now);
+        self.rib.expire(&mut self.forwarder.fib, now);
+        if let abandoned @ 1.. = self.reassembler.expire(now) {
             self.links.metrics.drop_many("incomplete", abandoned);
-            self.rib.expire(&mut self.forwarder.fib, now);
         }
+        self.links.metrics.publish_from(&self.forwarder);
     }
 
     fn receive(

@@ -1,0 +1,210 @@
+"""secbed-ccvpn on its own, as its manual describes it, and the controls of its attacks."""
+
+import os
+import subprocess
+import textwrap
+from contextlib import ExitStack
+
+import pytest
+from helpers import run
+from named_data import PATIENCE, Daemon, ccnx_interest, ccnx_return, udp
+
+LOOPBACK = "127.0.0.1"
+
+
+class Lab:
+    """Daemons and their files in one folder."""
+
+    def __init__(self, stack, folder, bin_folder):
+        self.stack, self.folder, self.bin_folder = stack, folder, bin_folder
+        self.protocol, self.transport = "ccnx", "udp"
+        (folder / "files").mkdir()
+        self.keys = {name: self.tool("keygen", f"{name}.key").stdout.strip() for name in ("a", "b", "c")}
+        self.tool("keygen", "--shared", "ab.key")
+
+    def tool(self, *arguments):
+        command = [self.bin_folder / "secbed-ccvpn", *arguments]
+        return subprocess.run(command, cwd=self.folder, capture_output=True, text=True, timeout=PATIENCE)
+
+    def uri(self, daemon=None):
+        return f"{self.transport}://{LOOPBACK}:{daemon.ports[0] if daemon else 0}"
+
+    def start(self, name, program, *arguments):
+        return Daemon(self.stack, self.folder / name, self.bin_folder / program, *arguments)
+
+    def producer(self, *flags):
+        listen, files = f"--listen={self.protocol}+{self.uri()}", f"--dir={self.folder / 'files'}"
+        return self.start("producer", "secbed-ccvpn", "serve", listen, files, "--prefix=/office", *flags)
+
+    def gateway(self, name, key, text, workers=1):
+        head = f"version = 1\nprotocol = '{self.protocol}'\nprivate_key = '{key}.key'\nworkers = {workers}\n"
+        (self.folder / f"{name}.toml").write_text(head + textwrap.dedent(text))
+        return self.start(name, "secbed-ccvpn", "run", self.folder / f"{name}.toml")
+
+    def far(self, upstream, name="far", prefix="/office", **options):
+        text = f"""
+            [serve]
+            name = "/{name}"
+            listen = ["{self.uri()}"]
+            routes = {{ "{prefix}" = "{self.uri(upstream)}" }}
+            allow = ["{self.keys["a"]}"]
+            shared_keys = ["ab.key"]
+        """
+        return self.gateway(name, "b", text, **options)
+
+    def near(self, via, mode="handshake", name="near", to="far", prefix="/office", key="a", **options):
+        keying = "shared_key = 'ab.key'" if mode == "shared-key" else f"public_key = '{self.keys['b']}'"
+        text = f"""
+            [inside]
+            listen = ["{self.uri()}"]
+            [[tunnel]]
+            prefixes = ["{prefix}"]
+            gateway = "/{to}"
+            via = "{self.uri(via)}"
+            mode = "{mode}"
+            {keying}
+        """
+        return self.gateway(name, key, text, **options)
+
+    def publish(self, size, name="report"):
+        (self.folder / "files" / name).write_bytes(content := os.urandom(size))
+        return content
+
+    def get(self, via, name="report", *flags):
+        """The file, or the error."""
+        done = self.tool(
+            "get", f"/office/{name}", f"--via={self.protocol}+{self.uri(via)}", "--out=got", *flags
+        )
+        return done.stderr if done.returncode else (self.folder / "got").read_bytes()
+
+
+@pytest.fixture
+def lab(bin_folder, tmp_path):
+    with ExitStack() as stack:
+        yield Lab(stack, tmp_path, bin_folder)
+
+
+@pytest.mark.parametrize(
+    ("protocol", "transport", "mode"),
+    [
+        ("ccnx", "udp", "public-key"),
+        ("ccnx", "tcp", "handshake"),
+        ("ndn", "udp", "shared-key"),
+        ("ndn", "tcp", "public-key"),
+    ],
+)
+def test_a_file_crosses_a_router_between_gateways_with_two_workers(lab, protocol, transport, mode):
+    lab.protocol, lab.transport = protocol, transport
+    far = lab.far(lab.producer(), workers=2)
+    flags = [f"--listen={protocol}+{lab.uri()}", f"--route={protocol}:/far={lab.uri(far)}", "--mtu=1400"]
+    router = lab.start("router", "secbed-forwarder", *flags)
+    near = lab.near(router, mode, workers=2)
+    for name, size in [("report", 300_001), ("empty", 0), ("état 1", 8000)]:
+        content = lab.publish(size, name)
+        assert lab.get(near, name) == content
+    assert "no route" in lab.get(near, "missing")
+    assert "no route" in lab.get(router)
+
+
+def test_tunnels_nest(lab):
+    inner_far = lab.far(lab.producer())
+    outer_far = lab.far(inner_far, name="outer", prefix="/far")
+    outer_near = lab.near(outer_far, "public-key", name="outer-near", to="outer", prefix="/far")
+    content = lab.publish(100_000)
+    assert lab.get(lab.near(outer_near)) == content
+    assert outer_far.metric("ccvpn_events_total", event="content_encrypted") > 13
+
+
+def test_an_object_too_large_to_wrap_is_returned_at_once(lab):
+    producer = lab.producer("--chunk=65400")
+    content = lab.publish(65_400)
+    assert lab.get(producer) == content
+    assert "returned: too large" in lab.get(lab.near(lab.far(producer)), "report", "--timeout=60")
+
+
+def test_a_gateway_that_is_not_allowed_gets_nothing_and_fails_closed(lab):
+    far = lab.far(lab.producer())
+    consumer = udp(lab.stack, lab.near(far, key="c").ports[0])
+    consumer.send(interest := ccnx_interest("/office/report"))
+    assert consumer.recv(9000) == ccnx_return(interest, 4)
+    assert far.metric("ccvpn_drops_total", reason="unauthorised") > 0
+    assert far.metric("ccvpn_events_total") == 0
+
+
+def test_plain_and_broken_packets_from_outside_get_no_reply(lab):
+    far = lab.far(lab.producer())
+    content, outsider = lab.publish(10), udp(lab.stack, far.ports[0])
+    for packet in [b"", os.urandom(100), ccnx_interest("/far/x"), ccnx_interest("/office/synthetic/5/x")]:
+        outsider.send(packet)
+    assert lab.get(lab.near(far)) == content
+    assert far.metric("ccvpn_drops_total", reason="malformed") == 3
+    assert far.metric("ccvpn_drops_total", reason="not_tunnelled") == 1
+    outsider.setblocking(False)
+    with pytest.raises(BlockingIOError):
+        outsider.recv(9000)
+
+
+@pytest.mark.parametrize("protocol", ["ccnx", "ndn"])
+def test_signatures_are_checked_and_only_the_folder_is_published(lab, protocol):
+    lab.protocol = protocol
+    for name in ("right", "wrong"):
+        for command in (f"genrsa -out {name}.pem 2048", f"rsa -in {name}.pem -pubout -out {name}.pub"):
+            subprocess.run(["openssl", *command.split()], cwd=lab.folder, check=True, capture_output=True)
+    producer, content = lab.producer(f"--sign={lab.folder / 'right.pem'}"), lab.publish(20_000)
+    assert lab.get(producer, "report", "--verify=right.pub") == content
+    assert "signature is not valid" in lab.get(producer, "report", "--verify=wrong.pub", "--tries=1")
+    assert (lab.folder / "got").read_bytes() == content
+    (lab.folder / "files" / "link").symlink_to(lab.folder / "a.key")
+    for name in ("link", "x%2F..%2F..%2Fa.key", "...../a.key" if protocol == "ndn" else "../a.key"):
+        assert "no route" in lab.get(producer, name)
+
+
+CONFIG = """\
+version = 1
+private_key = "a.key"
+[inside]
+listen = ["udp://127.0.0.1:0"]
+[[tunnel]]
+prefixes = ["/büro"]
+gateway = "/far"
+via = "udp://127.0.0.1:9"
+public_key = "FAR"
+"""
+
+
+def test_a_config_saved_on_windows_is_read_and_no_key_is_overwritten(lab):
+    text = CONFIG.replace("FAR", lab.keys["b"])
+    (lab.folder / "c.toml").write_text(text, encoding="utf-8-sig", newline="\r\n")
+    assert lab.tool("check", "c.toml").returncode == 0
+    assert "cannot create a.key" in lab.tool("keygen", "a.key").stderr
+    assert lab.tool("pubkey", "a.key").stdout.strip() == lab.keys["a"]
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "cause"),
+    [
+        ("version = 1", "version = 2", "reads version 1"),
+        ("via", "through", "line 8: unknown field `through`"),
+        ("a.key", "ab.key", "ab.key: this is not a key that starts with `ccvpn1-private:`"),
+        ("a.key", "b.key", "this gateway's own"),
+        ("a.key", "gone.key", "gone.key: No such file"),
+        ("FAR", "ccvpn1-public:00", "64 hexadecimal digits"),
+        ("FAR", "ccvpn1-private:" + "5" * 64, "it holds a secret key"),
+        ("[inside]", "padding = 5\n[inside]", 'padding is "off", "buckets" or'),
+        ('"/far"', '"far"', "is not a CCNx name"),
+        ("public_key", "mode = 'shared-key'\npublic_key", "takes `shared_key`"),
+    ],
+)
+def test_a_wrong_config_is_refused_with_the_cause(lab, old, new, cause):
+    (lab.folder / "c.toml").write_text(
+        CONFIG.replace(old, new).replace("FAR", lab.keys["b"]), encoding="utf-8"
+    )
+    done = lab.tool("run", "c.toml")
+    assert done.returncode == 1
+    assert cause in done.stderr
+    assert "5555" not in done.stderr
+
+
+@pytest.mark.parametrize("without", ["tunnel", "rotating-tags", "padding"])
+def test_each_attack_succeeds_without_its_defence(without, tmp_path):
+    assert run("ccvpn-attacks", tmp_path, "--short", "--set", f"without={without}")["ok"]
