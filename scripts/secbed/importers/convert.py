@@ -72,7 +72,7 @@ class _Conversion:
         links = Links(self.actual.default_delay, self.remarks)
         links.add_all(actual, planned, self._resting(actual | (planned or {}), actual))
         self._remark_on_shape(actual, planned)
-        scenario = self._scenario(links, actual, self._end(actual))
+        scenario = self._scenario(links, actual, self._end())
         comments = {
             name: self.labels[key] for key, name in self.names.items() if name != self.labels[key].lower()
         }
@@ -125,13 +125,14 @@ class _Conversion:
     def _tidied(self, network: Network) -> Spans:
         named = self._named(network)
         every = [span for spans in named.values() for span in spans]
-        last = max((edge for span in every for edge in span[:2] if edge < UNLIMITED), default=ZERO)
-        if last and self.window.start > last and network is self.actual:
-            raise BadInput(f"--window {self.request.window}: the plan ends at {spelling.time(last)}")
         outside = sum(not self.window.holds(span) for span in every)
         if outside:
             network.remarks.add(f"dropped {outside} of {len(every)} directed contacts, as outside the window")
-        spans = tidy.tidy(named, self.window, self.scale, network.remarks)
+        try:
+            spans = tidy.tidy(named, self.window, self.scale, network.remarks)
+        except BadInput as error:
+            file = self.request.file if network is self.actual else self.request.planned
+            raise BadInput(f"{file}: {error}") from error
         for pair in tidy.one_way(spans):
             network.remarks.add(
                 "opened the way back during one-way contacts"
@@ -158,11 +159,15 @@ class _Conversion:
         for name in self.starter.nodes:
             self.remarks.add(f"added nodes that the role {self.request.role} needs", name)
 
-    def _end(self, actual: Spans) -> Decimal:
-        edges = (edge for spans in actual.values() for span in spans for edge in span[:2] if edge < UNLIMITED)
-        end = (
-            max(edges, default=ZERO) if self.window.end == UNLIMITED else self.window.end - self.window.start
-        )
+    def _end(self) -> Decimal:
+        """When the last contact opens or closes, in the window's time."""
+        every = (span for spans in self._named(self.actual).values() for span in spans)
+        last = max((edge for span in every for edge in span[:2] if edge < UNLIMITED), default=ZERO)
+        if self.request.window and not last:
+            self.remarks.add("--window has no effect, since no link opens or closes")
+        elif last and self.window.start >= last:
+            raise BadInput(f"--window {self.request.window}: the plan ends at {spelling.time(last)}")
+        end = max(min(last, self.window.end) - self.window.start, ZERO)
         played = end / self.scale
         if played > LONGEST_TIMELINE:
             self.remarks.add(

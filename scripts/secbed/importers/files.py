@@ -7,7 +7,7 @@ from pathlib import Path
 
 from secbed import limits
 from secbed.errors import BadInput
-from secbed.importers import ccsds, graphml, ion, minindn, one
+from secbed.importers import ccsds, graphml, ion, minindn, one, text
 from secbed.importers.model import LineError, Network
 
 SUPPORTED = (
@@ -44,6 +44,7 @@ def read_nodes(path: Path) -> list[str]:
 
 
 def _read_text(content: str) -> Network:
+    text.refuse_error_cells(content)
     for reader in (minindn, ion, one, ccsds):
         if reader.recognises(content):
             network: Network = reader.read(content)

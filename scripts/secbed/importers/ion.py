@@ -1,10 +1,13 @@
 """ION contact plans, as ionrc(5) defines them."""
 
+import heapq
 import re
+from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterator
 from datetime import UTC, datetime
 from decimal import Decimal
+from itertools import pairwise
 from typing import NamedTuple
 
 from secbed.importers import text
@@ -202,21 +205,38 @@ def _interval(network: Network, entry: _Entry) -> tuple[Decimal, Decimal]:
 
 
 def _ranges(script: _Script, pair: Pair) -> list[_Range]:
-    """Those of the direction itself, and then those that a range written low node first implies."""
+    """In order and without overlap. The direction's own outrank those that a range written low node first implies."""
     implied = script.ranges.get((pair[1], pair[0]), []) if int(pair[1]) < int(pair[0]) else []
     entries = [*script.ranges.get(pair, []), *implied]
-    return [_Range(*_interval(script.network, entry), entry.value) for entry in entries]
+    ranked = [_Range(*_interval(script.network, entry), entry.value) for entry in entries]
+    waiting = sorted(range(len(ranked)), key=lambda rank: ranked[rank].start, reverse=True)
+    begun: list[int] = []
+    flat = []
+    for start, end in pairwise(sorted({edge for each in ranked for edge in each[:2]})):
+        while waiting and ranked[waiting[-1]].start <= start:
+            heapq.heappush(begun, waiting.pop())
+        while begun and ranked[begun[0]].end <= start:
+            heapq.heappop(begun)
+        if begun:
+            flat.append(_Range(start, end, ranked[begun[0]].delay))
+    return flat
 
 
 def _pieces(
     network: Network, start: Decimal, end: Decimal, ranges: list[_Range], line: int
 ) -> Iterator[tuple[Decimal, Decimal, Decimal | None]]:
     """A contact, cut wherever its range changes."""
-    during = [each for each in ranges if each.start <= end and each.end > start]
-    edges = sorted({start, *(edge for each in during for edge in each[:2] if start < edge < end)})
-    for begins, ends in zip(edges, [*edges[1:], end], strict=True):
-        found = next((each for each in during if each.start <= begins < each.end), None)
-        if ranges and not found:
+    while ranges:
+        index = bisect_right(ranges, start, key=lambda each: each.end)
+        near = ranges[max(index - 1, 0) : index + 1]
+        if index < len(ranges) and ranges[index].start <= start:
+            found, until = ranges[index], ranges[index].end
+        else:
             network.remarks.add("contacts outside every range have the delay of the nearest", line)
-            found = min(ranges, key=lambda each: max(each.start - begins, begins - each.end))
-        yield begins, ends, found.delay if found else None
+            found = min(near, key=lambda each: max(each.start - start, start - each.end))
+            until = ranges[index].start if index < len(ranges) else end
+        yield start, min(until, end), found.delay
+        if until >= end:
+            return
+        start = until
+    yield start, end, None

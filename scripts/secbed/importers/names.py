@@ -34,5 +34,5 @@ def assign(labels: Mapping[str, str], reserved: Iterable[str], remarks: Remarks)
 def _nearest_name(label: str) -> str:
     letters = (each for each in unicodedata.normalize("NFKD", label) if not unicodedata.combining(each))
     name = re.sub(r"[^a-z0-9_]+", "-", "".join(letters).casefold()).strip("-_")
-    name = (name if name[:1].isalpha() else f"n{name}")[:LONGEST]
-    return name.rstrip("-_") if label.strip() else "node"
+    name = f"n{name}" if name[:1].isdigit() else name or "node"
+    return name[:LONGEST].rstrip("-_")

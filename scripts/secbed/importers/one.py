@@ -66,7 +66,7 @@ def read(content: str) -> Network:
 
 
 def _host(word: str, line: int) -> int:
-    if not (found := re.fullmatch(r"\D*([0-9]{1,18})", word)) or word.startswith("-"):
+    if not (found := re.fullmatch(r"(?:[^\d.,-]\D*)?([0-9]{1,18})(?:\.0+)?", word)):
         raise LineError(line, f"{text.quoted(word)} is no host: expected a number, such as 12 or p12")
     return int(found[1])
 

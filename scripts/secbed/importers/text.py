@@ -11,6 +11,7 @@ LARGEST = Decimal("1e15")
 _NUMBER = re.compile(r"[-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]{1,3})?")
 _WITH_COMMA = re.compile(r"[-+]?[0-9]+,[0-9]+(?:[eE][-+]?[0-9]+)?")
 _GROUPED = re.compile(r"[-+]?[1-9][0-9]{0,2},[0-9]{3}")
+_ERROR_CELL = re.compile(r'(?:^|[;,\t])"?(#(?:N/A|(?:REF|VALUE|NUM|NULL|DIV/0)!|NAME\?))"?(?=[;,\t]|$)')
 _SEPARATORS = re.compile(r'[\s;"]+')
 
 
@@ -28,6 +29,13 @@ def rows(text: str) -> Iterator[tuple[int, list[str]]]:
             words = [word for word in words[0].split(",") if word]
         if words:
             yield line, words
+
+
+def refuse_error_cells(text: str) -> None:
+    """They would pass for comments."""
+    for line, whole in lines(text):
+        if (found := _ERROR_CELL.search(whole)) and "#" not in whole[: found.start()]:
+            raise LineError(line, f"{found[1]} is a spreadsheet's error; put the value in its place")
 
 
 def quoted(word: str) -> str:
@@ -56,6 +64,7 @@ class Numbers:
                 "use one decimal mark and no thousands separator",
             )
         plain = cell.replace(",", ".") if self._decimal_comma else cell
+        plain = plain.replace("\N{MINUS SIGN}", "-")
         if not _NUMBER.fullmatch(plain):
             hint = (
                 "; write a decimal point and no thousands separator"
