@@ -1,8 +1,11 @@
 //! blst, through blstrs wherever that exposes the operation.
 
 use std::ops::{Add, Mul, Neg};
+use std::sync::Arc;
 
-use blst::{blst_fp12, blst_p1_affine, blst_p2_affine, p1_affines, p2_affines};
+use blst::{
+    MultiPoint, blst_fp12, blst_p1, blst_p1_affine, blst_p2_affine, p1_affines, p2_affines,
+};
 use blstrs::{G1Projective, G2Projective};
 use group::{Curve, Group};
 
@@ -11,6 +14,15 @@ use crate::{Backend, Field, G1_LEN, G2_LEN, Gt, Point, Scalar};
 /// Up to this many terms, separate multiplications win, since they use the curve's endomorphism.
 const FEW_TERMS: usize = 4;
 const FULL_SCALAR_BITS: usize = 192;
+/// A scalar has 43 digits of 6 bits.
+const DIGIT_BITS: usize = 6;
+const DIGITS: usize = 43;
+const NONZERO_DIGITS: usize = (1 << DIGIT_BITS) - 1;
+
+/// A point times every digit in every place. A product is then a sum of 43 of these, which blst
+/// adds with shared inversions and no doubling.
+#[derive(Clone)]
+pub struct Multiples(Arc<[blst_p1_affine]>);
 
 /// The back end blst. Multiplication by a scalar takes constant time.
 #[derive(Clone, Copy, Debug)]
@@ -19,18 +31,54 @@ pub struct Blst;
 impl Backend for Blst {
     type G1 = G1;
     type G2 = G2;
+    type FixedBase = Multiples;
+
+    fn fix_base(point: G1) -> Multiples {
+        if point == G1::default() {
+            return Multiples(Arc::default());
+        }
+        let (mut multiples, mut place_value) = (Vec::new(), point.0);
+        for _ in 0..DIGITS {
+            let mut multiple = place_value;
+            for _ in 0..NONZERO_DIGITS {
+                multiples.push(*multiple.as_ref());
+                multiple += place_value;
+            }
+            place_value = multiple;
+        }
+        Multiples(p1_affines::from(&multiples).as_slice().into())
+    }
+
+    fn sum_of_fixed_products(terms: &[(&Multiples, Scalar)]) -> G1 {
+        let mut chosen: Vec<blst_p1_affine> = Vec::with_capacity(terms.len() * DIGITS);
+        for (Multiples(multiples), scalar) in terms {
+            let bytes = scalar.to_bytes_le();
+            let digits = (0..DIGITS).map(|place| {
+                let (byte, bit) = (place * DIGIT_BITS / 8, place * DIGIT_BITS % 8);
+                let pair = [bytes[byte], bytes.get(byte + 1).copied().unwrap_or(0)];
+                usize::from(u16::from_le_bytes(pair) >> bit) % (1 << DIGIT_BITS)
+            });
+            let places = multiples.chunks(NONZERO_DIGITS).zip(digits);
+            chosen.extend(places.filter_map(|(place, digit)| place.get(digit.checked_sub(1)?)));
+        }
+        let mut sum = G1::default();
+        if !chosen.is_empty() {
+            *sum.0.as_mut() = MultiPoint::add(chosen.as_slice());
+        }
+        sum
+    }
 
     fn pairing_product(pairs: &[(G1, G2)]) -> Gt {
-        let (g1, g2): (Vec<blst_p1_affine>, Vec<blst_p2_affine>) = pairs
+        let (g1, g2): (Vec<blst_p1>, Vec<blst_p2_affine>) = pairs
             .iter()
             .filter(|(p, q)| !bool::from(p.0.is_identity() | q.0.is_identity()))
-            .map(|(p, q)| (*p.0.to_affine().as_ref(), *q.0.to_affine().as_ref()))
+            .map(|(p, q)| (*p.0.as_ref(), *q.0.to_affine().as_ref()))
             .unzip();
         if g1.is_empty() {
             return Gt::one();
         }
         // Unlike the loop in blstrs, this one shares its squarings among the pairs.
-        let product = blst_fp12::miller_loop_n(&g2, &g1).final_exp();
+        let product = blst_fp12::miller_loop_n(&g2, p1_affines::from(&g1).as_slice()).final_exp();
         Gt(product.to_bendian().into())
     }
 }

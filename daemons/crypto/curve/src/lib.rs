@@ -31,6 +31,14 @@ pub trait Backend: Copy + Send + Sync + 'static {
     type G1: Point<G1_LEN>;
     /// The group with long points.
     type G2: Point<G2_LEN>;
+    /// A point of G1 that will be multiplied often, with whatever makes that faster.
+    type FixedBase: Clone + Send + Sync;
+
+    /// Prepares `point`, at the cost of some 30 multiplications and up to 260 kB.
+    fn fix_base(point: Self::G1) -> Self::FixedBase;
+
+    /// The sum of the products, in variable time.
+    fn sum_of_fixed_products(terms: &[(&Self::FixedBase, Scalar)]) -> Self::G1;
 
     /// The product of the pairings of all `pairs`, with one final exponentiation.
     fn pairing_product(pairs: &[(Self::G1, Self::G2)]) -> Gt;

@@ -22,6 +22,16 @@ pub struct Relic;
 impl Backend for Relic {
     type G1 = G1;
     type G2 = G2;
+    type FixedBase = G1;
+
+    fn fix_base(point: G1) -> G1 {
+        point
+    }
+
+    fn sum_of_fixed_products(terms: &[(&G1, Scalar)]) -> G1 {
+        let terms: Vec<_> = terms.iter().map(|&(point, by)| (*point, by)).collect();
+        G1::sum_of_products(&terms)
+    }
 
     fn pairing_product(pairs: &[(G1, G2)]) -> Gt {
         let pairs: Vec<_> = pairs

@@ -114,3 +114,20 @@ fn moving_a_boundary_changes_a_hash_input() {
         length_prefixed(&[b"a", b"bc"])
     );
 }
+
+#[test]
+fn fixed_bases_give_the_same_sums_also_when_terms_double_or_cancel() {
+    let point = <Blst as Backend>::G1::generator() * scalar(1);
+    let [base, zero] = [point, Default::default()].map(Blst::fix_base);
+    let scalars = [
+        Scalar::ZERO,
+        Scalar::ONE,
+        -Scalar::ONE,
+        scalar(2),
+        -scalar(2),
+    ];
+    for (a, b) in scalars.iter().flat_map(|a| scalars.map(|b| (*a, b))) {
+        let sum = Blst::sum_of_fixed_products(&[(&base, a), (&zero, a), (&base, b)]);
+        assert!(sum == point * (a + b));
+    }
+}

@@ -225,3 +225,24 @@ fn what_one_back_end_makes_the_other_accepts() {
     interoperate::<Blst, Relic>();
     interoperate::<Relic, Blst>();
 }
+
+#[test]
+fn verdicts_stay_the_same_once_frequent_signers_are_prepared() {
+    let master = master::<Blst>(1);
+    let lines = [
+        (&master, "alice", "hello"),
+        (&master, "government", "approved"),
+    ];
+    let altered = claims(&[lines[0], (&master, "government", "refused")]);
+    let (aggregate, claims) = (&sign("w", &lines), claims(&lines));
+    let pair = [&claims, &altered].map(|claims| Signed { aggregate, claims });
+    let expected = [Ok(()), Err(Error::Signature)];
+    let mut verifier = Verifier::default();
+    for _ in 0..40 {
+        assert_eq!(
+            pair.each_ref().map(|signed| verifier.verify(signed)),
+            expected
+        );
+    }
+    assert_eq!(verifier.verify_batch(&pair, &mut rng()), expected);
+}

@@ -10,6 +10,10 @@ use crate::{Aggregate, Error, Identity, PublicKey};
 
 /// The most identities whose hashes are kept. Past it the cache starts afresh.
 const CACHED_IDENTITIES: usize = 4096;
+/// An identity that has been in this many valid aggregates has its P_i1 prepared.
+const FREQUENT: u32 = 32;
+/// The most identities that are prepared, which bounds their tables at 17 MB.
+const PREPARED_IDENTITIES: usize = 64;
 
 /// The statement that `identity`, with a key from `generator`, signed `message`.
 #[derive(Clone)]
@@ -32,13 +36,24 @@ pub struct Signed<'a, B: Backend> {
 
 /// Verifies aggregates, and remembers the hashes of the identities that it has met.
 pub struct Verifier<B: Backend> {
-    identities: HashMap<Vec<u8>, [B::G1; 2]>,
+    identities: HashMap<Vec<u8>, Hashed<B>>,
+    prepared: usize,
+}
+
+#[derive(Clone)]
+struct Hashed<B: Backend> {
+    points: [B::G1; 2],
+    fixed_p1: Option<B::FixedBase>,
+    successes: u32,
 }
 
 impl<B: Backend> Default for Verifier<B> {
     fn default() -> Self {
         let identities = HashMap::new();
-        Self { identities }
+        Self {
+            identities,
+            prepared: 0,
+        }
     }
 }
 
@@ -46,7 +61,14 @@ impl<B: Backend> Verifier<B> {
     /// Checks one aggregate, with two pairings and one more for each key generator.
     pub fn verify(&mut self, signed: &Signed<B>) -> Result<(), Error> {
         let equation = self.equation(signed, Scalar::ONE)?;
-        hold(&[&equation]).then_some(()).ok_or(Error::Signature)
+        if !hold(&[&equation]) {
+            return Err(Error::Signature);
+        }
+        equation
+            .signers
+            .iter()
+            .for_each(|signer| self.credit(&signer.qualified));
+        Ok(())
     }
 
     /// Gives each aggregate the verdict of [`Self::verify`], with about one Miller loop for each.
@@ -91,7 +113,7 @@ impl<B: Backend> Verifier<B> {
         }
         let signers = claims.iter().zip(names).map(|(claim, qualified)| Signer {
             generator: claim.generator,
-            points: self.hashed(&qualified),
+            hashed: self.hashed(&qualified),
             c: h3(claim.message, &qualified, &aggregate.w),
             qualified,
         });
@@ -103,16 +125,32 @@ impl<B: Backend> Verifier<B> {
         })
     }
 
-    fn hashed(&mut self, qualified: &[u8]) -> [B::G1; 2] {
-        if let Some(points) = self.identities.get(qualified) {
-            return *points;
+    fn hashed(&mut self, qualified: &[u8]) -> Hashed<B> {
+        if let Some(hashed) = self.identities.get(qualified) {
+            return hashed.clone();
         }
         if self.identities.len() == CACHED_IDENTITIES {
-            self.identities.clear();
+            *self = Self::default();
         }
-        let points = h1::<B>(qualified);
-        self.identities.insert(qualified.to_vec(), points);
-        points
+        let hashed = Hashed {
+            points: h1::<B>(qualified),
+            fixed_p1: None,
+            successes: 0,
+        };
+        self.identities.insert(qualified.to_vec(), hashed.clone());
+        hashed
+    }
+
+    /// Only valid signatures count, so a forger cannot make a verifier build tables.
+    fn credit(&mut self, qualified: &[u8]) {
+        let Some(hashed) = self.identities.get_mut(qualified) else {
+            return;
+        };
+        hashed.successes = hashed.successes.saturating_add(1);
+        if hashed.successes == FREQUENT && self.prepared < PREPARED_IDENTITIES {
+            hashed.fixed_p1 = Some(B::fix_base(hashed.points[1]));
+            self.prepared += 1;
+        }
     }
 }
 
@@ -127,7 +165,7 @@ struct Equation<'a, B: Backend> {
 struct Signer<'a, B: Backend> {
     generator: &'a PublicKey<B>,
     qualified: Vec<u8>,
-    points: [B::G1; 2],
+    hashed: Hashed<B>,
     c: Scalar,
 }
 
@@ -144,16 +182,28 @@ fn hold<B: Backend>(equations: &[&Equation<B>]) -> bool {
             let (_, terms) = generators
                 .entry(signer.generator.as_bytes())
                 .or_insert((signer.generator.q, BTreeMap::new()));
-            let [(_, of_p0), (_, of_p1)] = terms
-                .entry(&signer.qualified)
-                .or_insert(signer.points.map(|point| (point, Scalar::ZERO)));
+            let (_, of_p0, of_p1) = terms.entry(&signer.qualified).or_insert((
+                &signer.hashed,
+                Scalar::ZERO,
+                Scalar::ZERO,
+            ));
             *of_p0 += equation.weight;
             *of_p1 += equation.weight * signer.c;
         }
     }
     for (q, terms) in generators.into_values() {
-        let terms: Vec<_> = terms.into_values().flatten().collect();
-        pairs.push((B::G1::sum_of_products(&terms), q));
+        let (mut plain, mut fixed) = (Vec::new(), Vec::new());
+        for (hashed, of_p0, of_p1) in terms.into_values() {
+            plain.push((hashed.points[0], of_p0));
+            match &hashed.fixed_p1 {
+                Some(p1) => fixed.push((p1, of_p1)),
+                None => plain.push((hashed.points[1], of_p1)),
+            }
+        }
+        pairs.push((
+            B::G1::sum_of_products(&plain) + B::sum_of_fixed_products(&fixed),
+            q,
+        ));
     }
     pairs.push((-B::G1::sum_of_products(&s_terms), B::G2::generator()));
     B::pairing_product(&pairs).is_one()
