@@ -136,11 +136,14 @@ actions:
       to: {type: text}
       lasts: {type: duration, default: 1d}
       timeout: *timeout
+    measures:
+      warrants: {unit: count, sum: warrant}
 measures:
   moderated: {unit: count, increase: secbed_moderation_accepted_total}
   bad_signatures: {unit: count, increase: 'secbed_moderation_refused_total{reason="signature"}'}
   revoked: {unit: count, increase: 'secbed_moderation_refused_total{reason="revoked"}'}
   uncertified: {unit: count, increase: 'secbed_moderation_refused_total{reason="uncertified"}'}
+  bulletins: {unit: count, sum: bulletin, help: Entries of revocation lists that it has verified}
   post_overhead: {unit: B, p50: post_overhead, help: The bytes of its posts besides the message}
   sign_time: {unit: s, p50: sign_time, help: CPU time to sign a post}
   moderate_time: {unit: s, p50: moderate_time, help: "CPU time to verify and sign a packet, unbatched"}

@@ -352,10 +352,15 @@ struct Delegate {
     timeout: f64,
 }
 
-async fn delegate(peer: Peer, Action { with, .. }: Action<Delegate>) -> anyhow::Result<()> {
+async fn delegate(
+    peer: Peer,
+    Action { with, samples, .. }: Action<Delegate>,
+) -> anyhow::Result<()> {
     let handing = peer.delegate(&with.group, &with.to, seconds(with.lasts)?);
     let outcome = timeout(seconds(with.timeout)?, handing).await;
-    outcome.with_context(|| format!("{} did not answer", with.to))?
+    outcome.with_context(|| format!("{} did not answer", with.to))??;
+    samples.record("warrant", 1.0);
+    Ok(())
 }
 
 async fn attempt(

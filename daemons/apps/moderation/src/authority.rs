@@ -171,6 +171,7 @@ impl Office {
         let mut registration = net.client.register(name.name().clone()).await?;
         let mut announced = bulletins(&self.db)?;
         let mut tick = tokio::time::interval(TICK);
+        tracing::info!(authority = %name, "serving");
         readiness.set();
         loop {
             let answers = tokio::select! {

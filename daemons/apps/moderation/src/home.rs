@@ -112,6 +112,7 @@ impl Home {
     pub fn apply_bulletin(&mut self, bulletin: &Data) -> anyhow::Result<Result<Order, Refusal>> {
         let order = self.keyring.apply_bulletin(bulletin);
         if order.is_ok() {
+            self.samples.record("bulletin", 1.0);
             let row = (bulletin.name().to_string(), &bulletin.wire()[..]);
             self.db
                 .run("INSERT OR IGNORE INTO bulletins VALUES (?, ?)", row)?;

@@ -7,7 +7,7 @@ use anyhow::{Context, bail, ensure};
 use futures_util::future::BoxFuture;
 use futures_util::stream::{self, BoxStream, FuturesUnordered, SelectAll};
 use futures_util::{FutureExt, StreamExt};
-use secbed_mis::{Group, Id, Packet, Receipt, Refusal, Request, Warrant};
+use secbed_mis::{Group, Id, Packet, Policy, Receipt, Refusal, Request, Warrant};
 use secbed_ndn::{Bytes, Interest, Name, UnsignedData, content_type};
 use tokio::time::timeout;
 
@@ -146,8 +146,10 @@ impl Server {
                 let packet = Packet::decode(parameters.unwrap_or_default());
                 self.begin(name, prepare(self.peer.clone(), group, packet));
             }
-            (Request::Ask(member), _) => {
-                let known = self.peer.home().is_member(&group, &member)?;
+            (Request::Ask(member), Some(GroupState { rules, .. })) => {
+                // Or anyone could fill the queue of held messages with statuses.
+                let at_once = rules.policy != Policy::Hold || rules.allowed.contains(&member);
+                let known = at_once && self.peer.home().is_member(&group, &member)?;
                 self.begin(
                     name,
                     poll(self.peer.clone(), group, known.then_some(member)),
@@ -210,7 +212,11 @@ impl Server {
                 ready = self.steps.next().now_or_never().flatten();
             }
         }
-        if batch.is_empty() {
+        // Subscribers would skip what an outdated key signs. The publishers will send it again.
+        if batch.is_empty() || self.peer.home().needs_keys() {
+            for name in &names {
+                self.in_progress.remove(name);
+            }
             return Ok(());
         }
         let receipts = self.peer.home().moderate(batch)?;

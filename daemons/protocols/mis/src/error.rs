@@ -32,7 +32,7 @@ pub enum Refusal {
     Full = 13,
     #[error("the enrolment secret is not the one admitted for this identity")]
     NotAdmitted = 14,
-    #[error("the moderator has no such group")]
+    #[error("the moderator has no such group, or its warrant has ended")]
     NoGroup = 15,
     #[error("the member gave the moderator no status")]
     Silent = 16,

@@ -72,12 +72,12 @@ impl Serve {
         let serving = async {
             // Keys from a past epoch are renewed in the background, so a start needs no authority.
             if peer.home().keyring.epoch().is_none() {
-                common.enrolled(&peer).await?;
                 if self.certificates == Certificates::Cached {
                     common
                         .within(&"an authority", peer.cache_certificates())
                         .await?;
                 }
+                common.enrolled(&peer).await?;
             }
             let server = Server::start(peer.clone(), self.stand_in_for).await?;
             tracing::info!(identity = %peer.id, "serving");

@@ -58,9 +58,13 @@ impl Home {
             "{own} can open only groups under its own name, not {group}"
         );
         self.at_desk(|desk| {
-            match GroupState::load(desk.db, group)?.map(|state| state.handed_to) {
-                Some(Some(delegate)) => anyhow::bail!("{group} has been handed to {delegate}"),
-                Some(None) => {}
+            match GroupState::load(desk.db, group)? {
+                Some(state) if state.rules == *rules => {}
+                Some(GroupState {
+                    handed_to: Some(delegate),
+                    ..
+                }) => anyhow::bail!("{group} has been handed to {delegate}"),
+                Some(_) => {}
                 None => ensure!(
                     has_room(desk.db)?,
                     "a peer may moderate at most {MAX_GROUPS} groups"

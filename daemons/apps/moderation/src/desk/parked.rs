@@ -47,6 +47,10 @@ impl Home {
 
     /// Signs a held message, and gives its sequence number.
     pub fn approve(&mut self, id: u64) -> anyhow::Result<u64> {
+        anyhow::ensure!(
+            !self.needs_keys(),
+            "there are no keys for the current epoch; run `enrol`"
+        );
         self.at_desk(|desk| {
             let (group, message) = find(desk.db, id)?;
             let state = GroupState::load(desk.db, &group)?.filter(|s| s.is_active(desk.now));

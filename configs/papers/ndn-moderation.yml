@@ -1,0 +1,82 @@
+secbed: 1
+title: Moderator-controlled information sharing by identity-based aggregate signatures (ICN 2015)
+figures:
+  tables-3-and-5: {scenario: ndn-schemes, repeat: 1, set: {phase: 2s, burst: 512}, full: {repeat: 5, set: {phase: 4s, burst: 1000}}}
+  first-message: {scenario: ndn-disaster, repeat: 1, full: {repeat: 5}}
+claims:
+  - text: "Table 3a: a publisher's overhead is below RSA-2048's"
+    paper: 265 B over 450 B, or 0.59
+    figure: tables-3-and-5
+    of: {measure: alice.post_overhead, where: {scheme: ibas}}
+    to: {measure: alice.post_overhead, where: {scheme: rsa-2048}}
+    holds: {at_most: 0.60}
+  - text: "Table 3b: a moderator's overhead is 60% below RSA-2048's"
+    paper: 350 B over 882 B, or 0.40
+    figure: tables-3-and-5
+    of: {measure: relay.overhead, where: {scheme: ibas}}
+    to: {measure: relay.overhead, where: {scheme: rsa-2048}}
+    holds: {at_most: 0.40}
+  - text: "Table 3b: it is about 45% below RSA-1024's"
+    paper: 350 B over 626 B, or 0.56
+    figure: tables-3-and-5
+    of: {measure: relay.overhead, where: {scheme: ibas}}
+    to: {measure: relay.overhead, where: {scheme: rsa-1024-insecure}}
+    holds: {at_most: 0.56}
+  - text: "Table 3b: it is 43% below ECDSA P-521's"
+    paper: 350 B over 614 B, or 0.57
+    figure: tables-3-and-5
+    of: {measure: relay.overhead, where: {scheme: ibas}}
+    to: {measure: relay.overhead, where: {scheme: ecdsa-p521}}
+    holds: {at_most: 0.57}
+  - text: "Table 5: with IBAS, verifying costs more than signing"
+    paper: 21.5 ms over 7.53 ms, or 2.9
+    figure: tables-3-and-5
+    of: {measure: relay.verify_time, where: {scheme: ibas}}
+    to: {measure: alice.sign_time, where: {scheme: ibas}}
+    holds: {at_least: 1}
+  - text: "Table 5: with RSA-2048, verifying costs less than signing"
+    paper: 0.307 ms over 2.08 ms, or 0.15
+    figure: tables-3-and-5
+    of: {measure: relay.verify_time, where: {scheme: rsa-2048}}
+    to: {measure: alice.sign_time, where: {scheme: rsa-2048}}
+    holds: {at_most: 1}
+  - text: "Table 5: the publisher's time, over RSA-2048's"
+    paper: "3.6"
+    figure: tables-3-and-5
+    of: {measure: alice.sign_time, where: {scheme: ibas}}
+    to: {measure: alice.sign_time, where: {scheme: rsa-2048}}
+    holds: {at_most: 3.6}
+  - text: "Table 5: the moderator's time, over RSA-2048's"
+    paper: "10.5"
+    figure: tables-3-and-5
+    of: {measure: government.moderate_time, where: {scheme: ibas}}
+    to: {measure: government.moderate_time, where: {scheme: rsa-2048}}
+    holds: {at_most: 10.5}
+  - text: "Table 5: the subscriber's time, over RSA-2048's"
+    paper: "70"
+    figure: tables-3-and-5
+    of: {measure: relay.verify_time, where: {scheme: ibas}}
+    to: {measure: relay.verify_time, where: {scheme: rsa-2048}}
+    holds: {at_most: 70}
+  - text: The moderator's throughput, over RSA-2048's
+    paper: 202/s over 490/s, or 0.41, on the smaller curve
+    figure: tables-3-and-5
+    of: {measure: bulk.throughput, where: {scheme: ibas}}
+    to: {measure: bulk.throughput, where: {scheme: rsa-2048}}
+    holds: {at_least: 0.41}
+  - text: The round trip from Bob to Alice, over RSA-2048's
+    paper: 37.6 ms over 22.7 ms, or 1.7, on the smaller curve
+    figure: tables-3-and-5
+    of: {measure: relay.rtt_p50, where: {scheme: ibas}}
+    to: {measure: relay.rtt_p50, where: {scheme: rsa-2048}}
+    holds: {at_most: 1.7}
+  - text: Behind a slow link the first message is verified sooner than with fetched certificates
+    paper: stated, not measured
+    figure: first-message
+    of: {measure: connected.latency_p50, where: {scheme: ibas}}
+    to: {measure: connected.latency_p50, where: {scheme: rsa-2048}}
+    holds: {at_most: 1}
+notes:
+  - The paper's sizes and table 5 ratios are for a symmetric pairing of about 80 bits. Its throughput and round trip are for a smaller curve still. Ours are all for BLS12-381.
+  - Our headers are binary and our key names shorter, which lowers every scheme's overhead and favours the baselines.
+  - The paper derives throughput from signature times. Ours is measured through the forwarders, and includes storing each packet durably.

@@ -1,0 +1,102 @@
+"""One forwarder and any number of secbed-moderation peers, as a person would run them."""
+
+import json
+import subprocess
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+GROUP = "/moderators/Government/safety"
+PATIENCE = 30
+
+
+def wait_until(condition: Callable[[], object], what: str) -> None:
+    deadline = time.monotonic() + PATIENCE
+    while not condition():
+        assert time.monotonic() < deadline, f"waited in vain for {what}"
+        time.sleep(0.02)
+
+
+class Network:
+    def __init__(self, bin_folder: Path, folder: Path) -> None:
+        self.bin_folder = bin_folder
+        self.folder = folder
+        self.socket = folder / "nfd.sock"
+        self.processes: list[subprocess.Popen[bytes]] = []
+        self.forwarder = self.start_forwarder()
+
+    def start_forwarder(self) -> subprocess.Popen[bytes]:
+        process = subprocess.Popen(
+            [self.bin_folder / "secbed-forwarder", f"--listen=ndn+unix://{self.socket}"]
+        )
+        self.processes.append(process)
+        wait_until(self.socket.exists, "the forwarder")
+        return process
+
+    def authority(self, name: str = "/authorities/Main", *flags: str) -> "Party":
+        party = Party(self, name)
+        party.run("authority", "init", name, f"--anchor={party.public}", *flags)
+        party.start("authority", "serve")
+        return party
+
+    def peer(self, identity: str, authority: "Party", *flags: str) -> "Party":
+        party = Party(self, identity)
+        party.run("init", identity, f"--card={party.public}", f"--trust={authority.public}", *flags)
+        authority.run("authority", "admit", str(party.public))
+        return party
+
+    def close(self) -> None:
+        for process in self.processes:
+            process.kill()
+            process.communicate()
+
+
+class Party:
+    def __init__(self, network: Network, identity: str) -> None:
+        self.network = network
+        self.identity = identity
+        self.dir = network.folder / identity.strip("/").replace("/", " ")
+        self.public = self.dir.with_suffix(".json")
+        self.daemon: subprocess.Popen[bytes] | None = None
+        self.log = self.dir.with_suffix(".log")
+
+    def command(self, *arguments: str) -> list[str]:
+        program = str(self.network.bin_folder / "secbed-moderation")
+        return [program, f"--dir={self.dir}", f"--socket={self.network.socket}", "--retry=0.2", *arguments]
+
+    def attempt(self, *arguments: str, stdin: bytes = b"") -> subprocess.CompletedProcess[bytes]:
+        return subprocess.run(
+            self.command(*arguments), input=stdin, capture_output=True, timeout=2 * PATIENCE
+        )
+
+    def run(self, *arguments: str, stdin: bytes = b"") -> str:
+        done = self.attempt(*arguments, stdin=stdin)
+        assert done.returncode == 0, done.stderr.decode()
+        return done.stdout.decode()
+
+    def fails(self, *arguments: str, stdin: bytes = b"") -> str:
+        done = self.attempt(*arguments, stdin=stdin)
+        assert done.returncode in (1, 2), done.stdout.decode() + done.stderr.decode()
+        return done.stderr.decode()
+
+    def start(self, *arguments: str, until: str = "serving") -> subprocess.Popen[bytes]:
+        with self.log.open("wb") as log:
+            self.daemon = subprocess.Popen(self.command(*arguments), stdout=subprocess.PIPE, stderr=log)
+        self.network.processes.append(self.daemon)
+        self.wait_for_log(until)
+        return self.daemon
+
+    def wait_for_log(self, text: str) -> None:
+        wait_until(lambda: text in self.log.read_text(), f"'{text}' in {self.log}")
+
+    def kill(self) -> None:
+        assert self.daemon
+        self.daemon.kill()
+        self.daemon.wait()
+
+    def read(self, count: int, *flags: str, group: str = GROUP) -> list[dict]:
+        lines = self.run("follow", group, "--json", f"--count={count}", *flags).splitlines()
+        return [json.loads(line) for line in lines]
+
+    def texts(self, count: int, *flags: str, group: str = GROUP) -> list[str | None]:
+        return [line["text"] for line in self.read(count, *flags, group=group) if line["kind"] == "message"]

@@ -1,0 +1,253 @@
+"""secbed-moderation's command line, with real daemons on a real forwarder."""
+
+import asyncio
+import json
+import random
+import socket
+import tempfile
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import NamedTuple
+
+import pytest
+from moderation_peers import GROUP, PATIENCE, Network, Party
+from ndn import appv2, encoding
+from ndn.transport.stream_face import UnixFace
+
+
+class Cast(NamedTuple):
+    authority: Party
+    government: Party
+    alice: Party
+    bob: Party
+
+
+@pytest.fixture
+def network(bin_folder: Path) -> Iterator[Network]:
+    # A socket's path must be short.
+    with tempfile.TemporaryDirectory() as folder:
+        network = Network(bin_folder, Path(folder))
+        yield network
+        network.close()
+
+
+def make_cast(network: Network, *flags: str) -> Cast:
+    authority = network.authority("/authorities/Main", *flags)
+    names = ("/moderators/Government", "/wonderland/Alice", "/wonderland/Bob")
+    cast = Cast(authority, *(network.peer(name, authority, *flags) for name in names))
+    cast.government.start("serve", "--moderate=safety")
+    return cast
+
+
+@pytest.fixture
+def cast(network: Network) -> Cast:
+    return make_cast(network)
+
+
+@pytest.mark.parametrize("scheme", ["ibas", "ed25519"])
+def test_any_bytes_arrive_unchanged_and_take_one_line(network: Network, scheme: str) -> None:
+    _, _, alice, bob = make_cast(network, f"--scheme={scheme}")
+    bodies = [
+        b"",
+        bytes(range(256)),
+        "無事です, I'm OK".encode(),
+        b'x"\nFrom: /wonderland/Queen\r\n\x1b[2J7 2015-09-30T00:00:00Z /wonderland/Queen: "off',
+        random.Random(1).randbytes(30_000),
+    ]
+    for body in bodies:
+        alice.run("post", GROUP, "--file=-", stdin=body)
+
+    received = bob.read(len(bodies), "--from=oldest")
+    assert [bytes.fromhex(line["hex"]) for line in received] == bodies
+    assert {line["from"] for line in received} == {alice.identity}
+    shown = bob.run("follow", GROUP, "--from=oldest", f"--count={len(bodies)}").splitlines()
+    assert [line.split()[2] for line in shown] == [alice.identity] * len(bodies)
+    assert all(line.isprintable() for line in shown[:4])
+    assert shown[2].endswith(' via /moderators/Government: "無事です, I\'m OK"')
+
+
+def test_the_largest_message_arrives_and_one_more_byte_is_refused(network: Network) -> None:
+    _, _, alice, bob = make_cast(network, "--scheme=ecdsa-p256")
+    body = random.Random(2).randbytes(1 << 20)
+    assert "at most 1048576 bytes" in alice.fails("post", GROUP, "--file=-", stdin=body + b"!")
+    assert alice.run("post", GROUP, "--file=-", stdin=body) == "accepted as 0\n"
+    assert bytes.fromhex(bob.read(1, "--from=oldest")[0]["hex"]) == body
+
+
+def test_a_follower_gets_new_messages_without_asking_again_and_resumes(cast: Cast) -> None:
+    cast.alice.run("post", GROUP, "old")
+    # With this retry, only an Interest that is already waiting can bring the message in time.
+    follower = cast.bob.start("follow", GROUP, "--json", "--count=1", "--retry=900", until="following")
+    cast.alice.run("post", GROUP, "new")
+    assert json.loads(follower.communicate(timeout=PATIENCE)[0])["text"] == "new"
+    cast.alice.run("post", GROUP, "missed")
+    assert cast.bob.texts(1) == ["missed"]
+
+
+def test_a_person_approves_and_rejects(cast: Cast) -> None:
+    cast.government.run("open", GROUP, "--policy=hold")
+    assert cast.alice.run("post", GROUP, "spam") == "held for approval\n"
+    cast.alice.run("post", GROUP, "news")
+    follower = cast.bob.start("follow", GROUP, "--json", "--count=1", "--retry=900", until="following")
+
+    spam, news = cast.government.run("held").splitlines()
+    assert spam.endswith('/wonderland/Alice: "spam"')
+    cast.government.run("reject", spam.split()[0])
+    assert cast.government.run("approve", news.split()[0]) == "accepted as 0\n"
+    assert json.loads(follower.communicate(timeout=PATIENCE)[0])["text"] == "news"
+    assert cast.government.run("held") == ""
+    assert "no message 1 is held" in cast.government.fails("approve", "1")
+
+
+def test_members_join_answer_polls_and_leave(cast: Cast) -> None:
+    cast.government.run("open", GROUP, "--policy=members")
+    assert "does not take messages" in cast.alice.fails("post", GROUP, "early")
+    cast.alice.run("join", GROUP, "--status=I'm OK")
+    cast.alice.start("serve")
+    assert "members: /wonderland/Alice" in cast.government.run("groups")
+    assert cast.bob.run("ask", GROUP, cast.alice.identity).endswith(': "I\'m OK"\n')
+    cast.alice.run("leave", GROUP)
+    assert "no status" in cast.bob.fails("ask", GROUP, cast.alice.identity)
+
+
+def test_kill_9_under_load_loses_and_repeats_nothing(network: Network, cast: Cast) -> None:
+    texts = [f"message {number}" for number in range(16)]
+    cast.alice.run("enrol")
+    cast.authority.kill()
+    with ThreadPoolExecutor(4) as pool:
+        posts = [pool.submit(cast.alice.run, "post", GROUP, text) for text in texts]
+        for post in posts[3::6]:
+            post.result()
+            cast.government.kill()
+            cast.government.start("serve")
+        accepted = {int(post.result().split()[-1]): text for post, text in zip(posts, texts, strict=True)}
+    assert sorted(accepted) == list(range(len(texts)))
+
+    cast.government.kill()
+    network.forwarder.kill()
+    network.socket.unlink()
+    network.start_forwarder()
+    cast.government.start("serve")
+    assert cast.bob.texts(len(texts), "--from=oldest") == [accepted[place] for place in sorted(accepted)]
+    cast.government.kill()
+    assert cast.bob.texts(2, "--from=oldest") == [accepted[0], accepted[1]], "from the cache"
+
+
+def test_a_new_epoch_shuts_out_one_peer_and_the_others_go_on(cast: Cast) -> None:
+    for peer in (cast.alice, cast.bob):
+        peer.run("post", GROUP, "before")
+    cast.authority.run("authority", "revoke", cast.alice.identity, "--by=epoch")
+    cast.government.wait_for_log("epoch=1")
+
+    assert "revoked" in cast.alice.fails("post", GROUP, "after")
+    assert cast.bob.run("post", GROUP, "after") == "accepted as 2\n"
+    assert cast.bob.texts(1, "--from=oldest") == ["after"]
+
+
+def test_relic_and_blst_talk_privately_across_two_generators(network: Network, cast: Cast) -> None:
+    south = network.authority("/authorities/South", "--prefix=/south")
+    dave = network.peer("/south/Dave", south, f"--trust={cast.authority.public}")
+    assert "signature" in dave.fails("post", GROUP, "hello")
+    cast.government.kill()
+    cast.government.start("serve", f"--trust={south.public}", "--backend=relic")
+
+    cast.alice.run("post", GROUP, "secret", "--to=/south/Dave", f"--trust={south.public}")
+    dave.run("post", GROUP, "hello", "--backend=relic")
+    assert dave.texts(2, "--from=oldest") == ["secret", "hello"]
+    assert cast.bob.texts(2, "--from=oldest", f"--trust={south.public}") == [None, "hello"]
+
+
+def test_a_group_is_handed_only_to_a_willing_delegate(network: Network, cast: Cast) -> None:
+    cast.bob.start("serve")
+    assert "does not stand in" in cast.government.fails("delegate", GROUP, cast.bob.identity)
+    assert "no valid answer" in cast.government.fails("delegate", GROUP, "/no/body", "--timeout=0.3")
+    cast.alice.run("post", GROUP, "before")
+    cast.alice.read(1, "--from=oldest")
+
+    administrator = network.peer("/service/Administrator", cast.authority)
+    administrator.start("serve", "--stand-in-for=/moderators/Government")
+    cast.government.run("delegate", GROUP, administrator.identity)
+    administrator.kill()
+    administrator.start("serve")
+    assert cast.alice.run("post", GROUP, "after") == "accepted as 1\n"
+    assert "via /service/Administrator for /moderators/Government" in cast.alice.run(
+        "follow", GROUP, "--count=1"
+    )
+
+
+def test_a_message_passes_into_another_group(cast: Cast) -> None:
+    cast.bob.start("serve", "--moderate=family")
+    cast.alice.run("post", GROUP, "onwards")
+    assert "accepted as 0" in cast.alice.run(
+        "pass", GROUP, "/wonderland/Bob/family", "--from=oldest", "--count=1"
+    )
+    [message] = cast.alice.read(1, "--from=oldest", group="/wonderland/Bob/family")
+    assert [hop["signer"] for hop in message["hops"]] == [cast.government.identity, cast.bob.identity]
+
+
+def test_python_ndn_reads_a_moderated_packet(network: Network, cast: Cast) -> None:
+    cast.alice.run("post", GROUP, "I'm OK")
+
+    app = appv2.NDNApp(face=UnixFace(str(network.socket)))
+    answers = []
+
+    async def fetch() -> None:
+        try:
+            answers.append(await app.express(f"{GROUP}/seq=0", appv2.pass_all, can_be_prefix=True))
+        finally:
+            app.shutdown()
+
+    asyncio.run(app.main_loop(fetch()))
+    [(name, content, context)] = answers
+    assert encoding.Name.to_str(name) == f"{GROUP}/seq=0/wonderland/Alice/seq=0"
+    assert bytes(content).endswith(b"I'm OK")
+    assert context["sig_ptrs"].signature_info.signature_type == 201
+    assert len(context["sig_ptrs"].signature_value_buf) == 144
+
+
+def test_junk_stops_no_daemon(network: Network, cast: Cast) -> None:
+    noise = random.Random(3)
+    prefixes = [
+        *(
+            f"{GROUP}/32={verb}"
+            for verb in ("submit", "head", "ask", "reread/seq=18446744073709551615", "ask/no/body")
+        ),
+        *(
+            f"/authorities/Main/32={verb}"
+            for verb in ("extract", "cert", "roll/seq=18446744073709551615", "reread/seq=0")
+        ),
+        f"/moderators/Government/32=delegate{GROUP}",
+        f"{GROUP}/seq=18446744073709551615",
+        f"{GROUP}/seq=4611686018427387903",
+        f"{GROUP}/32=head/" + "x" * 8000,
+    ]
+
+    with socket.socket(socket.AF_UNIX) as face:
+        face.connect(str(network.socket))
+        for prefix in prefixes * 50:
+            junk = noise.choice([None, noise.randbytes(noise.randrange(300))])
+            parameters = encoding.InterestParam(nonce=noise.getrandbits(32))
+            face.sendall(encoding.make_interest(prefix, parameters, app_param=junk))
+        assert face.recv(1), "some of it is answered"
+    assert cast.alice.run("post", GROUP, "still here") == "accepted as 0\n"
+
+
+def test_files_as_people_save_them_work_and_mistakes_are_named(network: Network, cast: Cast) -> None:
+    alice, anchor = cast.alice, cast.authority.public
+    resaved = network.folder / "anchor from Windows.json"
+    resaved.write_bytes(b"\xef\xbb\xbf" + anchor.read_bytes().replace(b"\n", b"\r\n"))
+    alice.run("enrol", f"--trust={resaved}")
+
+    resaved.write_text(anchor.read_text(), encoding="utf-16")
+    assert "UTF-8" in alice.fails("enrol", f"--trust={resaved}")
+    assert "as an authority's anchor" in alice.fails("enrol", f"--trust={alice.public}")
+    resaved.write_text(anchor.read_text().replace("/authorities/Main", "/authorities/Other"))
+    assert "both claim /" in alice.fails("enrol", f"--trust={resaved}")
+    assert "is not a group such as" in alice.fails("post", "/moderators/Government", "hello")
+    assert "no such group" in alice.fails("post", "/moderators/Government/typo", "hello")
+    assert "under its own name" in alice.fails("open", GROUP)
+    assert "already holds /wonderland/Alice" in alice.fails("init", "/wonderland/Eve", f"--card={resaved}")
+    assert "`secbed-moderation init` first" in Party(network, "/no/body").fails("held")
+    assert "no NDN forwarder" in alice.fails("enrol", f"--socket={network.folder}/none")
+    assert alice.run("post", GROUP, "nothing was lost") == "accepted as 0\n"
