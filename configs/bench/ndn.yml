@@ -2,6 +2,7 @@ secbed: 1
 summary: Moderated messaging over NDN
 programs:
   - [secbed-moderation, bench]
+  - [secbed-forwarder, bench]
 ratios:
   - name: Moderator-to-subscriber overhead, over RSA-2048's
     scenario: ndn-schemes
