@@ -18,14 +18,14 @@ ENTRYPOINT ["prometheus", "--config.file=/etc/prometheus/prometheus.yml", "--sto
 
 
 FROM base AS python
-RUN apt-install python3
+COPY images/certificates/ /usr/local/share/ca-certificates/
+RUN apt-install ca-certificates python3 python3-venv && python3 -m venv /opt/venv
+ENV PIP_CERT=/etc/ssl/certs/ca-certificates.crt PIP_NO_CACHE_DIR=1
 
 
 FROM python AS conductor
-COPY images/certificates/ /usr/local/share/ca-certificates/
 COPY requirements.lock /opt/secbed/
-RUN apt-install ca-certificates python3-venv && python3 -m venv /opt/venv \
-    && /opt/venv/bin/pip install --no-cache-dir --cert /etc/ssl/certs/ca-certificates.crt -r /opt/secbed/requirements.lock
+RUN /opt/venv/bin/pip install -r /opt/secbed/requirements.lock
 COPY configs/roles /opt/secbed/configs/roles
 COPY scripts/secbed /opt/secbed/scripts/secbed
 ENV PYTHONPATH=/opt/secbed/scripts
@@ -61,6 +61,7 @@ RUN chmod 755 /out/*
 
 # Each role's image installs its packages first and takes the programs last, so a rebuild needs no network.
 FROM python AS node
+ENV PATH=/opt/venv/bin:$PATH
 COPY --from=build /out/secbed-node /usr/local/bin/
 
 FROM base AS probe
@@ -91,6 +92,27 @@ COPY --from=build /out /usr/local/bin/
 FROM python AS ccvpn-ip
 RUN apt-install libsodium23 openssl openvpn wireguard-go wireguard-tools && install -d -o nobody /run/wireguard
 COPY --from=build /out /usr/local/bin/
+
+# What a user's image gains: programs that bring their own loader and libraries.
+FROM base AS layer
+RUN apt-install libsodium23 patchelf
+COPY --from=build /out /.secbed/bin/
+RUN mkdir /.secbed/lib && cd /.secbed/bin && cp $(which ip tc nft setpriv) . \
+    && programs=$(for file in *; do ldd $file > /dev/null 2>&1 && echo $file; done; true) \
+    && ldd $programs | grep -o '/[^ ]*' | sort -u | xargs cp -L -t ../lib \
+    && patchelf --force-rpath --set-rpath /.secbed/lib $programs \
+    && patchelf --set-interpreter /.secbed/lib/ld-* $programs
+
+# The `secbed` command, for a host with Docker and no Python.
+FROM conductor AS cli
+RUN apt-install docker.io docker-compose
+COPY configs /opt/secbed/configs
+COPY daemons /opt/secbed/daemons
+COPY dashboards /opt/secbed/dashboards
+COPY images /opt/secbed/images
+COPY scenarios /opt/secbed/scenarios
+ENV HOME=/tmp
+ENTRYPOINT ["/opt/venv/bin/python", "-m", "secbed"]
 
 FROM ghcr.io/named-data/nfd:24.07 AS ndn-nfd
 USER root

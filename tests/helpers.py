@@ -26,9 +26,11 @@ def environment(extra=None):
     return os.environ | FREE_PORTS | own | (extra or {})
 
 
-def secbed(*arguments, env=None):
+def secbed(*arguments, env=None, cwd=None):
     command = [*COMMAND, *map(str, arguments)]
-    return subprocess.run(command, capture_output=True, text=True, env=environment(env), timeout=1800)
+    return subprocess.run(
+        command, capture_output=True, text=True, env=environment(env), cwd=cwd, timeout=1800
+    )
 
 
 def write(folder, text, roles=None):

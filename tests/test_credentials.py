@@ -265,7 +265,10 @@ def test_bad_requests_are_refused_and_the_verifier_goes_on(site):
     assert refusal(door, "/presentations", "{") == (400, "malformed")
     assert refusal(door, "/presentations", headers={"Content-Length": str(1 << 30)}) == (413, "too-large")
     chunk = b"20001\r\n" + b" " * 0x20001
-    assert refusal(door, "/presentations", chunk, headers={"Transfer-Encoding": "chunked"}) == (413, "too-large")
+    assert refusal(door, "/presentations", chunk, headers={"Transfer-Encoding": "chunked"}) == (
+        413,
+        "too-large",
+    )
     assert "expired" in here.error(*show("ada", here.relay(here.verifier("--lifetime=0.001"), dawdle)))
 
     host, port = door.address.split(":")

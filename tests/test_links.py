@@ -46,12 +46,11 @@ def test_only_declared_links_carry_traffic_and_control_is_no_way_around(tmp_path
           - {{at: 0s, node: a, do: try, with: {{code: "{connect % "no"}"}}, as: neighbour}}
           - {{at: 0s, node: a, do: try, with: {{code: "{connect % "c"}"}}, as: stranger}}
           - {{at: 0s, node: a, do: try, with: {{code: "{scan}"}}, as: sealed}}
-          - {{at: 0s, node: a, do: try, with: {{code: "open('/var/lib/secbed/token/token')"}}, as: token}}
           - {{at: 0s, node: a, do: try, with: {{code: "import os; os.execlp('nft', 'nft', 'flush ruleset')"}}, as: unlock}}
     """
     found = means(play(tmp_path, text, engine, roles={"shell": SHELL}))
-    outcomes = {name: found[f"{name}.ok"] for name in ("neighbour", "stranger", "sealed", "token", "unlock")}
-    assert outcomes == {"neighbour": 1, "stranger": 0, "sealed": 1, "token": 0, "unlock": 0}
+    outcomes = {name: found[f"{name}.ok"] for name in ("neighbour", "stranger", "sealed", "unlock")}
+    assert outcomes == {"neighbour": 1, "stranger": 0, "sealed": 1, "unlock": 0}
 
 
 def test_a_role_may_keep_net_admin_and_tun(tmp_path, engine):

@@ -36,9 +36,6 @@ services:
     environment: {GF_AUTH_ANONYMOUS_ENABLED: 'true', GF_AUTH_ANONYMOUS_ORG_ROLE: Viewer, GF_AUTH_DISABLE_LOGIN_FORM: 'true', GF_AUTH_BASIC_ENABLED: 'false', GF_DASHBOARDS_DEFAULT_HOME_DASHBOARD_PATH: 
         /etc/grafana/dashboards/overview.json, GF_DASHBOARDS_MIN_REFRESH_INTERVAL: 1s, GF_PLUGINS_PREINSTALL_DISABLED: 'true', GF_ANALYTICS_REPORTING_ENABLED: 'false', GF_ANALYTICS_CHECK_FOR_UPDATES: 'false',
       GF_ANALYTICS_CHECK_FOR_PLUGIN_UPDATES: 'false', GF_NEWS_NEWS_FEED_ENABLED: 'false', GF_USERS_DEFAULT_THEME: light, GF_LOG_LEVEL: warn}
-    volumes:
-    - {type: bind, source: ../../configs/grafana, target: /etc/grafana/provisioning, read_only: true}
-    - {type: bind, source: ../../dashboards, target: /etc/grafana/dashboards, read_only: true}
     networks: [control]
     cap_drop: [ALL]
     ports: ['127.0.0.1:${SECBED_GRAFANA_PORT:-3000}:3000']
@@ -46,6 +43,9 @@ services:
     logging:
       driver: json-file
       options: {max-size: 10m}
+    volumes:
+    - {type: bind, source: ../../configs/grafana, target: /etc/grafana/provisioning, read_only: true}
+    - {type: bind, source: ../../dashboards, target: /etc/grafana/dashboards, read_only: true}
   north:
     image: secbed-ndn
     hostname: north

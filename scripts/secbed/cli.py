@@ -10,21 +10,36 @@ from typing import Annotated
 
 import typer
 
-from secbed import __version__, paths, terminal
-from secbed.engines import choice, compose, docker, images
-from secbed.errors import EnvironmentFailure, SecbedError
+from secbed import __version__, paths, running, terminal
+from secbed.engines import choice, compose, docker, images, layered
+from secbed.errors import BadInput, EnvironmentFailure, SecbedError
 from secbed.plan.compiler import DEFAULT_SEED, Experiment
 from secbed.plan.params import parse_setting
 
 app = typer.Typer(
-    add_completion=False,
     no_args_is_help=True,
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
     epilog="Exit status: 0 all expectations held, 1 one failed, 2 bad input, 3 the environment failed.",
 )
 
-Scenario = Annotated[str, typer.Argument(metavar="SCENARIO", help="A file, or a name from `secbed list`.")]
+
+def _scenarios() -> list[str]:
+    return [*paths.shipped(paths.SCENARIOS), *map(str, Path().glob("*.yml"))]
+
+
+Scenario = Annotated[
+    str,
+    typer.Argument(
+        metavar="SCENARIO",
+        help="A file, or a name from `secbed list`.",
+        autocompletion=_scenarios,
+    ),
+]
+Which = Annotated[
+    str | None, typer.Option("--scenario", metavar="NAME", help="Which one, if several are up.")
+]
+NodeName = Annotated[str, typer.Argument(metavar="NODE")]
 Out = Annotated[Path, typer.Option(metavar="DIR", help="The folder for the results.")]
 Settings = Annotated[
     list[str] | None,
@@ -36,7 +51,7 @@ EngineName = Annotated[
         "--engine",
         metavar="NAME",
         envvar="SECBED_ENGINE",
-        help="docker or local. Default: docker if it answers.",
+        help="docker, local or swarm. Default: docker if it answers.",
     ),
 ]
 Seed = Annotated[int, typer.Option(min=0, metavar="N", help="Fixes workload, topology and loss.")]
@@ -118,7 +133,10 @@ def compose_(scenario: Scenario, settings: Settings = None) -> None:
     """Print a Compose file that plays one variant of a scenario, with its dashboards."""
     experiment = _experiment(scenario, settings)
     experiment.check()
-    print(compose.standalone(experiment.default_plan(), experiment.path, settings or [], folder=None), end="")
+    plan = experiment.default_plan()
+    with terminal.listener() as tell:
+        layered.ensure([plan], tell)
+    print(compose.standalone(plan, experiment.path, settings or [], folder=None), end="")
 
 
 @app.command()
@@ -132,7 +150,7 @@ def up(
     """Start a scenario with its dashboards, and loop its timeline."""
     experiment = _experiment(scenario, settings, short)
     experiment.check()
-    plan = experiment.default_plan()
+    plan = experiment.default_plan(adjustable=True)
     with terminal.listener() as tell, choice.choose(engine, tell)(experiment.name, tell) as started:
         started.prepare([plan], watched=True)
         started.up(plan, detach)
@@ -167,15 +185,71 @@ def build(scenarios: Annotated[list[str] | None, typer.Argument(metavar="[SCENAR
     targets = {"conductor", "prometheus", *(node.image for plan in plans for node in plan.nodes.values())}
     docker.check_host()
     with terminal.listener() as tell:
-        terminal.table("", ["Image", "Id"], list(images.ensure(targets, tell).items()))
+        ids = images.ensure(targets, tell) | layered.ensure(plans, tell)
+    terminal.table("", ["Image", "Id"], ids.items())
 
 
 @app.command()
 def down(scenario: Annotated[str | None, typer.Argument(metavar="[SCENARIO]")] = None) -> None:
     """Remove whatever secbed started, or only the runs of one scenario. It needs no files."""
-    name = scenario and Path(scenario).name.removesuffix(".yml").removesuffix(".yaml")
+    name = running.scenario_name(scenario)
     removed = sum(engine.down(name) for engine in choice.ENGINES.values())
     terminal.say(f"Runs removed: {removed}" if removed else "Nothing was running.")
+
+
+@app.command()
+def status(scenario: Which = None) -> None:
+    """Show what is up, with its nodes and its links as they are now."""
+    running.show_status(scenario)
+
+
+@app.command()
+def logs(
+    node: NodeName, follow: Annotated[bool, typer.Option("--follow", "-f")] = False, scenario: Which = None
+) -> None:
+    """Show what a running node's programs have printed."""
+    found = running.find(scenario)
+    running.become(found.logs(running.check_node(found, node), follow))
+
+
+@app.command("exec", context_settings={"allow_interspersed_args": False})
+def exec_(
+    node: NodeName,
+    command: Annotated[list[str], typer.Argument(metavar="COMMAND...")],
+    scenario: Which = None,
+) -> None:
+    """Run a command on a running node, as root and over the node's links."""
+    found = running.find(scenario)
+    running.become([*found.enter(running.check_node(found, node)), *command[command[0] == "--" :]])
+
+
+@app.command()
+def link(
+    first: NodeName,
+    second: NodeName,
+    settings: Annotated[
+        list[str], typer.Argument(metavar="KEY=VALUE...", help="rate, delay, jitter, loss or state.")
+    ],
+    one_way: Annotated[
+        bool, typer.Option("--one-way", help="Only from the first node to the second.")
+    ] = False,
+    scenario: Which = None,
+) -> None:
+    """Change a running link by hand, until the timeline changes it or starts again."""
+    running.set_link(running.find(scenario), (first, second), not one_way, dict(map(parse_setting, settings)))
+
+
+@app.command()
+def new(name: Annotated[str, typer.Argument(metavar="NAME")]) -> None:
+    """Write a starter scenario, NAME.yml."""
+    file = Path(name if name.endswith((".yml", ".yaml")) else f"{name}.yml")
+    header = f"# yaml-language-server: $schema={(paths.CONFIGS / 'scenario.schema.json').as_uri()}\n"
+    try:
+        with file.open("x", encoding="utf-8") as written:
+            written.write(header + (paths.CONFIGS / "starter.yml").read_text(encoding="utf-8"))
+    except OSError as error:
+        raise BadInput(f"{file}: {error.strerror}") from error
+    terminal.say(f"Wrote {file}")
 
 
 @app.command()
@@ -257,7 +331,7 @@ def doctor(scenario: Scenario = paths.DEMO, settings: Settings = None, engine: E
 
     plan = max(_experiment(scenario, settings).check(), key=lambda plan: len(plan.nodes))
     with terminal.listener() as tell:
-        engines = [choice.choose(engine, tell).name] if engine else list(choice.ENGINES)
+        engines = [choice.choose(engine, tell).name] if engine else ["docker", "local"]
         findings = list(doctor.examine(plan, engines, tell))
     terminal.table("", ["Check", "Verdict", ""], [(f.subject, f.verdict, f.detail) for f in findings])
     failed = {finding.subject.split()[-1] for finding in findings if finding.verdict == "FAILED"}

@@ -13,3 +13,4 @@ PARALLEL = 256  # imported links or contacts of one direction that are open at o
 VARIANTS = 1000
 TRIALS = 10_000
 SAMPLES = 10_000_000  # in one trial
+CAPTURED_BYTES = 64 * 1024 * 1024  # likewise

@@ -1,10 +1,31 @@
 """Where the shipped files are."""
 
+import os
+import shutil
 from pathlib import Path
 
+from secbed import __version__
 from secbed.errors import BadInput, unknown
 
-ROOT = Path(__file__).resolve().parents[2]
+PACKAGE = Path(__file__).resolve().parent
+
+
+def _unpacked() -> Path:
+    """An installed package is laid out again as a clone, in the cache, since builds write there."""
+    stamp = f"{__version__}-{Path(__file__).stat().st_mtime_ns:x}"
+    root = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "secbed", stamp)
+    if not root.exists():
+        partial = root.with_name(f"{stamp}.{os.getpid()}")
+        shutil.copytree(PACKAGE / "data", partial)
+        shutil.copytree(PACKAGE, partial / "scripts" / "secbed", ignore=shutil.ignore_patterns("data"))
+        try:
+            partial.rename(root)
+        except OSError:  # another command was quicker
+            shutil.rmtree(partial)
+    return root
+
+
+ROOT = _unpacked() if (PACKAGE / "data").is_dir() else PACKAGE.parents[1]
 CONFIGS = ROOT / "configs"
 DAEMONS = ROOT / "daemons"
 SCENARIOS = ROOT / "scenarios"

@@ -53,6 +53,14 @@ class Calibration(BaseModel):
         return ", ".join(text for text, setting in [(rate, self.rate), (delay, self.delay)] if setting)
 
 
+class Machine(BaseModel):
+    """A further machine of a swarm, as the conductor's saw it."""
+
+    number: int
+    clock_offset: float
+    underlay_delay: float  # one way
+
+
 class Trial(BaseModel):
     format: Literal[1] = 1
     plan: Plan
@@ -62,10 +70,12 @@ class Trial(BaseModel):
     duration: float = 0
     cores: int = 1
     timer_noise: float = 0
+    machines: list[Machine] = []
     calibrations: list[Calibration] = []
     events: list[Fired] = []
     actions: dict[str, Span] = {}
     series: list[Series] = []
+    captures: dict[str, list[tuple[float, str]]] = {}  # each link's frames, by Unix time, in hexadecimal
     missed: str | None = None  # the `until` whose deadline ended the trial
 
     def named(self, name: str) -> list[Series]:

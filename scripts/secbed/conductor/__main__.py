@@ -6,13 +6,14 @@ import os
 import signal
 import socket
 import sys
+import time
 from pathlib import Path
 from secrets import token_urlsafe
 
 from secbed import notices
-from secbed.conductor.page import Page
+from secbed.conductor.desk import Desk
 from secbed.conductor.session import Stage, started
-from secbed.engines.layout import PAGE, TOKEN_FOLDER, WATCH_FOLDER
+from secbed.engines.layout import PAGE, TOKEN_FOLDER, WATCH_FOLDER, token_digest
 from secbed.errors import SecbedError
 from secbed.plan.model import Plan
 
@@ -22,9 +23,11 @@ def main() -> None:
     parser.add_argument("source", type=Path, help="a scenario, or a plan as JSON")
     parser.add_argument("--set", action="append", default=[], metavar="NAME=VALUE")
     parser.add_argument("--out", type=Path, help="play once and save the trial here, instead of looping")
+    parser.add_argument("--await-token", type=Path, help="wait for this file, and take the token from it")
     args = parser.parse_args()
     # A container's first process has no default action for signals.
     signal.signal(signal.SIGTERM, lambda *_: os._exit(0))
+    token = _await_token(args.await_token) if args.await_token else _make_token()
     is_plan = args.source.suffix == ".json"
     try:
         plan = (
@@ -33,7 +36,22 @@ def main() -> None:
     except SecbedError as error:
         print(error, file=sys.stderr)
         sys.exit(error.status)
-    asyncio.run(_conduct(plan, args.out, notices.printer(as_json=is_plan), announce=not is_plan))
+    asyncio.run(_conduct(plan, token, args.out, notices.printer(as_json=is_plan), announce=not is_plan))
+
+
+def _make_token() -> str:
+    token = token_urlsafe()
+    Path(TOKEN_FOLDER, "token").write_text(token_digest(token))
+    return token
+
+
+def _await_token(file: Path) -> str:
+    """Where nodes share no volume with us, the engine has made the token."""
+    for _ in range(10 * 60 * 10):
+        if file.exists() and (token := file.read_text()):
+            return token
+        time.sleep(0.1)
+    sys.exit("no token arrived in 10 minutes")
 
 
 def _compile(scenario: Path, settings: list[str]) -> Plan:
@@ -41,25 +59,20 @@ def _compile(scenario: Path, settings: list[str]) -> Plan:
     from secbed.plan.compiler import Experiment
     from secbed.plan.params import parse_setting
 
-    return Experiment(scenario, dict(map(parse_setting, settings))).default_plan()
+    return Experiment(scenario, dict(map(parse_setting, settings))).default_plan(adjustable=True)
 
 
-async def _conduct(plan: Plan, out: Path | None, tell: notices.Listener, announce: bool) -> None:
-    token = token_urlsafe()
-    token_file = Path(TOKEN_FOLDER, "token")
-    token_file.touch(mode=0o600)
-    token_file.write_text(token)
+async def _conduct(plan: Plan, token: str, out: Path | None, tell: notices.Listener, announce: bool) -> None:
     hosts = {name: name for name in plan.nodes}
     if out:
         async with started(plan, Stage(token, hosts), tell) as session:
             (await session.play()).save(out)
         return
-    page = Page(Path("/tmp"))
-    await page.serve(socket.create_server(("", PAGE.port)))
     async with started(plan, Stage(token, hosts, "prometheus", Path(WATCH_FOLDER)), tell) as session:
         if announce:
             tell(notices.Notice(kind="say", text=os.environ.get("SECBED_WHERE", "")))
-        await session.loop(page.keep)
+        await Desk(session, Path("/tmp")).serve(socket.create_server(("", PAGE.port)))
+        await session.loop()
 
 
 main()

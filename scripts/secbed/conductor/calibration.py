@@ -7,15 +7,16 @@ from collections import defaultdict
 from typing import Any
 
 from secbed.conductor import links
-from secbed.conductor.client import together
+from secbed.conductor.client import NodeClient, together
 from secbed.conductor.links import OPEN, Nodes
 from secbed.errors import NodeFailure
 from secbed.plan.model import ETHERNET_HEADER, DirectedShape, LinkChange, Plan
-from secbed.trial import Calibration
+from secbed.trial import Calibration, Machine
 
 REACH_DEADLINE = 10
 SETTINGS = 4  # how many different ones are calibrated
 ATTEMPTS = 3
+CLOCK_SAMPLES = 30
 LONGEST_DELAY = 2.0
 TRAIN_SECONDS = 0.15
 SMALL, LARGE = 36, 1500
@@ -57,6 +58,25 @@ async def calibrate(plan: Plan, nodes: Nodes) -> list[Calibration]:
     return calibrations
 
 
+async def synchronise(plan: Plan, nodes: Nodes) -> list[Machine]:
+    """Finds each other machine's clock offset as NTP does, from the quickest of several round trips."""
+
+    async def sample(node: NodeClient) -> tuple[float, float]:
+        sent = time.time()
+        theirs = await node.call("clock", None, "reading its clock")
+        trip = time.time() - sent
+        return trip, theirs - sent - trip / 2
+
+    machines = []
+    for number in sorted({node.machine or 1 for node in plan.nodes.values()} - {1}):
+        there = [nodes[name] for name, node in plan.nodes.items() if node.machine == number]
+        trip, offset = min([await sample(there[0]) for _ in range(CLOCK_SAMPLES)])
+        for node in there:
+            node.offset = offset
+        machines.append(Machine(number=number, clock_offset=offset, underlay_delay=trip / 2))
+    return machines
+
+
 def timer_noise() -> float:
     """How far the host oversleeps: the worst of 20 sleeps of a millisecond."""
 
@@ -92,9 +112,12 @@ async def _measure(nodes: Nodes, source: str, target: str, rate: float | None, d
         return await _take(nodes, target)
 
     measured_delay = measured_rate = None
+    skew = nodes[target].offset - nodes[source].offset
     if delay:
         arrivals = await run({"delay": delay}, {"count": 9, "size": SMALL, "gap": 0.002}, delay * 1.05)
-        measured_delay = statistics.median(a["arrived"] - a["sent"] for a in arrivals) if arrivals else None
+        measured_delay = (
+            statistics.median(a["arrived"] - a["sent"] - skew for a in arrivals) if arrivals else None
+        )
     if rate:
         size = int(min(max(rate * TRAIN_SECONDS / 8 / 12, SMALL), LARGE))
         bits = 8 * (size + ETHERNET_HEADER)

@@ -28,6 +28,7 @@ class NodeClient:
         self.control = control
         self.address = ""  # on `lab`, as is `mac`; known once attached
         self.mac = ""
+        self.offset = 0.0  # by how much its clock is ahead of ours
         self.log: deque[str] = deque(maxlen=LOG_LINES)
 
     async def call(self, path: str, body: Any, doing: str, deadline: float | None = DEADLINE) -> Any:
@@ -50,7 +51,18 @@ class NodeClient:
         self.log.extend(poll["log"])
         if poll["exit"]:
             raise NodeFailure(self.name, poll["exit"])
+        if self.offset:
+            self._to_our_clock(poll)
         return poll
+
+    def _to_our_clock(self, poll: dict[str, Any]) -> None:
+        for stamped in [poll, *poll["samples"]]:
+            stamped["at"] -= self.offset
+        for event in poll["fired"]:
+            event["due"] -= self.offset
+            event["fired"] -= self.offset
+        for frame in poll["captured"]["frames"]:
+            frame[0] -= self.offset
 
 
 async def together(jobs: Iterable[Awaitable[T]]) -> list[T]:

@@ -67,8 +67,12 @@ async def schedule(nodes: Nodes, changes: list[tuple[int, float, LinkChange]], e
     ahead: dict[str, list[dict[str, Any]]] = defaultdict(list)
     for step, due, planned in changes:
         for name, body in by_node(planned).items():
-            ahead[name].append(body | {"event": step, "due": due})
+            ahead[name].append(body | {"event": step, "due": due + nodes[name].offset})
     await together(
-        nodes[name].call("links/schedule", {"epoch": epoch, "changes": ahead[name]}, "scheduling links")
+        nodes[name].call(
+            "links/schedule",
+            {"epoch": epoch and epoch + nodes[name].offset, "changes": ahead[name]},
+            "scheduling links",
+        )
         for name in list(ahead if epoch is None else nodes)
     )

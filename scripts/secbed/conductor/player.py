@@ -11,6 +11,7 @@ from secbed.conductor import links
 from secbed.conductor.client import DEADLINE, alongside, cancel, together
 from secbed.conductor.links import Nodes
 from secbed.conductor.recorder import Recorder
+from secbed.conductor.switchboard import Switchboard
 from secbed.errors import NodeFailure
 from secbed.notices import Listener, Notice
 from secbed.plan.model import Act, Call, Fault, LinkChange, Until
@@ -21,10 +22,11 @@ Target = tuple[str, str]  # a node and one of its programs
 
 
 class Player:
-    def __init__(self, trial: Trial, nodes: Nodes, tell: Listener) -> None:
+    def __init__(self, trial: Trial, nodes: Nodes, switchboard: Switchboard, tell: Listener) -> None:
         self.trial = trial
         self.plan = trial.plan
         self.nodes = nodes
+        self.switchboard = switchboard
         self.tell = tell
         self.recorder = Recorder(trial, nodes)
         self._held = 0.0  # for how long `until` has held the timeline so far
@@ -58,6 +60,7 @@ class Player:
                 self.tell(Notice(kind="progress", text=f"{step.at:g} s: {step.text}"))
             if isinstance(step.effect, LinkChange):
                 await self._await_link_change(index, step.effect)
+                self.switchboard.note(step.effect)
                 continue
             event = Fired(step=index, due=due, fired=self._now())
             self.trial.events.append(event)
@@ -135,7 +138,8 @@ class Player:
     async def _fault(self, node: str, fault: Fault, event: Fired) -> None:
         async def send(kind: str) -> float:
             body = {"kind": kind, "program": fault.program}
-            return float(await self.nodes[node].call("fault", body, f"the {kind}")) - self.trial.began
+            sent: float = await self.nodes[node].call("fault", body, f"the {kind}")
+            return sent - self.nodes[node].offset - self.trial.began
 
         async def restart() -> None:
             await send("restart")

@@ -32,7 +32,8 @@ class Recorder:
         self._loads: dict[str, tuple[float, Counts]] = {}
         self._link_events: dict[tuple[int | None, float], Fired] = {}
         self._turns = {name: asyncio.Lock() for name in nodes}
-        self._size = 0
+        self._size = self._captured = 0
+        self._by_mac = {node.mac.replace(":", ""): name for name, node in nodes.items()}
         self._lost: dict[str, float] = {}
 
     async def start(self) -> None:
@@ -51,7 +52,10 @@ class Recorder:
     async def poll(self, names: Iterable[str], after_kill: bool = False) -> None:
         self._read_host()
         # A reply that is dropped half way would take its samples with it.
-        await asyncio.shield(asyncio.ensure_future(together(self._poll(name, after_kill) for name in names)))
+        polls = asyncio.ensure_future(together(self._poll(name, after_kill) for name in names))
+        # If the caller has gone, the next poll meets the same failure.
+        polls.add_done_callback(lambda done: done.cancelled() or done.exception())
+        await asyncio.shield(polls)
 
     async def _poll(self, name: str, after_kill: bool) -> None:
         async with self._turns[name]:
@@ -78,6 +82,19 @@ class Recorder:
             self._add(name, sample.get("action"), sample["series"], sample["at"], sample["value"])
         for fired in poll["fired"]:
             self._add_link_event(name, fired)
+        self._add_frames(name, poll["captured"])
+
+    def _add_frames(self, node: str, captured: dict[str, Any]) -> None:
+        missed = captured["missed"]
+        for at, frame in captured["frames"]:
+            self._captured += len(frame) // 2
+            if self._captured > limits.CAPTURED_BYTES:
+                missed += 1
+            else:
+                link = ".".join(sorted([node, self._by_mac[frame[:12]]]))
+                self.trial.captures.setdefault(link, []).append((at, frame))
+        if missed:
+            self._add(node, None, "node/uncaptured", time.time(), missed)
 
     def _add(self, node: str, action: str | None, name: str, at: float, value: float) -> None:
         if not self.trial.began:

@@ -5,7 +5,7 @@ import contextlib
 import json
 import socket
 import time
-from collections.abc import AsyncIterator, Callable, Mapping
+from collections.abc import AsyncIterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from secrets import token_urlsafe
@@ -15,7 +15,8 @@ import aiohttp
 from secbed.conductor import calibration, links
 from secbed.conductor.client import DEADLINE, NodeClient, Unreachable, alongside, together
 from secbed.conductor.player import Player
-from secbed.engines.layout import NODE_PORT
+from secbed.conductor.switchboard import Switchboard
+from secbed.engines.layout import NODE_PORT, token_digest
 from secbed.errors import EnvironmentFailure, NodeFailure
 from secbed.notices import Listener, Notice, with_log
 from secbed.plan import contacts
@@ -44,6 +45,9 @@ class Session:
         self.http = http
         self.tell = tell
         self.nodes: dict[str, NodeClient] = {}
+        self.switchboard = Switchboard(plan)
+        self.round = 0
+        self.latest: Trial | None = None
         self._blank = Trial(plan=plan)
         self._scrape_token = token_urlsafe()
         # Engines start containers a few at a time.
@@ -59,6 +63,7 @@ class Session:
         self._progress("setting up links")
         await links.install(self.plan, self.nodes, sorted(watchers))
         await calibration.check_reach(self.plan, self.nodes)
+        self._blank.machines = await calibration.synchronise(self.plan, self.nodes)
         self._blank.calibrations = await calibration.calibrate(self.plan, self.nodes)
         self._blank.timer_noise = calibration.timer_noise()
         await self._reset_links()
@@ -69,17 +74,17 @@ class Session:
 
     async def play(self) -> Trial:
         trial = self._blank.model_copy(deep=True)
-        await Player(trial, self.nodes, self.tell).play()
+        await Player(trial, self.nodes, self.switchboard, self.tell).play()
         return trial
 
-    async def loop(self, keep: Callable[[Trial], None]) -> None:
+    async def loop(self) -> None:
         self.tell(Notice(kind="ready", text=f"{self.plan.title}: all {len(self.nodes)} nodes are ready"))
         while True:
-            trial = await self.play()
-            keep(trial)
+            self.round += 1
+            self.latest = await self.play()
             if self.plan.steps:
-                self.tell(Notice(kind="verdict", text=measures.verdict(trial)))
-            await self._reset_links()
+                self.tell(Notice(kind="verdict", text=measures.verdict(self.latest)))
+                await self._reset_links()
             await together(
                 node.call("fault", {"kind": "recover"}, "recovering") for node in self.nodes.values()
             )
@@ -111,7 +116,7 @@ class Session:
 
     async def _attach(self, name: str) -> NodeClient:
         node = NodeClient(self.http, name, await self._resolve(name, self.stage.hosts[name]))
-        body = {"control": node.control, "scrape_token": self._scrape_token}
+        body = {"control": node.control, "scrape_token_digest": token_digest(self._scrape_token)}
         deadline = time.monotonic() + DEADLINE
         while True:
             try:
@@ -128,6 +133,7 @@ class Session:
         """To how they are at the start of the timeline, where they then stay."""
         await links.schedule(self.nodes, [], time.time() + NEVER)
         await links.change(self.nodes, links.initial(self.plan))
+        self.switchboard.note(links.initial(self.plan))
 
     async def _start_programs(self) -> None:
         async def set_up(node: NodeClient) -> tuple[str, dict[str, str]]:
@@ -139,17 +145,20 @@ class Session:
         async def start(node: NodeClient) -> None:
             planned = self.plan.nodes[node.name]
             programs = [
-                {"name": p.name, "control": p.control, "ready": p.ready and p.ready.at(node.address)}
+                p.model_dump(exclude={"command"})
+                | {"ready": p.ready and p.ready.at(node.address)}
                 | p.command.at(node.address)
                 for p in planned.programs
             ]
             body = {
                 "programs": programs,
                 "peers": public,
+                "capture": [self.nodes[d.target].mac for d in captured if d.source == node.name],
                 "watches": [w.model_dump() for w in planned.watches],
             }
             await node.call("programs", body, "getting its programs ready", DEADLINE + len(self.nodes))
 
+        captured = [direction for direction in self.plan.directions if direction.capture]
         public = {name: files for name, files in await together(map(set_up, self.nodes.values())) if files}
         if self.plan.contact_plan:
             public[contacts.PUBLISHER] = {contacts.FILE: self.plan.contact_plan.encode().hex()}

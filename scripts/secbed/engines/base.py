@@ -7,6 +7,7 @@ import socket
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass
 from typing import ClassVar, Self
 
 from secbed.engines.layout import Site
@@ -17,6 +18,23 @@ from secbed.trial import Trial
 
 LOG_LINES = 20
 STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+
+
+@dataclass(frozen=True)
+class Running(ABC):
+    """A scenario that `up` has started."""
+
+    scenario: str
+    port: int  # of its page
+    nodes: list[str]
+
+    @abstractmethod
+    def logs(self, node: str, follow: bool) -> list[str]:
+        """The command that shows a node's log."""
+
+    @abstractmethod
+    def enter(self, node: str) -> list[str]:
+        """What to put before a command to run it on a node."""
 
 
 class Engine(ABC):
@@ -55,6 +73,10 @@ class Engine(ABC):
     def down(cls, scenario: str | None) -> int:
         """Removes the runs of one scenario or of all, and says how many there were."""
 
+    @classmethod
+    @abstractmethod
+    def running(cls) -> Iterable[Running]: ...
+
     @abstractmethod
     def _remove(self) -> None: ...
 
@@ -86,6 +108,13 @@ class Engine(ABC):
                 self._detached = True
                 break
         return other[-LOG_LINES:]
+
+
+def refuse_placement(plans: Sequence[Plan], engine: str) -> None:
+    for name in (name for plan in plans for name, node in plan.nodes.items() if (node.machine or 1) > 1):
+        raise EnvironmentFailure(
+            f"the {engine} engine cannot place {name} on a `machine`; use --engine swarm"
+        )
 
 
 def slug(scenario: str) -> str:

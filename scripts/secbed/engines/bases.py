@@ -1,6 +1,7 @@
 """The images that the Dockerfile starts from: Docker Hub's, or equivalents made here."""
 
 import functools
+import os
 import re
 import tarfile
 import tempfile
@@ -21,18 +22,19 @@ SLOW = 1800
 class Bases:
     debian: str
     rust: str
-    network: str = "default"
+    network: str
 
 
 def choose(tell: Listener) -> Bases:
     dockerfile = (paths.ROOT / "images" / "Dockerfile").read_text(encoding="utf-8")
     defaults = dict(re.findall(r"^ARG (\w+)=(\S+)$", dockerfile, re.MULTILINE))
+    network = os.environ.get("SECBED_BUILD_NETWORK")
     # A host without a registry seldom lets a build's own network reach its package mirrors.
-    own = Bases(OWN_DEBIAN, OWN_RUST, network="host")
+    own = Bases(OWN_DEBIAN, OWN_RUST, network or "host")
     if exists(OWN_DEBIAN) and exists(OWN_RUST):
         return own
     if pull(defaults["DEBIAN"], tell) and pull(defaults["RUST"], tell):
-        return Bases(defaults["DEBIAN"], defaults["RUST"])
+        return Bases(defaults["DEBIAN"], defaults["RUST"], network or "default")
     tell(
         Notice(
             kind="say",

@@ -1,11 +1,14 @@
 """Picks the engine for a command."""
 
-from secbed.engines import docker, local
+from secbed.engines import docker, local, swarm
 from secbed.engines.base import Engine
 from secbed.errors import BadInput, EnvironmentFailure, unknown
 from secbed.notices import Listener, Notice
 
-ENGINES: dict[str, type[Engine]] = {engine.name: engine for engine in (docker.Docker, local.Local)}
+# `down` goes in this order, since a stack must go before its containers.
+ENGINES: dict[str, type[Engine]] = {
+    engine.name: engine for engine in (swarm.Swarm, docker.Docker, local.Local)
+}
 
 
 def choose(name: str | None, tell: Listener) -> type[Engine]:

@@ -9,11 +9,12 @@ from typing import Any
 from ruamel.yaml import YAML
 
 from secbed import paths
-from secbed.engines import images, layout
+from secbed.engines import images, layered, layout
 from secbed.engines.layout import GRAFANA, PAGE, PROMETHEUS, Site
 from secbed.plan.model import Node, Plan
 
 GRAFANA_IMAGE = "grafana/grafana:12.3.3"
+GRAFANA_FOLDERS = {"configs/grafana": "/etc/grafana/provisioning", "dashboards": "/etc/grafana/dashboards"}
 SITES = (GRAFANA, PROMETHEUS, PAGE)
 
 Project = dict[str, Any]
@@ -44,10 +45,11 @@ def standalone(plan: Plan, scenario: Path, settings: Sequence[str], folder: Path
         return _literal(relative if relative.startswith((".", "/")) else f"./{relative}")
 
     inside = f"/scenario/{_literal(scenario.stem)}.yml"
-    project = _project(
-        plan, [inside, *(_literal(f"--set={setting}") for setting in settings)], SITES, place(paths.ROOT)
-    )
-    conductor = project["services"]["conductor"]
+    built = project(plan, [inside, *(_literal(f"--set={setting}") for setting in settings)], SITES)
+    built["services"]["grafana"]["volumes"] = [
+        _bind(place(paths.ROOT / here), there) for here, there in GRAFANA_FOLDERS.items()
+    ]
+    conductor = built["services"]["conductor"]
     conductor["volumes"].append(_bind(place(scenario), inside))
     if (scenario.parent / "roles").is_dir():
         conductor["volumes"].append(_bind(place(scenario.parent / "roles"), "/scenario/roles"))
@@ -56,10 +58,13 @@ def standalone(plan: Plan, scenario: Path, settings: Sequence[str], folder: Path
     where = ", ".join(f"{site.title} http://127.0.0.1:{_port(site)}/" for site in SITES)
     conductor["environment"] = {"SECBED_WHERE": where}
     builders: dict[str, str] = {}
-    for name, service in project["services"].items():
+    for name, service in built["services"].items():
         if name == "grafana":
             continue
         target = service["image"]
+        if name in plan.nodes and plan.nodes[name].own_image:
+            service |= {"pull_policy": "never"}
+            continue
         service |= {"image": images.tag(target), "pull_policy": "never"}
         # Services that build one image at the same time collide.
         if builders.setdefault(target, name) == name:
@@ -71,20 +76,18 @@ def standalone(plan: Plan, scenario: Path, settings: Sequence[str], folder: Path
             }
         else:
             service["depends_on"] = [builders[target]]
-    return (
-        f"# Compiled from a scenario by `secbed compose`. Edit the scenario, not this file.\n{_dump(project)}"
-    )
+    return f"# Compiled from a scenario by `secbed compose`. Edit the scenario, not this file.\n{dump(built)}"
 
 
 def managed(plan: Plan, ids: Mapping[str, str], arguments: list[str], sites: Sequence[Site]) -> str:
-    """A file for the `docker` engine, which has built the images and copies the plan in."""
-    project = _project(plan, arguments, sites, _literal(str(paths.ROOT)))
-    for service in project["services"].values():
+    """A file for the `docker` engine, which has built the images and copies files in."""
+    built = project(plan, arguments, sites)
+    for service in built["services"].values():
         service["image"] = ids.get(service["image"], service["image"])
-    return _dump(project)
+    return dump(built)
 
 
-def _project(plan: Plan, arguments: list[str], sites: Sequence[Site], root: str) -> Project:
+def project(plan: Plan, arguments: list[str], sites: Sequence[Site]) -> Project:
     """Each of our services names its Dockerfile target as its image."""
     services: dict[str, dict[str, Any]] = {
         "conductor": {
@@ -101,12 +104,7 @@ def _project(plan: Plan, arguments: list[str], sites: Sequence[Site], root: str)
         services["conductor"]["volumes"].append(f"watch:{layout.WATCH_FOLDER}")
         services["prometheus"] = {"image": "prometheus", "volumes": [f"watch:{layout.WATCH_FOLDER}:ro"]}
     if GRAFANA in sites:
-        mounts = {"configs/grafana": "/etc/grafana/provisioning", "dashboards": "/etc/grafana/dashboards"}
-        services["grafana"] = {
-            "image": GRAFANA_IMAGE,
-            "environment": _GRAFANA_SETTINGS,
-            "volumes": [_bind(f"{root}/{here}", there) for here, there in mounts.items()],
-        }
+        services["grafana"] = {"image": GRAFANA_IMAGE, "environment": _GRAFANA_SETTINGS}
     for service in services.values():
         service |= {"networks": ["control"], "cap_drop": ["ALL"]}
     for site in sites:
@@ -135,10 +133,10 @@ def _node(name: str, node: Node) -> dict[str, Any]:
         "cpuset": None if node.pin is None else str(node.pin),
     }
     return {
-        "image": node.image,
+        "image": layered.tag(node.own_image) if node.own_image else node.image,
         "hostname": name,
         "entrypoint": [
-            "secbed-node",
+            layered.NODE if node.own_image else "secbed-node",
             f"--listen=0.0.0.0:{layout.NODE_PORT}",
             f"--token-file={layout.TOKEN_FOLDER}/token",
         ],
@@ -162,7 +160,7 @@ def _literal(text: str) -> str:
     return text.replace("$", "$$")
 
 
-def _dump(project: Project) -> str:
+def dump(built: Project) -> str:
     """As YAML 1.1, which quotes a node called `no` for docker-compose 1.29."""
     yaml = YAML(typ="safe", pure=True)
     yaml.version = (1, 1)
@@ -170,5 +168,5 @@ def _dump(project: Project) -> str:
     yaml.sort_base_mapping_type_on_output = False  # type: ignore[assignment]
     yaml.representer.ignore_aliases = lambda _: True
     text = io.StringIO()
-    yaml.dump(project, text)
+    yaml.dump(built, text)
     return text.getvalue().removeprefix("%YAML 1.1\n---\n")

@@ -2,22 +2,26 @@
 
 import functools
 import os
+import re
 import shutil
 import subprocess
 import tempfile
 import time
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
-from secbed.engines import bases, compose, images, tools
-from secbed.engines.base import LOG_LINES, Engine, listen
-from secbed.engines.layout import GRAFANA, SCENARIO_LABEL, Site
+from secbed import paths
+from secbed.engines import bases, compose, images, layered, tools
+from secbed.engines.base import LOG_LINES, Engine, Running, listen, refuse_placement
+from secbed.engines.layout import GRAFANA, PAGE, SCENARIO_LABEL, Site
 from secbed.errors import EnvironmentFailure
 from secbed.notices import Notice, with_log
 from secbed.plan.model import Plan
 from secbed.trial import Trial
 
 PROJECT_LABEL = "com.docker.compose.project"
+SERVICE_LABEL = "com.docker.compose.service"
 PLAN_FILE = "/plan.json"
 TRIAL_FILE = "/tmp/trial.json.gz"
 SECONDS_FOR_A_NODE = 5
@@ -30,17 +34,36 @@ _REMEDIES = {
 }
 
 
+@dataclass(frozen=True)
+class _Running(Running):
+    project: str
+
+    def logs(self, node: str, follow: bool) -> list[str]:
+        return ["docker", "logs", f"--follow={follow}", _container(self.project, node)]
+
+    def enter(self, node: str) -> list[str]:
+        return [
+            "docker",
+            "exec",
+            "--interactive",
+            f"--tty={os.isatty(0) and os.isatty(1)}",
+            _container(self.project, node),
+        ]
+
+
 class Docker(Engine):
     name = "docker"
 
     def prepare(self, plans: Sequence[Plan], watched: bool) -> dict[str, str]:
         check_host()
+        refuse_placement(plans, self.name)
         self._sites = list(compose.SITES) if watched else []
         # Ports of another machine's engine cannot be tried from here.
         for site in self._sites if os.environ.get("DOCKER_HOST", "unix:").startswith("unix:") else []:
             listen(site).close()
         targets = {node.image for plan in plans for node in plan.nodes.values()}
         self._ids = images.ensure({*targets, "conductor", *(["prometheus"] if watched else [])}, self.tell)
+        self._ids |= layered.ensure(plans, self.tell)
         if watched and not bases.pull(compose.GRAFANA_IMAGE, self.tell):
             self.tell(
                 Notice(
@@ -54,13 +77,10 @@ class Docker(Engine):
         began = time.time()
         with tempfile.TemporaryDirectory(prefix="secbed-") as folder:
             conductor = self._start(plan, [PLAN_FILE, f"--out={TRIAL_FILE}"], Path(folder))
-            self._watch(conductor, {}, detach=False)
-            tools.run(["docker", "cp", f"{conductor}:{TRIAL_FILE}", folder])
-            trial = Trial.load(Path(folder, Path(TRIAL_FILE).name))
-        trial.startup = trial.ready - began
+            trial = self._collect(conductor, Path(folder), began)
         self.tell(Notice(kind="progress", text="removing the containers"))
         # Volumes last for the sweep.
-        _remove(f"{PROJECT_LABEL}={self.project}", ("container", "network"))
+        remove(f"{PROJECT_LABEL}={self.project}", ("container", "network"))
         return trial
 
     def up(self, plan: Plan, detach: bool) -> None:
@@ -74,10 +94,25 @@ class Docker(Engine):
             return 0
         label = f"{SCENARIO_LABEL}={scenario}" if scenario else SCENARIO_LABEL
         projects = {
-            name for kind in KINDS for name in _list(kind, label, f'{{{{.Label "{PROJECT_LABEL}"}}}}')
+            name for kind in KINDS for name in listed(kind, label, f'{{{{.Label "{PROJECT_LABEL}"}}}}')
         }
-        _remove(label, KINDS)
+        remove(label, KINDS)
         return len(projects)
+
+    @classmethod
+    def running(cls) -> Iterable[Running]:
+        if complaint():
+            return
+        labels = "\t".join(
+            f'{{{{.Label "{label}"}}}}' for label in (SCENARIO_LABEL, PROJECT_LABEL, SERVICE_LABEL)
+        )
+        listing = tools.run(
+            ["docker", "ps", f"--filter=label={SCENARIO_LABEL}", f"--format={labels}\t{{{{.Ports}}}}"]
+        )
+        rows = [line.split("\t") for line in listing.splitlines()]
+        for scenario, project, service, ports in rows:
+            if service == "conductor" and (port := re.search(rf":(\d+)->{PAGE.port}/", ports)):
+                yield _Running(scenario, int(port[1]), [row[2] for row in rows if row[1] == project], project)
 
     def _start(self, plan: Plan, arguments: list[str], folder: Path) -> str:
         """Gives the conductor's container."""
@@ -93,11 +128,20 @@ class Docker(Engine):
             # A copy, unlike a mount, also reaches an engine on another machine. The conductor cannot read others' files.
             (folder / "plan.json").chmod(0o644)
             tools.run(["docker", "cp", folder / "plan.json", f"{conductor}:{PLAN_FILE}"])
+            for here, there in compose.GRAFANA_FOLDERS.items() if GRAFANA in self._sites else []:
+                tools.run(["docker", "cp", f"{paths.ROOT / here}/.", f"{self._container('grafana')}:{there}"])
             tools.run([*command, "start"], deadline=deadline)
         except EnvironmentFailure as error:
             remedies = [remedy for sign, remedy in _REMEDIES.items() if sign in str(error)]
             raise EnvironmentFailure("\n".join([str(error), *remedies])) from error
         return conductor
+
+    def _collect(self, conductor: str, folder: Path, began: float) -> Trial:
+        self._watch(conductor, {}, detach=False)
+        tools.run(["docker", "cp", f"{conductor}:{TRIAL_FILE}", folder])
+        trial = Trial.load(folder / Path(TRIAL_FILE).name)
+        trial.startup = trial.ready - began
+        return trial
 
     def _watch(self, conductor: str, sites: dict[Site, int], detach: bool) -> None:
         with subprocess.Popen(
@@ -115,8 +159,7 @@ class Docker(Engine):
             raise EnvironmentFailure(with_log("the conductor was stopped, or failed", other))
 
     def _container(self, service: str) -> str:
-        labels = [f"{PROJECT_LABEL}={self.project}", f"com.docker.compose.service={service}"]
-        return tools.run(["docker", "ps", "-aq", *(f"--filter=label={label}" for label in labels)]).strip()
+        return _container(self.project, service)
 
     def _published(self, site: Site) -> int:
         found = tools.attempt(["docker", "port", self._container(site.service), str(site.port)])
@@ -130,7 +173,7 @@ class Docker(Engine):
 
     def _remove(self) -> None:
         if not complaint():
-            _remove(f"{PROJECT_LABEL}={self.project}", KINDS)
+            remove(f"{PROJECT_LABEL}={self.project}", KINDS)
 
 
 def complaint() -> str | None:
@@ -159,23 +202,26 @@ def compose_command() -> tuple[str, ...]:
     return ("docker-compose",)
 
 
-def _list(kind: str, label: str, template: str) -> list[str]:
+def _container(project: str, service: str) -> str:
+    labels = [f"{PROJECT_LABEL}={project}", f"{SERVICE_LABEL}={service}"]
+    return tools.run(["docker", "ps", "-aq", *(f"--filter=label={label}" for label in labels)]).strip()
+
+
+def listed(kind: str, label: str, template: str, client: Sequence[str] = ("docker",)) -> list[str]:
     every = ["--all"] if kind == "container" else []
-    return tools.run(
-        ["docker", kind, "ls", *every, f"--filter=label={label}", f"--format={template}"]
-    ).split()
+    return tools.run([*client, kind, "ls", *every, f"--filter=label={label}", f"--format={template}"]).split()
 
 
-def _remove(label: str, kinds: Sequence[str]) -> None:
+def remove(label: str, kinds: Sequence[str], client: Sequence[str] = ("docker",)) -> None:
     """Until nothing is listed, since the engine finishes what an interrupted Compose asked of it."""
     deadline = time.monotonic() + tools.DEADLINE
     while True:
         removals = []
         for kind in kinds:
-            if names := _list(kind, label, "{{.Name}}" if kind == "volume" else "{{.ID}}"):
+            if names := listed(kind, label, "{{.Name}}" if kind == "volume" else "{{.ID}}", client):
                 flags = ["--force", "--volumes"] if kind == "container" else []
                 patience = tools.DEADLINE + SECONDS_FOR_A_NODE * len(names)
-                removals.append(tools.attempt(["docker", kind, "rm", *flags, *names], deadline=patience))
+                removals.append(tools.attempt([*client, kind, "rm", *flags, *names], deadline=patience))
         if not removals:
             return
         if (errors := "".join(done.stderr for done in removals)) and time.monotonic() > deadline:

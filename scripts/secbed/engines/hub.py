@@ -16,7 +16,7 @@ from secbed import notices, paths
 from secbed.conductor.session import Stage, started
 from secbed.engines import tools
 from secbed.engines.job import Job
-from secbed.engines.layout import NODE_PORT, NODE_SYSCTLS, PROMETHEUS
+from secbed.engines.layout import NODE_PORT, NODE_SYSCTLS, PROMETHEUS, token_digest
 from secbed.errors import NodeFailure, SecbedError
 
 NETWORKS = {"lab": IPv4Address("10.1.0.0"), "control": IPv4Address("10.2.0.0")}
@@ -50,17 +50,16 @@ async def _play(job: Job, stage: Stage, tell: notices.Listener) -> None:
 
 async def _loop(job: Job, token: str, hosts: dict[str, str], tell: notices.Listener) -> None:
     # Imported late, since a trial of a sweep has no use for a web server.
-    from secbed.conductor.page import Page
+    from secbed.conductor.desk import Desk
 
     page_socket, prometheus_socket = (socket.socket(fileno=number) for number in job.listeners or ())
-    page = Page(job.trial_folder)
-    await page.serve(page_socket)
     watch_folder = _start_prometheus(job)
     async with (
         await asyncio.start_server(_relay_to_prometheus, sock=prometheus_socket),
         started(job.plan, Stage(token, hosts, OWN_ADDRESS, watch_folder), tell) as session,
     ):
-        await session.loop(page.keep)
+        await Desk(session, job.trial_folder).serve(page_socket)
+        await session.loop()
 
 
 def _start_nodes(job: Job, token: str) -> dict[str, str]:
@@ -87,7 +86,7 @@ def _start_nodes(job: Job, token: str) -> dict[str, str]:
         for folder in folders.values():
             folder.mkdir(exist_ok=True)
         settings = {
-            "token": token,
+            "token_digest": token_digest(token),
             "hostname": name,
             "addresses": {net: f"{first + number}/{PREFIX_LENGTH}" for net, first in NETWORKS.items()},
             "folders": folders | {"bin": job.bin, "tools": paths.TOOLS},
@@ -103,8 +102,15 @@ def _start_nodes(job: Job, token: str) -> dict[str, str]:
 
 def _spawn(job: Job, name: str) -> subprocess.Popen[bytes]:
     with (job.trial_folder / f"{name}.log").open("wb") as log:
-        command = [str(job.bin / "secbed-node"), f"--listen=0.0.0.0:{NODE_PORT}", "--isolate"]
-        return subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=log)
+        # `secbed exec` finds the process by this name.
+        command = [str(job.trial_folder / name), f"--listen=0.0.0.0:{NODE_PORT}", "--isolate"]
+        return subprocess.Popen(
+            command,
+            executable=job.bin / "secbed-node",
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=log,
+        )
 
 
 def _wires(number: int, pid: int, mtu: int) -> list[str]:

@@ -20,6 +20,7 @@ SOURCE_LABEL = "secbed.source"
 _SOURCES = {
     "prometheus": ["configs/prometheus"],
     "conductor": ["configs/roles", "requirements.lock", "scripts/secbed"],
+    "cli": ["configs", "daemons", "dashboards", "requirements.lock", "scenarios", "scripts/secbed"],
 }
 _DAEMON_SOURCES = ["configs/nfd", "daemons"]
 _WORTH_SHOWING = re.compile(r"Step |Compiling |Finished |#\d+ \[")
@@ -50,19 +51,30 @@ def ensure(targets: Iterable[str], tell: Listener) -> dict[str, str]:
         return {target: _current(target) or _build(target, tell) for target in stages if target in wanted}
 
 
-def _current(target: str) -> str | None:
+def identify(image: str) -> str:
+    return tools.run(["docker", "image", "inspect", "--format={{.Id}}", image]).strip()
+
+
+def labelled(image: str, source: str) -> str | None:
+    """The image's id, if it was built from this source."""
     template = f'{{{{index .Config.Labels "{SOURCE_LABEL}"}}}} {{{{.Id}}}}'
-    found = tools.attempt(["docker", "image", "inspect", "--format", template, tag(target)]).stdout
-    source, _, image = found.strip().partition(" ")
-    return image if source == _digest(target) else None
+    found = tools.attempt(["docker", "image", "inspect", "--format", template, image]).stdout.split()
+    return found[1] if found[:1] == [source] else None
+
+
+def _current(target: str) -> str | None:
+    return labelled(tag(target), _digest(target))
 
 
 def _build(target: str, tell: Listener) -> str:
     tell(Notice(kind="say", text=f"Building the image {tag(target)}"))
     chosen = bases.choose(tell)
-    network = os.environ.get("SECBED_BUILD_NETWORK") or chosen.network
     command = ["docker", "build", "--force-rm", "--file=images/Dockerfile", f"--target={target}"]
-    command += [f"--tag={tag(target)}", f"--label={SOURCE_LABEL}={_digest(target)}", f"--network={network}"]
+    command += [
+        f"--tag={tag(target)}",
+        f"--label={SOURCE_LABEL}={_digest(target)}",
+        f"--network={chosen.network}",
+    ]
     command += [f"--build-arg=DEBIAN={chosen.debian}", f"--build-arg=RUST={chosen.rust}", "-"]
 
     def show(line: str) -> None:
@@ -72,14 +84,13 @@ def _build(target: str, tell: Listener) -> str:
     with tempfile.TemporaryFile() as context:
         # The Docker client takes an archive that starts with a PAX header for a Dockerfile.
         with tarfile.open(fileobj=context, mode="w", dereference=True, format=tarfile.GNU_FORMAT) as archive:
-            every = ["images", *_DAEMON_SOURCES, *(name for names in _SOURCES.values() for name in names)]
-            for file in _files(every):
+            for file in _files(["images", *_SOURCES["cli"]]):
                 archive.add(file, file.relative_to(paths.ROOT), filter=_anonymous)
             if bundle := os.environ.get("SECBED_CA_BUNDLE") or os.environ.get("SSL_CERT_FILE"):
                 archive.add(bundle, "images/certificates/bundle.crt", filter=_anonymous)
         context.seek(0)
         tools.stream(command, show, stdin=context)
-    return tools.run(["docker", "image", "inspect", "--format={{.Id}}", tag(target)]).strip()
+    return identify(tag(target))
 
 
 def _anonymous(entry: tarfile.TarInfo) -> tarfile.TarInfo:

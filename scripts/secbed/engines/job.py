@@ -13,6 +13,7 @@ class Job(BaseModel):
     bin: Path
     folder: Path  # lasts for the sweep
     is_root: bool = os.getuid() == 0  # outside the hub's user namespace
+    page_port: int = 0
     listeners: tuple[int, int] | None = None  # for `up`: the host's sockets for the page and Prometheus
 
     @property

@@ -1,5 +1,6 @@
 """The names, ports and folders that engines and the conductor agree on."""
 
+import hashlib
 import os
 from dataclasses import dataclass
 
@@ -19,6 +20,11 @@ NODE_SYSCTLS = {
     "net.ipv4.conf.all.rp_filter": "0",
     "net.ipv4.conf.default.rp_filter": "0",
 }
+
+
+def token_digest(token: str) -> str:
+    """All that a node knows of a token, since a user's image may run as root."""
+    return hashlib.sha256(token.encode()).hexdigest()
 
 
 @dataclass(frozen=True)

@@ -12,11 +12,12 @@ import sys
 import tempfile
 import time
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 from secbed import paths
 from secbed.engines import binaries, tools
-from secbed.engines.base import LOG_LINES, Engine, listen, slug, uninterrupted
+from secbed.engines.base import LOG_LINES, Engine, Running, listen, refuse_placement, slug, uninterrupted
 from secbed.engines.job import Job
 from secbed.engines.layout import PAGE, PROMETHEUS, Site
 from secbed.errors import EnvironmentFailure
@@ -25,6 +26,32 @@ from secbed.plan.model import Plan
 from secbed.trial import Trial
 
 HUB = "secbed.engines.hub"
+
+
+@dataclass(frozen=True)
+class _Running(Running):
+    folder: Path
+
+    def logs(self, node: str, follow: bool) -> list[str]:
+        return ["tail", "--lines=+1", *(["--follow"] if follow else []), str(self.folder / f"{node}.log")]
+
+    def enter(self, node: str) -> list[str]:
+        wanted = os.fsencode(self.folder / node)  # the name that the hub gave its first process
+        for entry in Path("/proc").glob("[0-9]*"):
+            with contextlib.suppress(OSError):
+                if (entry / "cmdline").read_bytes().partition(b"\0")[0] == wanted:
+                    as_root = ["--user", "--preserve-credentials"] if os.getuid() else []
+                    return [
+                        "nsenter",
+                        f"--target={entry.name}",
+                        *as_root,
+                        "--net",
+                        "--mount",
+                        "--uts",
+                        "--pid",
+                        "--",
+                    ]
+        raise EnvironmentFailure(f"the node {node} has ended")
 
 
 class Local(Engine):
@@ -36,8 +63,9 @@ class Local(Engine):
 
     def prepare(self, plans: Sequence[Plan], watched: bool) -> dict[str, str]:
         check_host()
+        refuse_placement(plans, self.name)
         for plan in plans:
-            _refuse_caps(plan)
+            _refuse_what_needs_docker(plan)
         if watched:
             tools.require("prometheus")
         programs = {"secbed-node"}.union(*(plan.executables for plan in plans))
@@ -66,7 +94,13 @@ class Local(Engine):
         with listen(PAGE) as page, listen(PROMETHEUS) as prometheus:
             self.tell(Notice(kind="say", text="Grafana is left out, since the local engine has no images."))
             listeners = (page.fileno(), prometheus.fileno())
-            job = Job(plan=plan, bin=self._bin, folder=self._folder, listeners=listeners)
+            job = Job(
+                plan=plan,
+                bin=self._bin,
+                folder=self._folder,
+                listeners=listeners,
+                page_port=page.getsockname()[1],
+            )
             self._conduct(job, {PAGE: page, PROMETHEUS: prometheus}, detach)
 
     @classmethod
@@ -83,6 +117,14 @@ class Local(Engine):
         for folder in projects:
             shutil.rmtree(folder, ignore_errors=True)
         return len(projects)
+
+    @classmethod
+    def running(cls) -> Iterator[Running]:
+        for file in {file for _, file in _hubs()}:
+            with contextlib.suppress(FileNotFoundError):
+                job = Job.model_validate_json(file.read_bytes())
+                if job.listeners:
+                    yield _Running(job.plan.scenario, job.page_port, list(job.plan.nodes), job.trial_folder)
 
     def _conduct(self, job: Job, sites: dict[Site, socket.socket], detach: bool) -> None:
         shutil.rmtree(job.trial_folder, ignore_errors=True)
@@ -101,7 +143,7 @@ class Local(Engine):
             | {
                 "PATH": tools.search_path(),
                 "PYTHONPATH": os.pathsep.join(
-                    [str(Path(__file__).parents[2]), *filter(None, [os.environ.get("PYTHONPATH")])]
+                    [str(paths.PACKAGE.parent), *filter(None, [os.environ.get("PYTHONPATH")])]
                 ),
             },
             start_new_session=True,
@@ -150,8 +192,12 @@ def _unshare() -> list[str]:
     return [tools.require("unshare"), *as_root, "--net", "--mount-proc", "--pid", "--fork", "--kill-child"]
 
 
-def _refuse_caps(plan: Plan) -> None:
+def _refuse_what_needs_docker(plan: Plan) -> None:
     for name, node in plan.nodes.items():
+        if node.own_image:
+            raise EnvironmentFailure(
+                f"the local engine has no images, and {name} has its own; use --engine docker"
+            )
         if node.cpus or node.memory:
             cap = "cpus" if node.cpus else "memory"
             raise EnvironmentFailure(

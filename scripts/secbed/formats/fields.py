@@ -1,10 +1,19 @@
 """The kinds of value that all of secbed's files are made of."""
 
 import re
+import shlex
 from functools import partial
 from typing import Annotated, Any
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, model_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    WithJsonSchema,
+    model_validator,
+)
 from pydantic_core import PydanticCustomError
 
 from secbed import units
@@ -61,10 +70,25 @@ def _quantity(unit: units.Unit) -> BeforeValidator:
     return BeforeValidator(partial(units.parse, unit=unit))
 
 
-Text = Annotated[str, BeforeValidator(text)]
+def _image(value: str) -> str:
+    if not re.fullmatch(r"[./].*|[a-z0-9][\w.:/@-]*", value):
+        raise ValueError(f"'{value}' is neither an image's name nor a folder such as ./app")
+    return value
+
+
+def _words(value: Any) -> Any:
+    return shlex.split(value) if isinstance(value, str) else value
+
+
+WRITTEN = WithJsonSchema({"type": "string"})
+
+Text = Annotated[str, BeforeValidator(text), WithJsonSchema({"type": ["string", "number", "boolean"]})]
 Texts = Annotated[list[Text], BeforeValidator(listed)]
 Name = Annotated[Text, AfterValidator(_name)]
-Duration = Annotated[float, _quantity("s")]
-Size = Annotated[float, _quantity("B")]
-Rate = Annotated[float, _quantity("bit/s")]
-Ratio = Annotated[float, _quantity("ratio")]
+Image = Annotated[Text, AfterValidator(_image)]
+Arguments = Annotated[list[Text], Field(min_length=1), BeforeValidator(_words)]
+Port = Annotated[int, Field(ge=1, le=65535)]
+Duration = Annotated[float, _quantity("s"), WRITTEN]
+Size = Annotated[float, _quantity("B"), WRITTEN]
+Rate = Annotated[float, _quantity("bit/s"), WRITTEN]
+Ratio = Annotated[float, _quantity("ratio"), WRITTEN]

@@ -1,13 +1,13 @@
 """The role format, which docs/roles.md describes."""
 
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self, get_args
+from typing import Any, Literal, Self, get_args
 
-from pydantic import Field, model_validator
+from pydantic import model_validator
 
 from secbed import paths
 from secbed.errors import unknown
-from secbed.formats.fields import Duration, Name, Strict, Text, Texts, Versioned
+from secbed.formats.fields import Arguments, Duration, Image, Name, Port, Strict, Text, Texts, Versioned
 from secbed.formats.source import Source
 from secbed.units import Unit
 
@@ -19,7 +19,6 @@ OptionType = Literal[
     "text", "texts", "choice", "integer", "number", "flag", "node", "nodes",
     "duration", "timeout", "frequency", "rate", "size", "ratio",
 ]  # fmt: skip
-Arguments = Annotated[list[Text], Field(min_length=1)]
 
 FAULTS = ("kill", "restart", "freeze", "resume")
 
@@ -61,6 +60,8 @@ class Program(Strict):
     env: dict[str, Text] = {}
     control: bool = True
     ready: Arguments | None = None
+    metrics: Port | None = None
+    may_finish: bool = False
 
 
 class Action(Strict):
@@ -74,12 +75,12 @@ class Action(Strict):
 
 class ImageChoice(Strict):
     option: Text
-    choices: dict[str, Name]
+    choices: dict[str, Image]
 
 
 class Role(Versioned):
     summary: Text = ""
-    image: Name | ImageChoice | None = None
+    image: Image | ImageChoice | None = None
     include: Texts = []
     relays: bool = False
     net_admin: bool = False
@@ -101,9 +102,17 @@ class Role(Versioned):
         merged["net_admin"] = base.net_admin or self.net_admin
         merged["setup_deadline"] = max(base.setup_deadline, self.setup_deadline)
         merged["relays"] = self.relays if "relays" in self.model_fields_set else base.relays or self.relays
-        # A choice of image outranks a fixed one, or including a role would lose its choice.
-        merged["image"] = base.image if isinstance(base.image, ImageChoice) else self.image or base.image
+        # A choice of image outranks a fixed target, or including a role would lose its choice.
+        is_ours = isinstance(self.image, str) and not is_own_image(self.image)
+        merged["image"] = (
+            base.image if is_ours and isinstance(base.image, ImageChoice) else self.image or base.image
+        )
         return self.model_copy(update=merged)
+
+
+def is_own_image(image: str) -> bool:
+    """As against a target of our Dockerfile."""
+    return any(sign in image for sign in "./:")
 
 
 class Roles:

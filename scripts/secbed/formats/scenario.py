@@ -1,12 +1,27 @@
 """The scenario format, which docs/scenarios.md describes."""
 
 import math
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
 from secbed import units
-from secbed.formats.fields import Duration, Name, Ratio, Size, Strict, Text, Texts, Versioned, listed
+from secbed.formats.fields import (
+    WRITTEN,
+    Arguments,
+    Duration,
+    Image,
+    Name,
+    Port,
+    Ratio,
+    Size,
+    Strict,
+    Text,
+    Texts,
+    Versioned,
+    listed,
+)
+from secbed.formats.role import Measure
 
 UNLIMITED = math.inf
 
@@ -14,6 +29,7 @@ LinkRate = Annotated[
     float,
     Field(allow_inf_nan=True),
     BeforeValidator(lambda value: UNLIMITED if value == "unlimited" else units.parse(value, "bit/s")),
+    WRITTEN,
 ]
 ContactLength = Annotated[
     float,
@@ -24,13 +40,29 @@ When = dict[str, Any]
 
 
 class Node(Strict):
-    role: Text
+    role: Text | None = None
+    image: Image | None = None
+    command: Arguments | None = None
+    env: dict[str, Text] = {}
+    ready: Arguments | None = None
+    metrics: Port | None = None
+    measures: dict[Name, Measure] = {}
     options: dict[str, Any] = Field(default={}, alias="with")
     count: int | None = Field(default=None, ge=0)
     uplink: LinkRate = UNLIMITED
     cpus: float | None = Field(default=None, ge=0.01)
     memory: Size | None = None
     pin: int | None = Field(default=None, ge=0)
+    machine: int | None = Field(default=None, ge=1)
+
+    @model_validator(mode="after")
+    def _check_kind(self) -> Self:
+        if not (self.role or self.image or self.command):
+            raise ValueError("a node needs a 'role', an 'image' or a 'command'")
+        extra = self.model_fields_set & {"command", "env", "ready", "metrics", "measures"}
+        if self.role and extra:
+            raise ValueError(f"'{min(extra)}' is for a node without a role")
+        return self
 
 
 class LinkSettings(Strict):
@@ -62,6 +94,7 @@ class Link(LinkSettings, Ends):
     hub: Text | None = None
     random: Texts | None = None
     degree: float | None = None
+    capture: bool = False
     contacts: Annotated[list[Contact], BeforeValidator(listed), Field(min_length=1)] | None = None
     planned: Annotated[list[Contact], BeforeValidator(listed)] | None = None
 

@@ -4,8 +4,7 @@ from typing import Any
 
 from pydantic import Field
 
-from secbed.formats.fields import Name, Strict, Text, Texts, Versioned
-from secbed.formats.role import Arguments
+from secbed.formats.fields import Arguments, Name, Strict, Text, Texts, Versioned
 
 
 class Bound(Strict):

@@ -8,7 +8,7 @@ from itertools import pairwise
 from secbed import limits, units
 from secbed.errors import BadInput
 from secbed.importers.model import UNLIMITED, ZERO, Pair, Quality, Remarks, Span, Spans
-from secbed.plan import network
+from secbed.plan import network, shapes
 
 SHORTEST_CONTACT = Decimal(str(network.SHORTEST_CONTACT))
 
@@ -88,12 +88,12 @@ def both_ways(spans: Spans) -> Spans:
 def bound(pair: Pair, quality: Quality, scale: Decimal, remarks: Remarks) -> Quality:
     """Within what a link can do once `time_scale` has multiplied its rate."""
     rate = quality.rate
-    if rate and rate.is_finite() and rate * scale > network.FASTEST:
-        remarks.add(f"rates played above {units.show(network.FASTEST, 'bit/s')} are unlimited", link(pair))
+    if rate and rate.is_finite() and rate * scale > shapes.FASTEST:
+        remarks.add(f"rates played above {units.show(shapes.FASTEST, 'bit/s')} are unlimited", link(pair))
         rate = UNLIMITED
-    if rate and rate * scale < network.SLOWEST:
-        remarks.add(f"raised rates to {units.show(network.SLOWEST, 'bit/s')} as played", link(pair))
-        rate = Decimal(int(Decimal(network.SLOWEST) / scale * 1000) + (scale != 1)) / 1000
+    if rate and rate * scale < shapes.SLOWEST:
+        remarks.add(f"raised rates to {units.show(shapes.SLOWEST, 'bit/s')} as played", link(pair))
+        rate = Decimal(int(Decimal(shapes.SLOWEST) / scale * 1000) + (scale != 1)) / 1000
     if quality.queue and rate == UNLIMITED:
         remarks.add("dropped the queue sizes of links with no rate", link(pair))
         return quality._replace(rate=rate, queue=None)

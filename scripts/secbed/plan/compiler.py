@@ -38,9 +38,9 @@ class Experiment:
         self.space = params.Space(self.source, fixed or {}, sweep or {}, short)
         self.variants = self.space.variants()
 
-    def default_plan(self) -> Plan:
+    def default_plan(self, adjustable: bool = False) -> Plan:
         """The variant that `up` and Compose files play."""
-        return self.plan(self.space.default, DEFAULT_SEED)
+        return self._compile(self.space.default, DEFAULT_SEED, adjustable)
 
     def check(self, seed: int = DEFAULT_SEED) -> list[Plan]:
         """Compiles every variant, so that bad input shows before anything starts."""
@@ -60,9 +60,9 @@ class Experiment:
             varied = {name: value for name, value in variant.items() if name in self.space.varied}
             raise BadInput(f"{error} (with {params.label(varied)})" if varied else str(error)) from error
 
-    def _compile(self, variant: Params, seed: int) -> Plan:
+    def _compile(self, variant: Params, seed: int, adjustable: bool = False) -> Plan:
         scenario = self.source.validate(Scenario, params.substitute(self.source, variant))
-        context = Context(self.source, scenario, self.roles, seed)
+        context = Context(self.source, scenario, self.roles, seed, adjustable)
         network = Network(context)
         timeline = Timeline(context, network)
         nodes = Nodes(context, network, timeline.round_trip)
@@ -90,6 +90,7 @@ class Experiment:
             description=scenario.description,
             params=variant,
             seed=seed,
+            adjustable=adjustable,
             warmup=scenario.warmup / scenario.time_scale,
             nodes=built,
             directions=network.directions(),

@@ -3,7 +3,7 @@
 from secbed import limits
 from secbed.plan.context import Context
 from secbed.plan.model import Act, Direction, Step, Until
-from secbed.plan.network import FASTEST
+from secbed.plan.shapes import FASTEST
 
 # It reaches nodes among the public files, under a name that no node may have.
 PUBLISHER, FILE = "conductor", "contacts.ionrc"

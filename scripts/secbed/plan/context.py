@@ -8,6 +8,7 @@ from secbed.errors import BadInput, unknown
 from secbed.formats import scenario
 from secbed.formats.role import Role, Roles
 from secbed.formats.source import Location, Source
+from secbed.plan import own
 
 RESERVED_NAMES = ("conductor", "prometheus", "grafana", "localhost")
 
@@ -22,11 +23,15 @@ class Member:
 
 
 class Context:
-    def __init__(self, source: Source, story: scenario.Scenario, roles: Roles, seed: int) -> None:
+    def __init__(
+        self, source: Source, story: scenario.Scenario, roles: Roles, seed: int, adjustable: bool
+    ) -> None:
         self.source = source
         self.scenario = story
         self.roles = roles
         self.seed = seed
+        self.adjustable = adjustable
+        self._roles: dict[str, Role] = {}
         self.members: dict[str, Member] = {}
         self.groups: dict[str, list[str]] = {}
         taken: set[str] = set()
@@ -49,7 +54,13 @@ class Context:
 
     def role_name(self, name: str) -> str:
         """Of a node or a group, also of one with no replicas."""
-        return self.scenario.nodes[self.members[name].group if name in self.members else name].role
+        return self.scenario.nodes[self._group_of(name)].role or own.OWN
+
+    def role_of(self, name: str) -> Role:
+        return self._roles[self._group_of(name)]
+
+    def _group_of(self, name: str) -> str:
+        return self.members[name].group if name in self.members else name
 
     def derive_seed(self, *purpose: object) -> int:
         """48 bits, so that it survives any program's JSON parser."""
@@ -57,7 +68,7 @@ class Context:
 
     def _add_group(self, group: str, spec: scenario.Node, taken: set[str]) -> None:
         at = ("nodes", group)
-        if spec.role not in self.roles.files:
+        if spec.role and spec.role not in self.roles.files:
             raise self.error((*at, "role"), unknown("role", spec.role, self.roles.files))
         if len(self.members) + (1 if spec.count is None else spec.count) > limits.NODES:
             raise self.error((*at, "count"), f"the scenario is past the limit of {limits.NODES} nodes")
@@ -69,4 +80,5 @@ class Context:
                 raise self.error(at, f"two nodes are called '{name}' (host names ignore letter case)")
             taken.add(name.lower())
         self.groups[group] = names
-        self.members |= dict.fromkeys(names, Member(group, spec, self.roles[spec.role]))
+        self._roles[group] = self.roles[spec.role] if spec.role else own.role_of(spec)
+        self.members |= dict.fromkeys(names, Member(group, spec, self._roles[group]))

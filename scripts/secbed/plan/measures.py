@@ -87,7 +87,7 @@ class Measures:
         self._labels.add(label)
         self.context.expand(nodes, (*at, "node"))
         for node in nodes:
-            declared = self.context.roles[self.context.role_name(node)].actions.get(action)
+            declared = self.context.role_of(node).actions.get(action)
             for name, measure in (declared.measures if declared else {}).items():
                 self.by_name[f"{label}.{name}"] = Measure(
                     **measure.model_dump(exclude={"help"}), action=label
@@ -95,7 +95,7 @@ class Measures:
 
     def _of_node(self, owner: str) -> dict[str, Measure]:
         nodes = self.context.expand([owner], ())
-        own = self.context.roles[self.context.role_name(owner)].measures
+        own = self.context.role_of(owner).measures
         return {
             f"{owner}.{name}": Measure(
                 **measure.model_dump(exclude={"help"}), nodes=nodes, routine=name not in own

@@ -25,12 +25,14 @@ class Command(Frozen):
     argv: list[str]
     env: dict[str, str] = {}
     net_admin: bool = False
+    as_image: bool = False  # follows the entrypoint of a user's image, or is its command if empty
 
     def at(self, address: str) -> dict[str, Any]:
         return {
             "argv": [argument.format(address=address) for argument in self.argv],
             "env": {name: value.format(address=address) for name, value in self.env.items()},
             "net_admin": self.net_admin,
+            "as_image": self.as_image,
         }
 
 
@@ -39,6 +41,8 @@ class Program(Frozen):
     command: Command
     control: bool
     ready: Command | None
+    metrics: int | None = None
+    may_finish: bool = False
 
 
 class Watch(Frozen):
@@ -52,7 +56,9 @@ class Watch(Frozen):
 
 class Node(Frozen):
     role: str
-    image: str
+    image: str  # a target of the Dockerfile
+    own_image: str | None = None  # or else a user's image, or the absolute path of a folder to build
+    machine: int | None = None
     setup: list[Command]
     setup_deadline: float
     programs: list[Program]
@@ -92,6 +98,7 @@ class Direction(DirectedShape):
     contacts: list[Contact]
     line: str | None  # the node that runs its delay line
     seed: int
+    capture: bool = False
 
 
 class Call(Frozen):
@@ -179,6 +186,8 @@ class Plan(Frozen):
     tables: list[Table]
     contact_plan: str = ""  # the text of `{contacts}`, if a role reads it
 
+    adjustable: bool = False  # every link is ready for any change by hand
+
     @property
     def pairs(self) -> list[tuple[str, str]]:
         return sorted({(min(d.source, d.target), max(d.source, d.target)) for d in self.directions})
@@ -194,7 +203,7 @@ class Plan(Frozen):
         """Those whose sending a rate limits at some time."""
         changes = [step.effect for step in self.steps if isinstance(step.effect, LinkChange)]
         return (
-            {name for name, node in self.nodes.items() if node.uplink}
+            {name for name, node in self.nodes.items() if node.uplink or self.adjustable}
             | {name for change in changes for name, uplink in change.uplinks.items() if uplink}
             | {directed.source for directed in self.all_shapes if directed.shape.rate}
         )
@@ -212,7 +221,7 @@ class Plan(Frozen):
                 *node.setup,
                 *(c for program in node.programs for c in (program.command, program.ready)),
             ]
-        return {command.argv[0] for command in commands if command}
+        return {command.argv[0] for command in commands if command and command.argv}
 
     def is_ever_frozen(self, node: str) -> bool:
         faults = [step.effect for step in self.steps if isinstance(step.effect, Fault)]

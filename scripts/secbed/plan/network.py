@@ -12,17 +12,20 @@ from secbed.formats.source import Location
 from secbed.plan import topology
 from secbed.plan.context import Context
 from secbed.plan.model import ETHERNET_HEADER, Contact, DirectedShape, Direction, LinkChange, Shape
+from secbed.plan.shapes import (
+    FASTEST,
+    LARGEST_MTU,
+    LARGEST_QUEUE,
+    LONGEST_DELAY,
+    SLOWEST,
+    SMALLEST_MTU,
+    usual_queue,
+)
 from secbed.plan.topology import Pair
 
-SLOWEST, FASTEST = 1e3, 40e9
-LONGEST_DELAY = 3600
-SMALLEST_MTU, LARGEST_MTU = 576, 9000
-LARGEST_QUEUE = 2**31
 SHORTEST_CONTACT = 0.01
 # A contact of this length outlasts any timeline, and is still a number that JSON can carry.
 FOR_EVER = 1e9
-# A queue holds one round trip's worth of bytes, but no less than these.
-QUEUE_SECONDS, QUEUE_PACKETS = 0.05, 10
 
 
 @dataclass(frozen=True)
@@ -51,6 +54,7 @@ class Network:
         self._side: dict[str, int] = {}
         self._delayed: set[Pair] = set()
         self._longest_delay: dict[Pair, float] = {}
+        self._captured: set[Pair] = set()
         self._declare_all()
         self.graph: nx.Graph[str] = nx.Graph()
         self.graph.add_nodes_from(context.members)
@@ -101,6 +105,7 @@ class Network:
                 contacts=self._settings[source, target].contacts,
                 line=self._line_end(source, target),
                 seed=self.context.derive_seed("link", source, target),
+                capture=(source, target) in self._captured,
             )
             for (source, target), shape in self._initial.items()
         ]
@@ -137,6 +142,7 @@ class Network:
                 planned = [self._contact(c, (*at, "planned", n)) for n, c in enumerate(link.planned)]
                 self._planned |= dict.fromkeys(pairs, planned)
             self._update(pairs, link, at)
+            self._captured.update(pairs if link.capture else [])
             declared.append((pairs, at))
         for pairs, where in reversed(declared):
             self._check_queues(pairs, where)
@@ -192,14 +198,11 @@ class Network:
     def _shape(self, pair: Pair) -> Shape:
         source, target = pair
         settings = self._settings[pair]
-        rate = min(settings.rate, self.uplinks[source], FASTEST)
+        rate = min(settings.rate, self.uplinks[source])
         round_trip = settings.delay + self._settings.get((target, source), settings).delay
-        sized = max(
-            rate * max(round_trip, QUEUE_SECONDS) / 8, QUEUE_PACKETS * (settings.mtu + ETHERNET_HEADER)
-        )
         return Shape(
             rate=finite(settings.rate),
-            queue=int(settings.queue or min(sized, LARGEST_QUEUE)),
+            queue=int(settings.queue or usual_queue(rate, round_trip, settings.mtu)),
             delay=settings.delay,
             jitter=settings.jitter,
             loss=settings.loss,
@@ -218,7 +221,7 @@ class Network:
 
     def _line_end(self, source: str, target: str) -> str | None:
         """The receiver, where the line sees only what the rate let through, unless a CPU cap would stall it."""
-        if (source, target) not in self._delayed:
+        if (source, target) not in self._delayed and not self.context.adjustable:
             return None
         members = self.context.members
         return source if members[target].spec.cpus and not members[source].spec.cpus else target

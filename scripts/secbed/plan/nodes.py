@@ -4,10 +4,11 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
+from pathlib import Path
 from typing import Any
 
 from secbed.errors import unknown
-from secbed.formats.role import ImageChoice, Role
+from secbed.formats.role import ImageChoice, Role, is_own_image
 from secbed.formats.scenario import UNLIMITED
 from secbed.plan import contacts, options
 from secbed.plan.commands import FOLDERS, Placeholders
@@ -29,7 +30,7 @@ class Nodes:
         self.reads_contacts = False
         by_group = {
             group: options.resolve(
-                context, context.roles[spec.role].options, spec.options, ("nodes", group), round_trip
+                context, context.role_of(group).options, spec.options, ("nodes", group), round_trip
             )
             for group, spec in context.scenario.nodes.items()
         }
@@ -57,7 +58,7 @@ class Nodes:
         try:
             yield
         except ValueError as error:
-            role_file = self.context.roles.files[member.spec.role]
+            role_file = self.context.roles.files.get(member.spec.role or "", "its command")
             raise self.context.error(("nodes", member.group), f"in {role_file}: {error}") from error
 
     def build(self, name: str, under_test: bool) -> Node:
@@ -66,12 +67,16 @@ class Nodes:
         if spec.memory is not None and spec.memory < SMALLEST_MEMORY:
             raise self.context.error(("nodes", member.group, "memory"), "a node needs at least 16MiB")
         fill = self.placeholders(name).command
+        as_image = bool(spec.image and not spec.role)
         with self.blaming_role_of(name):
+            image, own_image = self._images(name)
             setup = [fill(arguments) for arguments in role.setup]
             programs = [
                 Program(
                     name=label,
-                    command=fill(program.command, program.env),
+                    command=fill(program.command, program.env).model_copy(update={"as_image": as_image}),
+                    metrics=program.metrics,
+                    may_finish=program.may_finish,
                     control=program.control,
                     ready=fill(program.ready, program.env) if program.ready else None,
                 )
@@ -79,8 +84,10 @@ class Nodes:
             ]
             commands = [*setup, *(program.command for program in programs)]
             return Node(
-                role=spec.role,
-                image=self._image(name, role),
+                role=self.context.role_name(name),
+                image=image,
+                own_image=own_image,
+                machine=spec.machine,
                 setup=setup,
                 setup_deadline=role.setup_deadline,
                 programs=programs,
@@ -97,6 +104,16 @@ class Nodes:
     def _contacts_file(self) -> str:
         self.reads_contacts = True
         return f"{FOLDERS['peers']}/{contacts.PUBLISHER}/{contacts.FILE}"
+
+    def _images(self, name: str) -> tuple[str, str | None]:
+        """A target of our Dockerfile, and the user's image that replaces it if there is one."""
+        member = self.context.members[name]
+        if member.spec.image:
+            return "layer", _located(member.spec.image, Path(self.context.source.name))
+        image = self._image(name, member.role)
+        if not is_own_image(image):
+            return image, None
+        return "layer", _located(image, self.context.roles.files[member.spec.role or ""])
 
     def _image(self, name: str, role: Role) -> str:
         if not isinstance(role.image, ImageChoice):
@@ -119,6 +136,11 @@ class Nodes:
     def _find_routes(self, name: str) -> list[Route]:
         relays = {node for node, member in self.context.members.items() if member.role.relays}
         return routes_from(name, self.network.graph, relays, self._announced())
+
+
+def _located(image: str, file: Path) -> str:
+    """A folder to build is named by its path from the file that names it."""
+    return str((file.parent / image).resolve()) if image.startswith((".", "/")) else image
 
 
 def _watches(role: Role) -> list[Watch]:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from secbed.errors import BadInput
 from secbed.plan import params
-from secbed.results import report
+from secbed.results import pcap, report
 from secbed.results.store import Store
 from secbed.results.summary import Summary, summarise
 from secbed.trial import Trial
@@ -16,8 +16,14 @@ def write(store: Store) -> Summary:
     by_variant = store.by_variant()
     if not by_variant:
         raise BadInput(f"{store.folder} holds no finished trial")
-    summary = summarise(by_variant, store.run().manifest)
+    manifest = store.run().manifest.model_copy(update={"machines": next(iter(by_variant[0])).machines})
+    summary = summarise(by_variant, manifest)
     _write_samples(store.folder / "samples.csv", summary, by_variant)
+    for number, trials in enumerate(by_variant, 1):
+        for count, trial in enumerate(trials, 1):
+            if not any(direction.capture for direction in trial.plan.directions):
+                break
+            pcap.write(trial, store.folder / "captures", f"variant-{number}-trial-{count}")
     html = report.render(summary, by_variant, store.folder / "figures")
     (store.folder / "report.html").write_text(html, encoding="utf-8")
     # Last, since it marks the run as finished.

@@ -13,7 +13,7 @@ from secbed.errors import BadInput
 from secbed.results.summary import Manifest, Summary
 from secbed.trial import Trial
 
-OUTPUTS = ("summary.json", "samples.csv", "report.html", "figures", "trials")
+OUTPUTS = ("summary.json", "samples.csv", "report.html", "figures", "trials", "captures")
 
 Model = TypeVar("Model", bound=BaseModel)
 

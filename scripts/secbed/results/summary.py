@@ -11,7 +11,7 @@ from scipy.special import stdtrit
 
 from secbed.plan import params
 from secbed.results import measures, validity
-from secbed.trial import Trial
+from secbed.trial import Machine, Trial
 from secbed.units import Unit, show
 
 
@@ -22,6 +22,7 @@ class Manifest(BaseModel):
     kernel: str
     cpu: str
     cores: int
+    machines: list[Machine] = []  # as the first trial found them
     seed: int
     repeat: int
     scenario: dict[str, Any]  # the file's content, with the parameters and sweep of this run

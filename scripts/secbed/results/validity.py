@@ -128,6 +128,9 @@ def _drops(trial: Trial) -> Iterator[Flaw]:
     for node, count in _totals(trial, "node/line_late").items():
         if count > max(LATE_PACKETS * passed[node], 2):
             yield Flaw(f"the delay line on {node} ran late", f"{count:.0f} of {passed[node]:.0f} packets")
+    for node, count in _totals(trial, "node/uncaptured").items():
+        if count:
+            yield Flaw(f"the capture on {node} reached its limit", f"{count:.0f} frames are left out")
     for node, count in _totals(trial, "node/refused").items():
         if count:
             yield Flaw(f"samples of {node} were malformed or too many", f"{count:.0f}")

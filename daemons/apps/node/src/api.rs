@@ -15,6 +15,7 @@ use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 
 use crate::calibration::{Arrival, Calibrator, Train};
+use crate::capture::{Capture, Frames};
 use crate::folders::{self, PublicFiles};
 use crate::links::{self, Change, Fired, Interfaces, Links, Schedule, Topology};
 use crate::lock;
@@ -29,6 +30,7 @@ const MAX_REQUEST_LEN: usize = 256 << 20;
 pub fn router(node: Arc<Node>) -> Router {
     Router::new()
         .route("/attach", post(attach))
+        .route("/clock", post(async || Json(secbed_runtime::unix_time())))
         .route("/links", post(configure_links))
         .route("/links/change", post(change_links))
         .route("/calibration/send", post(send_train))
@@ -51,6 +53,7 @@ pub struct Node {
     port: u16,
     programs: Supervisor,
     samples: Collector,
+    capture: Capture,
     attachment: Mutex<Option<Arc<Attachment>>>,
     links: Mutex<Option<Arc<Links>>>,
     calibrator: Mutex<Option<Arc<Calibrator>>>,
@@ -59,13 +62,14 @@ pub struct Node {
 
 impl Node {
     pub fn new(token: Token, port: u16) -> anyhow::Result<Arc<Self>> {
-        let programs = Supervisor::new();
+        let programs = Supervisor::new()?;
         folders::create(programs.user())?;
         let node = Arc::new(Self {
             token,
             port,
             samples: Collector::new(programs.user())?,
             programs,
+            capture: Capture::default(),
             attachment: Mutex::default(),
             links: Mutex::default(),
             calibrator: Mutex::default(),
@@ -131,7 +135,7 @@ async fn authorize(State(node): Shared, request: Request, next: Next) -> Respons
 struct Attach {
     /// The address at which the conductor found us. It tells `control` from `lab`.
     control: Ipv4Addr,
-    scrape_token: String,
+    scrape_token_digest: String,
 }
 
 struct Attachment {
@@ -143,7 +147,7 @@ async fn attach(State(node): Shared, Json(attach): Json<Attach>) -> Reply<Interf
     let interfaces = Interfaces::find(attach.control)?;
     *lock(&node.attachment) = Some(Arc::new(Attachment {
         interfaces: interfaces.clone(),
-        scrape_token: Token::Fixed(attach.scrape_token.into()),
+        scrape_token: Token::Fixed(attach.scrape_token_digest),
     }));
     Ok(Json(interfaces))
 }
@@ -196,6 +200,8 @@ struct Start {
     programs: Vec<ProgramSpec>,
     peers: BTreeMap<String, PublicFiles>,
     watches: Vec<Watch>,
+    /// The hardware addresses of the peers whose frames to keep.
+    capture: Vec<String>,
 }
 
 async fn start_programs(State(node): Shared, Json(start): Json<Start>) -> Reply {
@@ -203,6 +209,10 @@ async fn start_programs(State(node): Shared, Json(start): Json<Start>) -> Reply 
     node.links()?;
     lock(&node.calibrator).take();
     *lock(&node.watches) = start.watches;
+    if !start.capture.is_empty() {
+        let lab = &node.attachment()?.interfaces.lab;
+        node.capture.start(lab, &start.capture)?;
+    }
     folders::write_peers(&start.peers)?;
     Ok(Json(node.programs.start(start.programs).await?))
 }
@@ -231,6 +241,7 @@ struct Poll {
     #[serde(flatten)]
     status: Status,
     fired: Vec<Fired>,
+    captured: Frames,
     readings: Readings,
     watched: BTreeMap<String, f64>,
 }
@@ -249,6 +260,7 @@ async fn poll(State(node): Shared) -> Reply<Poll> {
         at: secbed_runtime::unix_time(),
         readings: node.readings()?,
         fired: node.links()?.take_fired()?,
+        captured: node.capture.take(),
         batch: node.samples.take(),
         status: node.programs.status(),
         watched,

@@ -7,10 +7,9 @@ use std::path::{Path, PathBuf};
 use anyhow::Context;
 use nix::mount::{MsFlags, mount};
 use nix::sched::{CloneFlags, CpuSet, sched_setaffinity, unshare};
-use nix::sys::stat::{Mode, SFlag, mknod, stat};
+use nix::sys::stat::{Mode, SFlag, makedev, mknod};
 use nix::unistd::{Pid, sethostname};
 use serde::Deserialize;
-use zeroize::Zeroizing;
 
 use crate::folders::ROOT;
 use crate::links::tool;
@@ -20,7 +19,7 @@ const NONE: Option<&str> = None;
 
 #[derive(Deserialize)]
 struct Settings {
-    token: String,
+    token_digest: String,
     hostname: String,
     /// Each interface's address, with its prefix length.
     addresses: BTreeMap<String, String>,
@@ -33,8 +32,8 @@ struct Settings {
 }
 
 /// Enters the namespaces and says so, waits for the engine to plug in interfaces and send
-/// [`Settings`], applies them and gives the token. Call it before any thread starts.
-pub fn enter() -> anyhow::Result<Zeroizing<String>> {
+/// [`Settings`], applies them and gives the token's digest. Call it before any thread starts.
+pub fn enter() -> anyhow::Result<String> {
     unshare(CloneFlags::CLONE_NEWNET | CloneFlags::CLONE_NEWNS | CloneFlags::CLONE_NEWUTS)
         .context("cannot make namespaces")?;
     println!("isolated");
@@ -60,7 +59,7 @@ pub fn enter() -> anyhow::Result<Zeroizing<String>> {
         sched_setaffinity(Pid::this(), &cores)
             .with_context(|| format!("cannot pin to core {core}"))?;
     }
-    Ok(settings.token.into())
+    Ok(settings.token_digest)
 }
 
 fn mount_own_files(folders: &BTreeMap<String, PathBuf>) -> anyhow::Result<()> {
@@ -70,7 +69,7 @@ fn mount_own_files(folders: &BTreeMap<String, PathBuf>) -> anyhow::Result<()> {
         "/run",
         Some("tmpfs"),
         MsFlags::empty(),
-        Some("mode=755"),
+        Some("mode=1777"),
     )?;
     for (name, source) in folders {
         let target = Path::new(ROOT).join(name);
@@ -82,15 +81,16 @@ fn mount_own_files(folders: &BTreeMap<String, PathBuf>) -> anyhow::Result<()> {
     Ok(bind(hosts, Path::new("/etc/hosts"))?)
 }
 
-fn copy_tun() -> nix::Result<()> {
+fn copy_tun() -> anyhow::Result<()> {
     let copy = Path::new("/run/tun");
-    mknod(
-        copy,
-        SFlag::S_IFCHR,
-        Mode::S_IRUSR | Mode::S_IWUSR,
-        stat(TUN_DEVICE)?.st_rdev,
-    )?;
-    bind(copy, Path::new(TUN_DEVICE))
+    make_tun(copy)?;
+    Ok(bind(copy, Path::new(TUN_DEVICE))?)
+}
+
+/// Makes a device file for the TUN driver, whose numbers are fixed.
+pub fn make_tun(path: &Path) -> std::io::Result<()> {
+    path.parent().map(fs::create_dir_all).transpose()?;
+    Ok(mknod(path, SFlag::S_IFCHR, Mode::S_IRUSR | Mode::S_IWUSR, makedev(10, 200))?)
 }
 
 fn bind(from: &Path, to: &Path) -> nix::Result<()> {

@@ -3,6 +3,7 @@
 
 mod api;
 mod calibration;
+mod capture;
 mod folders;
 mod isolate;
 mod links;
@@ -29,10 +30,10 @@ struct Args {
     /// Where to answer the conductor
     #[arg(long, value_name = "ADDRESS:PORT")]
     listen: SocketAddr,
-    /// The file in which the conductor leaves the run's token
+    /// The file in which the conductor leaves the SHA-256 of the run's token
     #[arg(long, value_name = "FILE", required_unless_present = "isolate")]
     token_file: Option<PathBuf>,
-    /// Enter new namespaces, then take their settings and the token from standard input
+    /// Enter new namespaces, then take their settings from standard input
     #[arg(long, conflicts_with = "token_file")]
     isolate: bool,
 }
@@ -40,10 +41,12 @@ struct Args {
 fn main() -> ExitCode {
     secbed_runtime::main(|| {
         let args = Args::parse();
-        // Programs that share our user, as they do without root, must not read our memory.
-        nix::sys::prctl::set_dumpable(false)?;
         let token = match args.token_file {
-            Some(path) => Token::File(path),
+            Some(path) => {
+                // Swarm passes no devices. Where this fails, a link that needs the device says so.
+                let _ = isolate::make_tun(isolate::TUN_DEVICE.as_ref());
+                Token::File(path)
+            }
             None => Token::Fixed(isolate::enter()?),
         };
         serve(args.listen, token)
@@ -60,6 +63,15 @@ async fn serve(listen: SocketAddr, token: Token) -> anyhow::Result<()> {
         outcome = axum::serve(listener, api::router(node)).into_future() => Ok(outcome?),
         outcome = secbed_runtime::shutdown_signal() => Ok(outcome?),
     }
+}
+
+/// The program of this name beside our own, as in the layer added to a user's image, or else on `PATH`.
+fn companion(name: &str) -> PathBuf {
+    let beside = std::env::current_exe().map(|own| own.with_file_name(name));
+    beside
+        .ok()
+        .filter(|path| path.exists())
+        .unwrap_or_else(|| name.into())
 }
 
 /// Locks a mutex. A panic elsewhere must not take the conductor's view of the node with it.

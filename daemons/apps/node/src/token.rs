@@ -1,25 +1,21 @@
-//! The bearer tokens that guard the node's API.
+//! The bearer tokens that guard the node's API. A node knows only their SHA-256, in hexadecimal.
 
 use std::path::PathBuf;
 
-use subtle::ConstantTimeEq;
-use zeroize::Zeroizing;
+use sha2::{Digest, Sha256};
 
 pub enum Token {
     /// Read at each request: the conductor may start after the node, or start again.
     File(PathBuf),
-    Fixed(Zeroizing<String>),
+    Fixed(String),
 }
 
 impl Token {
     pub fn accepts(&self, offered: &str) -> bool {
-        let equal =
-            |token: &str| !token.is_empty() && token.as_bytes().ct_eq(offered.as_bytes()).into();
+        let digest = hex::encode(Sha256::digest(offered));
         match self {
-            Self::Fixed(token) => equal(token),
-            Self::File(path) => std::fs::read_to_string(path)
-                .map(Zeroizing::new)
-                .is_ok_and(|token| equal(&token)),
+            Self::Fixed(known) => *known == digest,
+            Self::File(path) => std::fs::read_to_string(path).is_ok_and(|known| known == digest),
         }
     }
 }
@@ -28,12 +24,15 @@ impl Token {
 mod tests {
     use super::Token;
 
+    const OF_ABC: &str = "ba7816bf8f01cfea414140de5dae2223b00361a396177a9cb410ff61f20015ad";
+
     #[test]
     fn only_the_whole_token_is_accepted_and_an_absent_one_accepts_nothing() {
-        let token = Token::Fixed("secret".to_owned().into());
-        assert!(token.accepts("secret"));
-        assert!(!token.accepts("secre"));
-        assert!(!Token::Fixed(String::new().into()).accepts(""));
+        let token = Token::Fixed(OF_ABC.to_owned());
+        assert!(token.accepts("abc"));
+        assert!(!token.accepts("ab"));
+        assert!(!token.accepts(OF_ABC));
+        assert!(!Token::Fixed(String::new()).accepts(""));
         assert!(!Token::File("/nonexistent".into()).accepts(""));
     }
 }

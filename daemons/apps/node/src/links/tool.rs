@@ -30,7 +30,7 @@ fn run(
     if script.is_empty() {
         return Ok(());
     }
-    let mut child = Command::new(program)
+    let mut child = Command::new(crate::companion(program))
         .args(args)
         .stdin(Stdio::piped())
         .stdout(Stdio::null())

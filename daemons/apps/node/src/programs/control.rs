@@ -7,7 +7,8 @@ use bytes::Bytes;
 use http_body_util::{BodyExt, Full, Limited};
 use hyper::{Method, Request, header};
 use hyper_util::rt::TokioIo;
-use tokio::net::UnixStream;
+use tokio::io::{AsyncRead, AsyncWrite};
+use tokio::net::{TcpStream, UnixStream};
 
 use crate::folders;
 
@@ -29,6 +30,22 @@ async fn request(program: &str, method: Method, path: &str, json: Bytes) -> anyh
     let stream = UnixStream::connect(socket_path(program))
         .await
         .with_context(|| format!("program {program} is not running"))?;
+    exchange(stream, program, method, path, json).await
+}
+
+/// The metrics of a program that serves them on a port of the node's loopback.
+pub async fn scrape(program: &str, port: u16) -> anyhow::Result<String> {
+    let stream = TcpStream::connect(("127.0.0.1", port)).await?;
+    exchange(stream, program, Method::GET, "/metrics", Bytes::new()).await
+}
+
+async fn exchange(
+    stream: impl AsyncRead + AsyncWrite + Send + Unpin + 'static,
+    program: &str,
+    method: Method,
+    path: &str,
+    json: Bytes,
+) -> anyhow::Result<String> {
     let (mut sender, connection) =
         hyper::client::conn::http1::handshake(TokioIo::new(stream)).await?;
     tokio::spawn(connection);

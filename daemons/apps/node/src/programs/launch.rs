@@ -8,7 +8,7 @@ use std::process::{ExitStatus, Stdio};
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::Context;
+use anyhow::{Context, ensure};
 use nix::sys::signal::{Signal, killpg};
 use nix::unistd::Pid;
 use serde::Deserialize;
@@ -16,12 +16,18 @@ use tokio::net::unix::pipe;
 use tokio::task::JoinHandle;
 
 use super::control::socket_path;
+use super::image::{Account, Image};
 use super::log::Log;
 use crate::folders::{self, ROOT};
 use crate::isolate::TUN_DEVICE;
 use crate::samples;
 
-const NOBODY: u32 = 65534;
+const NOBODY: Account = Account {
+    user: 65534,
+    group: 65534,
+};
+/// Where our programs are in a user's image.
+const LAYER: &str = "/.secbed/bin";
 const SYSTEM_PATH: &str = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
 /// A descendant that left the group may hold the output open for ever.
 const LAST_OUTPUT_DEADLINE: Duration = Duration::from_secs(1);
@@ -34,6 +40,9 @@ pub struct Command {
     /// Keeps NET_ADMIN and may make TUN devices, as an IP VPN must.
     #[serde(default)]
     net_admin: bool,
+    /// Follows the entrypoint of a user's image, or is its command if empty.
+    #[serde(default)]
+    as_image: bool,
 }
 
 impl Command {
@@ -44,7 +53,8 @@ impl Command {
 
 pub struct Launcher {
     /// `None` in a user namespace that has only one user.
-    pub user: Option<u32>,
+    pub account: Option<Account>,
+    image: Option<Image>,
     log: Arc<Log>,
 }
 
@@ -56,42 +66,47 @@ pub struct Child {
 }
 
 impl Launcher {
-    pub fn new(log: Arc<Log>) -> Self {
+    pub fn new(log: Arc<Log>) -> anyhow::Result<Self> {
+        let image = Image::from_env()?;
         let map = std::fs::read_to_string("/proc/self/uid_map").unwrap_or_default();
         let has_one_user = map.split_whitespace().skip(2).eq(["1"]);
-        Self {
-            user: (!has_one_user).then_some(NOBODY),
+        let account = match &image {
+            Some(image) => Some(image.account()?),
+            None => (!has_one_user).then_some(NOBODY),
+        };
+        Ok(Self {
+            account,
+            image,
             log,
-        }
+        })
     }
 
     pub fn spawn(&self, label: &str, command: &Command) -> anyhow::Result<Child> {
         let (reader, writer) = io::pipe()?;
-        let mut setpriv = tokio::process::Command::new("setpriv");
-        let kept = if command.net_admin { ",+net_admin" } else { "" };
-        setpriv.arg("--no-new-privs");
-        for set in ["bounding-set", "inh-caps", "ambient-caps"] {
-            setpriv.arg(format!("--{set}=-all{kept}"));
-        }
-        if command.net_admin && self.user.is_some() {
-            // The node has its own copy of the device, with the host's mode.
-            std::fs::set_permissions(TUN_DEVICE, Permissions::from_mode(0o666))
-                .context("cannot open the TUN device to the role")?;
-        }
-        if let Some(user) = self.user {
-            setpriv.args([format!("--reuid={user}"), format!("--regid={user}")]);
-            setpriv.arg("--clear-groups");
+        let mut setpriv = tokio::process::Command::new(crate::companion("setpriv"));
+        setpriv.args(self.restrictions(command)?).arg("--");
+        match &self.image {
+            Some(image) if command.as_image => {
+                let argv = image.argv(&command.argv);
+                ensure!(!argv.is_empty(), "its image has no command; give it one");
+                setpriv.args(argv).current_dir(&image.folder)
+            }
+            _ => setpriv
+                .args(&command.argv)
+                .current_dir(folders::path("state")),
+        };
+        if self.image.is_some() {
+            let path = std::env::var("PATH").unwrap_or_default();
+            setpriv.env("PATH", format!("{path}:{LAYER}"));
+        } else {
+            let path = format!("{ROOT}/bin:{ROOT}/tools:{SYSTEM_PATH}");
+            setpriv.env_clear().env("PATH", path);
         }
         let process = setpriv
-            .arg("--")
-            .args(&command.argv)
-            .env_clear()
-            .env("PATH", format!("{ROOT}/bin:{ROOT}/tools:{SYSTEM_PATH}"))
             .env("HOME", folders::path("state"))
             .env("SECBED_CONTROL", socket_path(label))
             .env("SECBED_SAMPLES", samples::pipe_path())
             .envs(&command.env)
-            .current_dir(folders::path("state"))
             .process_group(0)
             .stdin(Stdio::null())
             .stdout(writer.try_clone()?)
@@ -105,6 +120,30 @@ impl Launcher {
             process,
             output: tokio::spawn(async move { log.follow(&label, reader).await }),
         })
+    }
+
+    /// The arguments of `setpriv`.
+    fn restrictions(&self, command: &Command) -> anyhow::Result<Vec<String>> {
+        let mut arguments = vec!["--no-new-privs".to_owned()];
+        let kept = if command.net_admin { ",+net_admin" } else { "" };
+        // An image that runs as root expects Docker's usual capabilities. These two could undo its links.
+        let dropped = match self.account {
+            Some(Account { user: 0, .. }) => "-net_admin,-net_raw",
+            _ => "-all",
+        };
+        arguments.push(format!("--bounding-set={dropped}{kept}"));
+        arguments.extend(["inh-caps", "ambient-caps"].map(|set| format!("--{set}=-all{kept}")));
+        let Some(Account { user, group }) = self.account else {
+            return Ok(arguments);
+        };
+        if command.net_admin {
+            // The node has its own copy of the device, with the host's mode.
+            std::fs::set_permissions(TUN_DEVICE, Permissions::from_mode(0o666))
+                .context("cannot open the TUN device to the role")?;
+        }
+        arguments.extend([format!("--reuid={user}"), format!("--regid={group}")]);
+        arguments.push("--clear-groups".to_owned());
+        Ok(arguments)
     }
 }
 

@@ -1,6 +1,7 @@
 //! Starts, watches, kills and freezes the role's programs.
 
 mod control;
+mod image;
 mod launch;
 mod log;
 
@@ -35,6 +36,10 @@ pub struct ProgramSpec {
     control: bool,
     /// Succeeds once a program without the control API is ready.
     ready: Option<Command>,
+    /// The port on which a program without the control API serves metrics.
+    metrics: Option<u16>,
+    /// Whether it may end by itself, with status 0.
+    may_finish: bool,
 }
 
 #[derive(Deserialize)]
@@ -92,18 +97,18 @@ struct Process {
 }
 
 impl Supervisor {
-    pub fn new() -> Self {
+    pub fn new() -> anyhow::Result<Self> {
         let log = Arc::new(Log::default());
-        Self {
-            launcher: Launcher::new(log.clone()),
+        Ok(Self {
+            launcher: Launcher::new(log.clone())?,
             log,
             table: Arc::default(),
-        }
+        })
     }
 
     /// The user that programs run as, where there is one apart from ours.
     pub fn user(&self) -> Option<u32> {
-        self.launcher.user
+        self.launcher.account.map(|account| account.user)
     }
 
     /// Runs a command to its end.
@@ -145,18 +150,20 @@ impl Supervisor {
 
     /// The metrics of every program that can answer.
     pub async fn metrics(&self) -> String {
-        let answering =
-            |p: &&Program| p.spec.control && p.process.as_ref().is_some_and(|p| !p.frozen);
-        let names: Vec<String> = (lock(&self.table).programs.iter())
-            .filter(answering)
-            .map(|program| program.spec.name.clone())
+        let sources: Vec<(String, Option<u16>)> = (lock(&self.table).programs.iter())
+            .filter(|program| program.spec.control || program.spec.metrics.is_some())
+            .filter(|program| program.process.as_ref().is_some_and(|p| !p.frozen))
+            .map(|program| (program.spec.name.clone(), program.spec.metrics))
             .collect();
         let mut text = String::new();
-        for name in names {
-            if let Ok(Ok(metrics)) =
-                timeout(METRICS_DEADLINE, control::get(&name, "/metrics")).await
-            {
+        for (name, port) in sources {
+            let reply = match port {
+                Some(port) => timeout(METRICS_DEADLINE, control::scrape(&name, port)).await,
+                None => timeout(METRICS_DEADLINE, control::get(&name, "/metrics")).await,
+            };
+            if let Ok(Ok(metrics)) = reply {
                 text += &metrics;
+                text.push('\n');
             }
         }
         text
@@ -207,6 +214,7 @@ impl Supervisor {
             });
         }
         let (table, name) = (self.table.clone(), spec.name.clone());
+        let may_finish = spec.may_finish;
         tokio::spawn(async move {
             let status = child.wait().await;
             // As a container's first process, we inherit the program's orphans.
@@ -218,6 +226,10 @@ impl Supervisor {
                 .processes(Some(&name))
                 .any(|process| process.group == group)
             {
+                if may_finish && status.as_ref().is_ok_and(|status| status.success()) {
+                    table.retire(Some(&name));
+                    return;
+                }
                 let status =
                     status.map_or_else(|error| error.to_string(), |status| status.to_string());
                 table

@@ -1,0 +1,53 @@
+"""The links as they are now, and changes to them by hand."""
+
+from typing import Any
+
+from secbed.conductor import links
+from secbed.conductor.links import Nodes
+from secbed.errors import BadInput, unknown
+from secbed.formats.scenario import UNLIMITED, LinkSettings
+from secbed.formats.source import Source
+from secbed.plan import shapes
+from secbed.plan.model import DirectedShape, LinkChange, Plan, Shape
+
+
+class Switchboard:
+    def __init__(self, plan: Plan) -> None:
+        self.shapes: dict[tuple[str, str], Shape] = {}
+        self.uplinks: dict[str, float | None] = {}
+        self.note(links.initial(plan))
+
+    def note(self, change: LinkChange) -> None:
+        self.shapes |= {(directed.source, directed.target): directed.shape for directed in change.shapes}
+        self.uplinks |= change.uplinks
+
+    async def set(self, nodes: Nodes, ends: tuple[str, str], both_ways: bool, given: dict[str, Any]) -> None:
+        for name in ends:
+            if name not in nodes:
+                raise BadInput(unknown("node", name, nodes))
+        pairs = [pair for pair in [ends, *([ends[::-1]] if both_ways else [])] if pair in self.shapes]
+        if not pairs:
+            raise BadInput(f"the scenario declares no link from {ends[0]} to {ends[1]}")
+        try:
+            settings = Source("").validate(LinkSettings, given)
+        except BadInput as error:
+            raise BadInput(str(error).removeprefix(":1: ")) from error
+        changed = [DirectedShape(source=a, target=b, shape=self._changed(a, b, settings)) for a, b in pairs]
+        change = LinkChange(shapes=changed, uplinks={name: self.uplinks[name] for name in ends})
+        await links.change(nodes, change)
+        self.note(change)
+
+    def _changed(self, source: str, target: str, settings: LinkSettings) -> Shape:
+        update = settings.model_dump(exclude_unset=True, exclude={"state"})
+        if update.keys() & {"mtu", "queue"}:
+            raise BadInput("only rate, delay, jitter, loss and state can be set by hand")
+        if settings.rate is not None and not shapes.SLOWEST <= settings.rate <= shapes.FASTEST:
+            if settings.rate != UNLIMITED:
+                raise BadInput("the rate is outside the limit: 1 kbit/s to 40 Gbit/s")
+            update["rate"] = None
+        update |= {"up": settings.state == "up"} if settings.state else {}
+        shape = self.shapes[source, target].model_copy(update=update)
+        if not shape.jitter <= shape.delay <= shapes.LONGEST_DELAY:
+            raise BadInput(f"the delay must be at least the jitter, and at most {shapes.LONGEST_DELAY} s")
+        rate = min(filter(None, [shape.rate, self.uplinks[source]]), default=UNLIMITED)
+        return shape.model_copy(update={"queue": shapes.usual_queue(rate, 2 * shape.delay, shape.mtu)})

@@ -1,0 +1,80 @@
+"""secbed outside its clone."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+
+import pytest
+from helpers import FREE_PORTS, ROOT
+from secbed import paths
+from secbed.engines import images
+
+UV = [sys.executable, "-m", "uv", "--quiet", "--native-tls"]
+
+
+@pytest.fixture
+def clone(tmp_path):
+    """A repository of the working tree, so that uncommitted work is tested too."""
+    folder = tmp_path / "clone"
+    for name in subprocess.check_output(
+        ["git", "ls-files", "-co", "--exclude-standard"], cwd=ROOT, text=True
+    ).splitlines():
+        if (ROOT / name).exists():
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy(ROOT / name, folder / name)
+    identity = ["-c", "user.name=test", "-c", "user.email=test@example.invalid"]
+    for step in (["init", "-q"], ["add", "-A"], [*identity, "commit", "-qm", "Test"]):
+        subprocess.run(["git", *step], cwd=folder, check=True)
+    return folder
+
+
+@pytest.mark.docker
+@pytest.mark.parametrize("way", ["wheel", "git"])
+def test_an_installed_package_runs_the_demo(way, clone, tmp_path):
+    source = f"git+{clone.as_uri()}"
+    if way == "wheel":
+        subprocess.run([*UV, "build", "--wheel", "--out-dir", tmp_path, clone], check=True)
+        [source] = tmp_path.glob("*.whl")
+    subprocess.run([*UV, "venv", "--python", sys.executable, tmp_path / "venv"], check=True)
+    subprocess.run([*UV, "pip", "install", "--python", tmp_path / "venv", source], check=True)
+    shutil.rmtree(clone)
+    env = {key: value for key, value in os.environ.items() if not key.startswith("PYTHON")}
+    env |= FREE_PORTS | {"XDG_CACHE_HOME": str(tmp_path / "cache")}
+    command = [
+        tmp_path / "venv/bin/secbed",
+        "run",
+        "ndn-moderation",
+        "--short",
+        "--engine",
+        "docker",
+        "--out",
+        "out",
+    ]
+    subprocess.run(command, cwd=tmp_path, env=env, check=True)
+
+    # The same images as the clone's show that the package carries every source.
+    built = json.loads((tmp_path / "out" / "summary.json").read_text())["manifest"]["images"]
+    assert built == images.ensure(built, lambda _: None)
+    [cache] = (tmp_path / "cache" / "secbed").iterdir()
+    assert paths.shipped(cache / "scenarios").keys() == paths.shipped(paths.SCENARIOS).keys()
+
+
+def test_a_clone_with_autocrlf_has_the_same_files(clone, tmp_path):
+    other = tmp_path / "on windows"
+    subprocess.run(["git", "clone", "-q", "--config", "core.autocrlf=true", clone, other], check=True)
+    subprocess.run(["diff", "--recursive", "--exclude=.git", clone, other], check=True)
+
+
+@pytest.mark.docker
+@pytest.mark.slow
+def test_secbed_runs_in_a_container(tmp_path):
+    images.ensure(["cli"], lambda _: None)
+    socket = "/var/run/docker.sock"
+    tmp_path.chmod(0o777)
+    mounts = ["-v", f"{socket}:{socket}", "-v", f"{tmp_path}:/work", "-w", "/work"]
+    user = ["--user", f"1234:{os.stat(socket).st_gid}"]  # noqa: PTH116
+    arguments = ["run", "slow-link", "--short", "--out", "out"]
+    subprocess.run(["docker", "run", "--rm", *mounts, *user, "secbed-cli", *arguments], check=True)
+    assert (tmp_path / "out" / "summary.json").stat().st_uid == 1234
