@@ -90,7 +90,12 @@ fn copy_tun() -> anyhow::Result<()> {
 /// Makes a device file for the TUN driver, whose numbers are fixed.
 pub fn make_tun(path: &Path) -> std::io::Result<()> {
     path.parent().map(fs::create_dir_all).transpose()?;
-    Ok(mknod(path, SFlag::S_IFCHR, Mode::S_IRUSR | Mode::S_IWUSR, makedev(10, 200))?)
+    Ok(mknod(
+        path,
+        SFlag::S_IFCHR,
+        Mode::S_IRUSR | Mode::S_IWUSR,
+        makedev(10, 200),
+    )?)
 }
 
 fn bind(from: &Path, to: &Path) -> nix::Result<()> {
