@@ -6,8 +6,8 @@ import textwrap
 from contextlib import ExitStack
 
 import pytest
-from helpers import run
-from named_data import PATIENCE, Daemon, ccnx_interest, ccnx_return, udp
+from helpers import play, run
+from named_data import PATIENCE, Daemon, ccnx_interest, ccnx_return, eventually, udp
 
 LOOPBACK = "127.0.0.1"
 
@@ -115,6 +115,24 @@ def test_tunnels_nest(lab):
     assert outer_far.metric("ccvpn_events_total", event="content_encrypted") > 13
 
 
+@pytest.mark.parametrize("mode", ["public-key", "handshake"])
+def test_two_far_gateways_share_the_load_and_one_carries_on_alone(lab, mode):
+    producer, content = lab.producer(), lab.publish(400_000)
+    first, second = lab.far(producer), lab.far(producer, name="second")
+    text = f"[inside]\nlisten = ['{lab.uri()}']\n"
+    for name, far in [("far", first), ("second", second)]:
+        text += f"[[tunnel]]\nprefixes = ['/office']\ngateway = '/{name}'\nvia = '{lab.uri(far)}'\n"
+        text += f"mode = '{mode}'\npublic_key = '{lab.keys['b']}'\n"
+    near = lab.gateway("near", "a", text)
+    assert lab.get(near) == content
+    eventually(
+        lambda: lab.get(near) == content
+        and all(far.metric("ccvpn_events_total", event="content_encrypted") > 5 for far in (first, second))
+    )
+    first.kill()
+    assert lab.get(near) == content
+
+
 def test_an_object_too_large_to_wrap_is_returned_at_once(lab):
     producer = lab.producer("--chunk=65400")
     content = lab.publish(65_400)
@@ -208,3 +226,22 @@ def test_a_wrong_config_is_refused_with_the_cause(lab, old, new, cause):
 @pytest.mark.parametrize("without", ["tunnel", "rotating-tags", "padding"])
 def test_each_attack_succeeds_without_its_defence(without, tmp_path):
     assert run("ccvpn-attacks", tmp_path, "--short", "--set", f"without={without}")["ok"]
+
+
+@pytest.mark.parametrize(("protocol", "transport", "largest"), [("ccnx", "udp", 65_300), ("ndn", "tcp", 8600)])
+def test_small_and_large_objects_cross_a_lossy_link(tmp_path, protocol, transport, largest):
+    network = f"protocol: {protocol}, transport: {transport}"
+    load = "node: alice, do: load, at: 0s, with: {from: [shop], for: 0.5s, timeout: 200ms, tries: 50"
+    text = f"""
+        nodes:
+          alice: {{role: ccvpn-consumer, with: {{{network}}}}}
+          near: {{role: ccvpn-gateway, with: {{{network}, inside: [alice], tunnels_to: [far]}}}}
+          far: {{role: ccvpn-gateway, with: {{{network}, inside: [shop], serves: [near]}}}}
+          shop: {{role: ccvpn-producer, with: {{{network}, document: 0B}}}}
+        links: [{{line: [alice, near, far, shop]}}, {{between: [near, far], loss: 1%, mtu: 1500B}}]
+        timeline:
+          - {{{load}, size: 64B, rate: 100kbit}}, as: small}}
+          - {{{load}, size: {largest}B, rate: 20mbit}}, as: large}}
+        expect: [small.delivered == 100%, large.delivered == 100%]
+    """
+    assert all(expectation["ok"] for expectation in play(tmp_path, text)["expectations"])

@@ -18,7 +18,7 @@ pub struct ConsumerSide {
     format: Format,
     tunnels: Vec<Tunnel>,
     routes: PrefixMap<Vec<usize>>,
-    turn: usize,
+    turn: u64,
     /// By the start of the digest that ends the outer name.
     pending: Pending<[u8; 16], Sent>,
     held: VecDeque<(Millis, Request)>,
@@ -94,12 +94,15 @@ impl ConsumerSide {
         if !interest.has_hops {
             return self.refuse(&request, Note::HopLimit, out);
         }
-        self.turn = self.turn.wrapping_add(1);
-        let first = self.turn % sharing.len();
-        let mut in_turn = sharing[first..].iter().chain(&sharing[..first]).copied();
-        let usable =
-            in_turn.find(|&index| self.tunnels[index].prepare(now, &mut self.payload, out));
-        request.tunnel = usable.unwrap_or(sharing[first]);
+        // Taking turns would let one slow gateway collect a consumer's whole window.
+        let best = sharing.iter().copied().min_by_key(|&index| {
+            let tunnel = &mut self.tunnels[index];
+            let is_usable = tunnel.prepare(now, &mut self.payload, out);
+            (!is_usable, tunnel.in_flight, tunnel.last_used)
+        });
+        request.tunnel = best.unwrap_or_default();
+        self.turn += 1;
+        self.tunnels[request.tunnel].last_used = self.turn;
         self.send(request, now, out)
     }
 
@@ -142,6 +145,7 @@ impl ConsumerSide {
             Answer::Packet(content) => out.extend_from_slice(content),
             Answer::Returned(code) => self.format.put_return(out, &sent.request.interest, code),
         });
+        tunnel.in_flight -= 1;
         self.pending.remove(&short);
         match answer {
             Answer::Packet(_) => Note::ContentDecrypted,
@@ -150,7 +154,8 @@ impl ConsumerSide {
     }
 
     pub fn tick(&mut self, now: Millis, out: &mut impl Output) {
-        while self.pending.pop_expired(now).is_some() {
+        while let Some((_, sent)) = self.pending.pop_expired(now) {
+            self.tunnels[sent.request.tunnel].in_flight -= 1;
             out.note(Note::Expired);
         }
         let is_overdue = |(since, _): &mut (Millis, Request)| now.abs_diff(*since) > HOLD_TIME;
@@ -177,6 +182,7 @@ impl ConsumerSide {
             Ok(key) => {
                 let id = tunnel.send(&self.payload, out);
                 tunnel.unanswered_since.get_or_insert(now);
+                tunnel.in_flight += 1;
                 self.pending.insert(short(&id), Sent { request, key }, now);
                 Note::InterestEncapsulated
             }
@@ -192,6 +198,7 @@ impl ConsumerSide {
 
     fn resend(&mut self, id: &[u8; 16], now: Millis, out: &mut impl Output) -> Note {
         if let Some(Sent { mut request, .. }) = self.pending.remove(id) {
+            self.tunnels[request.tunnel].in_flight -= 1;
             let note = match std::mem::replace(&mut request.was_challenged, true) {
                 false => self.send(request, now, out),
                 true => self.refuse(&request, Note::Overworked, out),

@@ -36,6 +36,8 @@ pub struct Tunnel {
     /// The most payload of an outer Interest.
     pub limit: usize,
     pub unanswered_since: Option<Millis>,
+    pub in_flight: usize,
+    pub last_used: u64,
     format: Format,
     rekey: Millis,
     last_probe: Millis,
@@ -57,6 +59,8 @@ impl Tunnel {
             // Room is left for the Nack that may return it.
             limit: format.max_payload(name.len() + 16),
             unanswered_since: None,
+            in_flight: 0,
+            last_used: 0,
             format,
             rekey: settings.rekey,
             last_probe: 0,
@@ -70,6 +74,7 @@ impl Tunnel {
     pub fn prepare(&mut self, now: Millis, scratch: &mut Vec<u8>, out: &mut impl Output) -> bool {
         let is_silent = (self.unanswered_since).is_some_and(|since| now.abs_diff(since) > SILENCE);
         if !self.initiator.uses_sessions() {
+            // With no hello to send, only an Interest can find out whether the far end is back.
             return !is_silent || self.take_probe(now);
         }
         let age = self.initiator.session_age(now);
