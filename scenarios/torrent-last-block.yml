@@ -11,7 +11,7 @@ params:
   block: 64KiB
   generation: 32
   uplink: 200kB/s
-  copies: 1.1
+  copies: 1.05
   visit: 10s
   spread: 25s
   back: 80s
@@ -26,11 +26,11 @@ nodes:
 links:
   - {mesh: [tracker, origin, peer, visitor]}
 timeline:
-  - {at: 0s, node: origin, do: seed, with: {copies: $copies}, as: first}
+  - {at: 0s, node: origin, do: seed, with: {copies: $copies, for: $back}, as: first}
   - {at: 0s, node: tracker, do: bound, with: {crowd: $peers, uplink: $uplink, seed_uplink: $uplink}, as: bound}
   - {at: 1s, node: peer, do: get, with: {stay: true}, as: crowd, say: The crowd arrives}
   - {at: 1s, node: visitor, do: get, with: {for: $visit, spread: $spread}}
-  - {at: $back, until: first.copies > 1, within: 1h}
+  - {at: $back, until: first.stayed > 0, within: 30s}
   - {at: $back, node: origin, do: seed, say: The seed is back}
 expect:
   - crowd.correct == 100%

@@ -18,6 +18,7 @@ actions:
     deadline: 3h
     options:
       copies: {type: number, optional: true, help: Leave after uploading this many times the file's size}
+      for: {type: duration, default: 10min, help: "With `copies`, leave after this long in any case"}
     measures:
       copies: {unit: number, last: copies}
       stayed: {unit: s, last: stayed}

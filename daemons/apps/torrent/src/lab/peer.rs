@@ -45,6 +45,8 @@ pub struct Args {
 #[derive(Deserialize)]
 struct Seed {
     copies: Option<f64>,
+    #[serde(rename = "for")]
+    limit: f64,
 }
 
 #[derive(Deserialize)]
@@ -94,8 +96,8 @@ impl Peer {
             return Ok(());
         };
         let sent = |swarm: &Swarm| swarm.stats().uploaded as f64 / self.torrent.length as f64;
-        let started = Instant::now();
-        session.run_until(|swarm| sent(swarm) >= copies).await?;
+        let (started, limit) = (Instant::now(), Duration::try_from_secs_f64(action.with.limit)?);
+        session.run_until(|swarm| sent(swarm) >= copies || started.elapsed() >= limit).await?;
         action.samples.record("copies", sent(session.swarm()));
         action
             .samples
