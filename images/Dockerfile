@@ -26,6 +26,7 @@ ENV PIP_CERT=/etc/ssl/certs/ca-certificates.crt PIP_NO_CACHE_DIR=1
 FROM python AS conductor
 COPY requirements.lock /opt/secbed/
 RUN /opt/venv/bin/pip install -r /opt/secbed/requirements.lock
+COPY configs/dashboards /opt/secbed/configs/dashboards
 COPY configs/roles /opt/secbed/configs/roles
 COPY scripts/secbed /opt/secbed/scripts/secbed
 ENV PYTHONPATH=/opt/secbed/scripts

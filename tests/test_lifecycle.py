@@ -59,7 +59,7 @@ def test_up_loops_under_prometheus_and_down_needs_no_files(tmp_path, engine):
             found = json.load(urlopen(f"{sites['Prometheus']}api/v1/query?query={query}"))["data"]["result"]
             return float(found[0]["value"][1]) if found else 0
 
-        eventually(lambda: "Every expectation held" in urlopen(sites["Report"]).read().decode())
+        eventually(lambda: "Every expectation held" in urlopen(f"{sites['Console']}report").read().decode())
         eventually(lambda: value("sum(up)") == 2 and value("sum(secbed_probe_rtt_seconds_count)") > 10)
     finally:
         scenario.unlink()

@@ -8,6 +8,7 @@ services:
     - watch:/etc/prometheus/watch
     - {type: bind, source: ../../scenarios/link-rate.yml, target: /scenario/link-rate.yml, read_only: true}
     dns: 127.0.0.1
+    environment: {SECBED_GRAFANA: '${SECBED_GRAFANA_PORT:-3000}', SECBED_WHERE: 'Console http://127.0.0.1:${SECBED_PAGE_PORT:-8080}/, Grafana http://127.0.0.1:${SECBED_GRAFANA_PORT:-3000}/, Prometheus http://127.0.0.1:${SECBED_PROMETHEUS_PORT:-9090}/'}
     networks: [control]
     cap_drop: [ALL]
     ports: ['127.0.0.1:${SECBED_PAGE_PORT:-8080}:8080']
@@ -16,7 +17,6 @@ services:
       driver: json-file
       options: {max-size: 10m}
     cap_add: [DAC_OVERRIDE]
-    environment: {SECBED_WHERE: 'Grafana http://127.0.0.1:${SECBED_GRAFANA_PORT:-3000}/, Prometheus http://127.0.0.1:${SECBED_PROMETHEUS_PORT:-9090}/, Report http://127.0.0.1:${SECBED_PAGE_PORT:-8080}/'}
     pull_policy: never
     build: {context: ../.., dockerfile: images/Dockerfile, target: conductor, network: '${SECBED_BUILD_NETWORK:-default}'}
   prometheus:

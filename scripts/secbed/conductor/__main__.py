@@ -11,9 +11,8 @@ from pathlib import Path
 from secrets import token_urlsafe
 
 from secbed import notices
-from secbed.conductor.desk import Desk
 from secbed.conductor.session import Stage, started
-from secbed.engines.layout import PAGE, TOKEN_FOLDER, WATCH_FOLDER, token_digest
+from secbed.engines.layout import PAGE, PROMETHEUS, TOKEN_FOLDER, WATCH_FOLDER, token_digest
 from secbed.errors import SecbedError
 from secbed.plan.model import Plan
 
@@ -68,10 +67,13 @@ async def _conduct(plan: Plan, token: str, out: Path | None, tell: notices.Liste
         async with started(plan, Stage(token, hosts), tell) as session:
             (await session.play()).save(out)
         return
+    from secbed.console.desk import Desk
+
     async with started(plan, Stage(token, hosts, "prometheus", Path(WATCH_FOLDER)), tell) as session:
         if announce:
             tell(notices.Notice(kind="say", text=os.environ.get("SECBED_WHERE", "")))
-        await Desk(session, Path("/tmp")).serve(socket.create_server(("", PAGE.port)))
+        desk = Desk(session, Path("/tmp"), f"prometheus:{PROMETHEUS.port}", os.environ.get("SECBED_GRAFANA"))
+        await desk.serve(socket.create_server(("", PAGE.port)))
         await session.loop()
 
 

@@ -10,6 +10,7 @@ from secbed import units
 from secbed.conductor import links
 from secbed.conductor.client import DEADLINE, alongside, cancel, together
 from secbed.conductor.links import Nodes
+from secbed.conductor.pace import Pace
 from secbed.conductor.recorder import Recorder
 from secbed.conductor.switchboard import Switchboard
 from secbed.errors import NodeFailure
@@ -22,12 +23,17 @@ Target = tuple[str, str]  # a node and one of its programs
 
 
 class Player:
-    def __init__(self, trial: Trial, nodes: Nodes, switchboard: Switchboard, tell: Listener) -> None:
+    def __init__(
+        self, trial: Trial, nodes: Nodes, switchboard: Switchboard, pace: Pace, tell: Listener
+    ) -> None:
         self.trial = trial
         self.plan = trial.plan
         self.nodes = nodes
         self.switchboard = switchboard
+        self.pace = pace
         self.tell = tell
+        self.is_finished = False
+        self.is_touched = False  # by hand, after which an action may well fail
         self.recorder = Recorder(trial, nodes)
         self._held = 0.0  # for how long `until` has held the timeline so far
         self._tasks: list[asyncio.Task[None]] = []
@@ -35,6 +41,8 @@ class Player:
         self._restarts: dict[str, asyncio.Task[None]] = {}
         self._kills: Counter[Target] = Counter()
         self._frozen: set[Target] = set()
+        self._killed: set[Target] = set()
+        self._calls: dict[str, list[asyncio.Task[None]]] = {}
         self._is_over = False
 
     async def play(self) -> None:
@@ -46,38 +54,58 @@ class Player:
             await alongside(alongside(self._play_steps(), self._failure), self.recorder.run())
         finally:
             await cancel(self._tasks)
-        self.trial.duration = self._now()
+        self.trial.duration = self.now()
         await self.recorder.poll(self.nodes)
         self.trial.events.sort(key=lambda event: event.due)
+        self.is_finished = True
+
+    async def fault_by_hand(self, node: str, kind: str) -> None:
+        self.is_touched = True
+        await self._fault(
+            node, Fault(fault=kind, nodes=[node], program=None), Fired(step=None, due=0, fired=0)
+        )
+
+    def state_of(self, node: str) -> str:
+        targets = self._targets(node, None)
+        return "killed" if targets & self._killed else "frozen" if targets & self._frozen else "running"
+
+    def has_ended(self, action: str) -> bool:
+        """And its last samples have been collected."""
+        calls = self._calls.get(action)
+        return bool(
+            calls and all(call.done() for call in calls) and self.now() > self.trial.actions[action].end + 2
+        )
 
     async def _play_steps(self) -> None:
         for index, step in enumerate(self.plan.steps):
+            self._held += await self.pace.wait(step.at + self._held - self.now())
             due = step.at + self._held
-            await asyncio.sleep(due - self._now())
             if step.say:
                 self.tell(Notice(kind="say", text=step.say))
             if step.text:
                 self.tell(Notice(kind="progress", text=f"{step.at:g} s: {step.text}"))
-            if isinstance(step.effect, LinkChange):
+            if isinstance(step.effect, LinkChange) and not self.plan.adjustable:
                 await self._await_link_change(index, step.effect)
-                self.switchboard.note(step.effect)
                 continue
-            event = Fired(step=index, due=due, fired=self._now())
+            event = Fired(step=index, due=due, fired=self.now())
             self.trial.events.append(event)
-            if isinstance(step.effect, Act):
+            if isinstance(step.effect, LinkChange):
+                await links.change(self.nodes, step.effect)
+                self.switchboard.note(step.effect)
+            elif isinstance(step.effect, Act):
                 self._act(step.effect, event)
             elif isinstance(step.effect, Fault):
                 await together(self._fault(node, step.effect, event) for node in step.effect.nodes)
             elif isinstance(step.effect, Until):
                 if not await self._until(step.effect):
                     return
-                self._held = self._now() - step.at + 0.02 + 0.003 * len(self.nodes)
+                self._held = self.now() - step.at + 0.02 + 0.003 * len(self.nodes)
                 await self._send_link_changes(index + 1, None)
         self._is_over = True
-        await asyncio.sleep(self.plan.warmup - self._now())
+        await asyncio.sleep(self.plan.warmup - self.now())
         await asyncio.gather(*self._tasks)
 
-    def _now(self) -> float:
+    def now(self) -> float:
         return time.time() - self.trial.began
 
     def _spawn(self, job: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
@@ -91,10 +119,10 @@ class Player:
         return task
 
     async def _send_link_changes(self, first: int, epoch: float | None) -> None:
-        """As far as the next `until`, past which nobody knows the time yet."""
+        """As far as the next `until`, past which nobody knows the time yet. Nor do they where a person may pause."""
         changes = []
         for index, step in enumerate(self.plan.steps[first:], first):
-            if isinstance(step.effect, Until):
+            if isinstance(step.effect, Until) or self.plan.adjustable:
                 break
             if isinstance(step.effect, LinkChange):
                 changes.append((index, self.trial.began + self._held + step.at, step.effect))
@@ -102,35 +130,35 @@ class Player:
 
     async def _await_link_change(self, index: int, change: LinkChange) -> None:
         """So that an event at the same time, later in the file, finds the change made."""
-        deadline = self._now() + DEADLINE
+        deadline = self.now() + DEADLINE
         if not change.uplinks:
             self.trial.events.append(
-                Fired(step=index, due=self.plan.steps[index].at + self._held, fired=self._now())
+                Fired(step=index, due=self.plan.steps[index].at + self._held, fired=self.now())
             )
         while waiting := change.uplinks.keys() - self.recorder.applied[index]:
-            if self._now() > deadline:
+            if self.now() > deadline:
                 raise NodeFailure(min(waiting), f"changing a link took longer than {DEADLINE} s")
             await asyncio.sleep(0.005)
             await self.recorder.poll(waiting)
 
     async def _until(self, until: Until) -> bool:
-        deadline = self._now() + until.within
+        deadline = self.now() + until.within
         watched = [self.plan.measures[name] for name in until.condition.measures]
         labels = {measure.action for measure in watched}
         acts = [step.effect for step in self.plan.steps if isinstance(step.effect, Act)]
         nodes = {node for measure in watched for node in measure.nodes}
         nodes |= {call.node for act in acts if act.id in labels for call in act.calls}
         while True:
-            is_last_look = self._now() >= deadline
+            is_last_look = self.now() >= deadline
             await self.recorder.poll(nodes)
-            self.trial.duration = self._now()
+            self.trial.duration = self.now()
             values = measures.values(self.trial, until.condition.measures)
             if measures.holds(until.condition, values):
                 return True
             if is_last_look:
                 self.trial.missed = f"until {until.condition.text} within {units.show(until.within, 's')}"
                 return False
-            await asyncio.sleep(min(0.05 + 0.01 * len(nodes), deadline - self._now()))
+            await asyncio.sleep(min(0.05 + 0.01 * len(nodes), deadline - self.now()))
 
     def _targets(self, node: str, program: str | None) -> set[Target]:
         return {(node, p.name) for p in self.plan.nodes[node].programs if program in (None, p.name)}
@@ -154,6 +182,7 @@ class Player:
         # The programs' counters die with them.
         await self.recorder.poll([node])
         self._kills.update(targets)
+        self._killed = self._killed | targets if fault.fault == "kill" else self._killed - targets
         event.fired = max(event.fired, await send("kill"))
         await self.recorder.poll([node], after_kill=True)
         if fault.fault == "restart":
@@ -161,15 +190,14 @@ class Player:
 
     def _act(self, act: Act, event: Fired) -> None:
         self.trial.actions[act.id] = Span(start=event.fired, end=event.fired)
-        for call in act.calls:
-            self._spawn(self._call(act, call, event))
+        self._calls[act.id] = [self._spawn(self._call(act, call, event)) for call in act.calls]
 
     async def _call(self, act: Act, call: Call, event: Fired) -> None:
         node, targets = self.nodes[call.node], self._targets(call.node, call.program)
         if call.node in self._restarts:
             await asyncio.shield(self._restarts[call.node])
         else:
-            event.fired = max(event.fired, self._now())
+            event.fired = max(event.fired, self.now())
         kills = [self._kills[target] for target in targets]
         body: dict[str, Any] = {"id": act.id, "seed": call.seed, "with": call.options}
         path = f"actions/{call.program}/{act.action}"
@@ -180,7 +208,7 @@ class Player:
         try:
             while not request.done():
                 await asyncio.wait([request], timeout=0.5)
-                span.end = max(span.end, self._now())
+                span.end = max(span.end, self.now())
                 if not targets & self._frozen:
                     left -= 0.5
                 elif self._is_over:
@@ -192,5 +220,9 @@ class Player:
             # An action ends with its program when the timeline kills that.
             if kills == [self._kills[target] for target in targets]:
                 request.result()
+        except NodeFailure as failure:
+            if not self.is_touched:
+                raise
+            self.tell(Notice(kind="say", text=str(failure)))
         finally:
             await cancel([request])

@@ -34,6 +34,7 @@ class Recorder:
         self._turns = {name: asyncio.Lock() for name in nodes}
         self._size = self._captured = 0
         self._by_mac = {node.mac.replace(":", ""): name for name, node in nodes.items()}
+        self._open: dict[tuple[str, str], bool] = {}
         self._lost: dict[str, float] = {}
 
     async def start(self) -> None:
@@ -57,6 +58,10 @@ class Recorder:
         polls.add_done_callback(lambda done: done.cancelled() or done.exception())
         await asyncio.shield(polls)
 
+    def is_open(self, node: str, peer: str) -> bool:
+        """As of the last poll. Only the nodes follow contacts."""
+        return self._open.get((node, peer), True)
+
     async def _poll(self, name: str, after_kill: bool) -> None:
         async with self._turns[name]:
             poll = await self.nodes[name].poll()
@@ -68,6 +73,7 @@ class Recorder:
         # A frozen program reports nothing and keeps its counts. A killed one starts from zero.
         highest = before | {key: max(value, before.get(key, 0)) for key, value in counts.items()}
         self._counts[name] = (at, counts if after_kill else highest)
+        self._open |= {(name, peer): link["open"] for peer, link in readings["links"].items()}
         self._add_loads(name, at, _work(readings))
         self._add_losses(name, (since + at) / 2, readings["links"])
         if not self.trial.began:

@@ -14,6 +14,7 @@ import aiohttp
 
 from secbed.conductor import calibration, links
 from secbed.conductor.client import DEADLINE, NodeClient, Unreachable, alongside, together
+from secbed.conductor.pace import Pace
 from secbed.conductor.player import Player
 from secbed.conductor.switchboard import Switchboard
 from secbed.engines.layout import NODE_PORT, token_digest
@@ -38,6 +39,10 @@ class Stage:
     watch_folder: Path | None = None  # where Prometheus looks for its targets and token
 
 
+class _Restart(Exception):
+    pass
+
+
 class Session:
     def __init__(self, plan: Plan, stage: Stage, http: aiohttp.ClientSession, tell: Listener) -> None:
         self.plan = plan
@@ -48,7 +53,10 @@ class Session:
         self.switchboard = Switchboard(plan)
         self.round = 0
         self.latest: Trial | None = None
+        self.pace = Pace()
+        self.restart = asyncio.Event()
         self._blank = Trial(plan=plan)
+        self.player = self._new_player()
         self._scrape_token = token_urlsafe()
         # Engines start containers a few at a time.
         self._patience = DEADLINE + 3 * len(plan.nodes)
@@ -73,22 +81,38 @@ class Session:
         self._blank.ready = time.time()
 
     async def play(self) -> Trial:
-        trial = self._blank.model_copy(deep=True)
-        await Player(trial, self.nodes, self.switchboard, self.tell).play()
-        return trial
+        self.player = self._new_player()
+        await self.player.play()
+        return self.player.trial
 
     async def loop(self) -> None:
         self.tell(Notice(kind="ready", text=f"{self.plan.title}: all {len(self.nodes)} nodes are ready"))
         while True:
             self.round += 1
-            self.latest = await self.play()
+            try:
+                self.latest = await alongside(self.play(), self._await_restart())
+            except _Restart:
+                # Actions that are still running end with their programs.
+                await self._recover("restart")
+                continue
             if self.plan.steps:
                 self.tell(Notice(kind="verdict", text=measures.verdict(self.latest)))
-                await self._reset_links()
-            await together(
-                node.call("fault", {"kind": "recover"}, "recovering") for node in self.nodes.values()
-            )
             await asyncio.sleep(PAUSE_BETWEEN_ROUNDS)
+            # With no timeline, changes by hand are all that happens, and they stay.
+            if self.plan.steps:
+                await self._recover("recover")
+
+    async def _await_restart(self) -> None:
+        await self.restart.wait()
+        self.restart.clear()
+        raise _Restart
+
+    async def _recover(self, fault: str) -> None:
+        await self._reset_links()
+        await together(node.call("fault", {"kind": fault}, "recovering") for node in self.nodes.values())
+
+    def _new_player(self) -> Player:
+        return Player(self._blank.model_copy(deep=True), self.nodes, self.switchboard, self.pace, self.tell)
 
     async def explain(self, failure: NodeFailure) -> Notice:
         node = self.nodes.get(failure.node)

@@ -14,14 +14,19 @@ from secbed.plan.model import DirectedShape, LinkChange, Plan, Shape
 class Switchboard:
     def __init__(self, plan: Plan) -> None:
         self.shapes: dict[tuple[str, str], Shape] = {}
+        self._planned: dict[tuple[str, str], Shape] = {}
         self.uplinks: dict[str, float | None] = {}
         self.note(links.initial(plan))
 
     def note(self, change: LinkChange) -> None:
-        self.shapes |= {(directed.source, directed.target): directed.shape for directed in change.shapes}
+        """Of a change that the timeline has made."""
+        changed = {(directed.source, directed.target): directed.shape for directed in change.shapes}
+        self.shapes |= changed
+        self._planned |= changed
         self.uplinks |= change.uplinks
 
     async def set(self, nodes: Nodes, ends: tuple[str, str], both_ways: bool, given: dict[str, Any]) -> None:
+        """With no settings, the link goes back to what the timeline last made it."""
         for name in ends:
             if name not in nodes:
                 raise BadInput(unknown("node", name, nodes))
@@ -35,9 +40,11 @@ class Switchboard:
         changed = [DirectedShape(source=a, target=b, shape=self._changed(a, b, settings)) for a, b in pairs]
         change = LinkChange(shapes=changed, uplinks={name: self.uplinks[name] for name in ends})
         await links.change(nodes, change)
-        self.note(change)
+        self.shapes |= {(directed.source, directed.target): directed.shape for directed in changed}
 
     def _changed(self, source: str, target: str, settings: LinkSettings) -> Shape:
+        if not settings.model_fields_set:
+            return self._planned[source, target]
         update = settings.model_dump(exclude_unset=True, exclude={"state"})
         if update.keys() & {"mtu", "queue"}:
             raise BadInput("only rate, delay, jitter, loss and state can be set by hand")

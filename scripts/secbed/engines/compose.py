@@ -15,7 +15,7 @@ from secbed.plan.model import Node, Plan
 
 GRAFANA_IMAGE = "grafana/grafana:12.3.3"
 GRAFANA_FOLDERS = {"configs/grafana": "/etc/grafana/provisioning", "dashboards": "/etc/grafana/dashboards"}
-SITES = (GRAFANA, PROMETHEUS, PAGE)
+SITES = (PAGE, GRAFANA, PROMETHEUS)
 
 Project = dict[str, Any]
 
@@ -56,7 +56,7 @@ def standalone(plan: Plan, scenario: Path, settings: Sequence[str], folder: Path
     # The scenario may be readable by its owner alone.
     conductor["cap_add"] = ["DAC_OVERRIDE"]
     where = ", ".join(f"{site.title} http://127.0.0.1:{_port(site)}/" for site in SITES)
-    conductor["environment"] = {"SECBED_WHERE": where}
+    conductor["environment"]["SECBED_WHERE"] = where
     builders: dict[str, str] = {}
     for name, service in built["services"].items():
         if name == "grafana":
@@ -104,6 +104,7 @@ def project(plan: Plan, arguments: list[str], sites: Sequence[Site]) -> Project:
         services["conductor"]["volumes"].append(f"watch:{layout.WATCH_FOLDER}")
         services["prometheus"] = {"image": "prometheus", "volumes": [f"watch:{layout.WATCH_FOLDER}:ro"]}
     if GRAFANA in sites:
+        services["conductor"]["environment"] = {"SECBED_GRAFANA": _port(GRAFANA)}
         services["grafana"] = {"image": GRAFANA_IMAGE, "environment": _GRAFANA_SETTINGS}
     for service in services.values():
         service |= {"networks": ["control"], "cap_drop": ["ALL"]}

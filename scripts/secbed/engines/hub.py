@@ -50,7 +50,7 @@ async def _play(job: Job, stage: Stage, tell: notices.Listener) -> None:
 
 async def _loop(job: Job, token: str, hosts: dict[str, str], tell: notices.Listener) -> None:
     # Imported late, since a trial of a sweep has no use for a web server.
-    from secbed.conductor.desk import Desk
+    from secbed.console.desk import Desk
 
     page_socket, prometheus_socket = (socket.socket(fileno=number) for number in job.listeners or ())
     watch_folder = _start_prometheus(job)
@@ -58,7 +58,7 @@ async def _loop(job: Job, token: str, hosts: dict[str, str], tell: notices.Liste
         await asyncio.start_server(_relay_to_prometheus, sock=prometheus_socket),
         started(job.plan, Stage(token, hosts, OWN_ADDRESS, watch_folder), tell) as session,
     ):
-        await Desk(session, job.trial_folder).serve(page_socket)
+        await Desk(session, job.trial_folder, f"127.0.0.1:{PROMETHEUS.port}").serve(page_socket)
         await session.loop()
 
 

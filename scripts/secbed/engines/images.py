@@ -19,7 +19,7 @@ SOURCE_LABEL = "secbed.source"
 
 _SOURCES = {
     "prometheus": ["configs/prometheus"],
-    "conductor": ["configs/roles", "requirements.lock", "scripts/secbed"],
+    "conductor": ["configs/dashboards", "configs/roles", "requirements.lock", "scripts/secbed"],
     "cli": ["configs", "daemons", "dashboards", "requirements.lock", "scenarios", "scripts/secbed"],
 }
 _DAEMON_SOURCES = ["configs/nfd", "daemons"]

@@ -43,6 +43,6 @@ class Site:
         return int(text)
 
 
-PAGE = Site("conductor", "Report", 8080, "SECBED_PAGE_PORT")
+PAGE = Site("conductor", "Console", 8080, "SECBED_PAGE_PORT")
 PROMETHEUS = Site("prometheus", "Prometheus", 9090, "SECBED_PROMETHEUS_PORT")
 GRAFANA = Site("grafana", "Grafana", 3000, "SECBED_GRAFANA_PORT")

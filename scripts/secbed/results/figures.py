@@ -10,13 +10,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import matplotlib as mpl
-import networkx as nx
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from secbed import units
-from secbed.plan import params
+from secbed.plan import layout, params
 from secbed.plan.model import Measure, Plan
 from secbed.results import measures
 from secbed.results.summary import Estimate, Summary
@@ -62,13 +61,8 @@ def save(figure: Figure, name: str, caption: str, folder: Path | None) -> Drawin
 
 
 def topology(plan: Plan) -> Figure:
-    graph: nx.Graph[str] = nx.Graph()
-    graph.add_nodes_from(plan.nodes)
-    graph.add_edges_from(plan.pairs)
-    is_small = len(graph) <= LABELLED_NODES
-    is_sparse = len(plan.pairs) <= 3 * len(graph) <= 600 and nx.is_connected(graph)
-    places = nx.kamada_kawai_layout(graph) if is_sparse else nx.circular_layout(graph)
-    figure, axes = _figure(7, 1.8 if len(graph) <= 2 else 4)
+    is_small, places = len(plan.nodes) <= LABELLED_NODES, layout.places(plan)
+    figure, axes = _figure(7, 1.8 if len(plan.nodes) <= 2 else 4)
     path = [point for a, b in plan.pairs for point in (places[a], places[b], (np.nan, np.nan))]
     axes.plot(*np.array(path).reshape(-1, 2).T, color="#aaaaaa", linewidth=1.2 if is_small else 0.3, zorder=1)
     for role in dict.fromkeys(node.role for node in plan.nodes.values()):

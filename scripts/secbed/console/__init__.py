@@ -1,0 +1,1 @@
+"""The live page that the conductor serves under `up`."""

@@ -1,0 +1,59 @@
+// Draws the nodes and links. Elements are made once, so that the traffic's motion does not jump.
+
+const LABELLED_NODES = 30;
+const drawn = new Map();
+
+function shape(parent, tag, attributes = {}) {
+  const element = document.createElementNS("http://www.w3.org/2000/svg", tag);
+  for (const [name, value] of Object.entries(attributes)) element.setAttribute(name, value);
+  return parent.appendChild(element);
+}
+
+function once(key, make) {
+  if (!drawn.has(key)) drawn.set(key, make());
+  return drawn.get(key);
+}
+
+function rate(bits) {
+  const step = Math.min(Math.max(Math.floor(Math.log10(bits) / 3), 0), 3);
+  return `${Number((bits / 1000 ** step).toPrecision(2))} ${["", "k", "M", "G"][step]}bit/s`;
+}
+
+export function pairs(links) {
+  return Map.groupBy(links, (link) => [link.from, link.to].sort().join(" – "));
+}
+
+export function drawTopology(svg, { nodes, links }) {
+  const at = new Map(nodes.map(({ name, place: [x, y] }) => [name, [320 + 235 * x, 195 - 150 * y]]));
+  const labelled = nodes.length <= LABELLED_NODES;
+  for (const [name, directions] of pairs(links)) {
+    const parts = once(name, () => {
+      const group = shape(svg, "g");
+      const line = (link, kind) => {
+        const [[x1, y1], [x2, y2]] = [at.get(link.from), at.get(link.to)];
+        return shape(group, "line", { x1, y1, x2, y2, class: kind });
+      };
+      line(directions[0], "wire");
+      const flows = directions.map((link) => line(link, "flow"));
+      const [x, y] = [0, 1].map((axis) => (at.get(directions[0].from)[axis] + at.get(directions[0].to)[axis]) / 2);
+      return { group, flows, label: shape(group, "text", { x, y: y - 9, class: "aside" }) };
+    });
+    const closed = directions.every((link) => !link.open);
+    const traffic = directions.reduce((sum, link) => sum + link.traffic, 0);
+    parts.group.classList.toggle("closed", closed);
+    parts.label.textContent = !labelled ? "" : closed ? "✕ down" : traffic ? rate(traffic) : "";
+    directions.forEach((link, index) => {
+      parts.flows[index].style.strokeWidth = link.open && link.traffic ? 1.6 * Math.log10(link.traffic) : 0;
+    });
+  }
+  for (const node of nodes) {
+    const parts = once(node.name, () => {
+      const group = shape(svg, "g", { transform: `translate(${at.get(node.name)})` });
+      shape(group, "circle", { r: labelled ? 14 : 5 });
+      shape(group, "text", { y: -21 }).textContent = labelled ? node.name : "";
+      return { group, aside: shape(group, "text", { y: 33, class: "aside" }) };
+    });
+    parts.group.classList.toggle("stopped", node.state !== "running");
+    parts.aside.textContent = node.state !== "running" ? `✕ ${node.state}` : labelled ? node.role : "";
+  }
+}

@@ -1,0 +1,69 @@
+"""What the console shows of a session, as JSON."""
+
+from typing import Any
+
+from secbed import units
+from secbed.conductor.player import Player
+from secbed.conductor.session import Session
+from secbed.plan.model import Comparison
+from secbed.results import measures
+
+# Traffic is measured each second, and a quiet link reports nothing.
+FRESH = 2.0
+
+
+def state(session: Session, places: dict[str, tuple[float, float]]) -> dict[str, Any]:
+    plan, player = session.plan, session.player
+    trial, now = player.trial, player.now() if player.trial.began else 0
+    traffic = {
+        (series.node, series.name.removeprefix("load/link/")): series.values[-1]
+        for series in trial.series
+        if series.name.startswith("load/link/") and series.times[-1] > now - FRESH
+    }
+    fired = {event.step for event in trial.events}
+    known = measures.values(trial, {name for each in plan.expectations for name in each.measures})
+    return {
+        "scenario": plan.scenario,
+        "title": plan.title,
+        "description": plan.description,
+        "round": session.round,
+        "paused": session.pace.paused,
+        "nodes": [
+            {
+                "name": name,
+                "role": plan.nodes[name].role,
+                "address": node.address,
+                "place": places[name],
+                "state": player.state_of(name),
+            }
+            for name, node in session.nodes.items()
+        ],
+        "links": [
+            shape.model_dump()
+            | {
+                "from": a,
+                "to": b,
+                "traffic": traffic.get((a, b), 0),
+                "open": shape.up and player.recorder.is_open(a, b),
+            }
+            for (a, b), shape in session.switchboard.shapes.items()
+        ],
+        "events": [
+            {"at": step.at, "say": step.say, "text": step.text, "fired": index in fired}
+            for index, step in enumerate(plan.steps)
+        ],
+        "expectations": [_expectation(player, each, known) for each in plan.expectations],
+    }
+
+
+def _expectation(player: Player, comparison: Comparison, known: measures.Values) -> dict[str, str]:
+    planned = {name: player.plan.measures[name] for name in comparison.measures}
+    # A node's measure may still change until the round is over.
+    is_settled = player.is_finished or all(m.action and player.has_ended(m.action) for m in planned.values())
+    verdict = "held" if measures.holds(comparison, known) else "failed"
+    shown = [units.show(known[name], m.unit) for name, m in planned.items() if known[name] is not None]
+    return {
+        "text": comparison.text,
+        "verdict": verdict if is_settled else "waiting",
+        "measured": ", ".join(shown),
+    }

@@ -1,0 +1,15 @@
+"""Where each node goes in a picture of the topology."""
+
+import networkx as nx
+
+from secbed.plan.model import Plan
+
+
+def places(plan: Plan) -> dict[str, tuple[float, float]]:
+    """Each coordinate is from -1 to 1."""
+    graph: nx.Graph[str] = nx.Graph()
+    graph.add_nodes_from(plan.nodes)
+    graph.add_edges_from(plan.pairs)
+    is_sparse = len(plan.pairs) <= 3 * len(graph) <= 600 and nx.is_connected(graph)
+    found = nx.kamada_kawai_layout(graph) if is_sparse else nx.circular_layout(graph)
+    return {name: (float(x), float(y)) for name, (x, y) in found.items()}
