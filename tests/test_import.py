@@ -296,6 +296,13 @@ def test_every_starter_compiles_with_and_without_an_exchange(role):
     assert not Imported(CCSDS, role=role).plan.expectations
 
 
+def test_the_first_ping_takes_the_link_that_answers_soonest():
+    rows = ["a,far,0,-1,8000,600", "a,brief,1,1.5,8000,0", "a,near,9,20,8000,1"]
+    [ping, _] = Imported(HEADER + "\n".join(rows), both_ways=True).plan.steps
+    assert (ping.at, ping.effect.calls[0].options["to"]) == (9.2, "near")
+    assert "a run takes 20 min" in Imported(HEADER + rows[0], both_ways=True).remarks
+
+
 def cells(text, separator):
     return re.sub(r"[ ,]", separator, text)
 

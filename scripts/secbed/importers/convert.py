@@ -22,6 +22,7 @@ from secbed.plan.timeline import LONGEST_TIMELINE
 # Roles in ./roles count, as they will for a scenario saved in this folder.
 UNSAVED = Path("scenario.yml")
 LONG_RUN = 600
+FAST = 10**9
 SCALES = (1e-3, 1e9)
 SHORTEN = "Keep a part with --window, or play it faster with --time-scale"
 
@@ -156,6 +157,9 @@ class _Conversion:
         for name in self.names.values():
             if name not in linked:
                 self.remarks.add("kept nodes that have no link", name)
+        for pair, spans in actual.items():
+            if any(FAST < (span.quality.rate or ZERO) * self.scale < UNLIMITED for span in spans):
+                self.remarks.add("rates played above 1 Gbit/s may miss their calibration", tidy.link(pair))
         for name in self.starter.nodes:
             self.remarks.add(f"added nodes that the role {self.request.role} needs", name)
 
@@ -167,20 +171,23 @@ class _Conversion:
             self.remarks.add("--window has no effect, since no link opens or closes")
         elif last and self.window.start >= last:
             raise BadInput(f"--window {self.request.window}: the plan ends at {spelling.time(last)}")
-        end = max(min(last, self.window.end) - self.window.start, ZERO)
-        played = end / self.scale
+        return max(min(last, self.window.end) - self.window.start, ZERO)
+
+    def _remark_on_length(self, length: Decimal) -> None:
+        played = length / self.scale
         if played > LONGEST_TIMELINE:
             self.remarks.add(
                 f"the plan lasts {spelling.length(played)}, and a run stops after 30 d. {SHORTEN}"
             )
         elif played > LONG_RUN:
             self.remarks.add(f"a run takes {spelling.length(played)}. {SHORTEN}")
-        return min(end, LONGEST_TIMELINE * self.scale)
 
-    def _scenario(self, links: Links, actual: Spans, end: Decimal) -> Entry:
+    def _scenario(self, links: Links, actual: Spans, length: Decimal) -> Entry:
         starter, every = self.starter, list(self.names.values())
+        end = min(length, LONGEST_TIMELINE * self.scale)
         trip = traffic.find(actual, starter.reach, self.scale) if starter.exchange else None
-        trip = trip if trip and trip.start <= end else None
+        trip = trip if trip and trip.start / self.scale <= LONGEST_TIMELINE else None
+        self._remark_on_length(max(length, trip.end) if trip else length)
         route = trip.nodes if trip else every[:1]
         known = {
             "nodes": every,
@@ -199,8 +206,8 @@ class _Conversion:
                 else "the role has no starter"
             )
             self.remarks.add(f"the timeline sends no traffic, since {why}")
-        events = [*fill([*starter.timeline, *(starter.exchange if trip else [])], known), *links.events]
-        events = sorted((event for event in events if _at(event) <= float(end)), key=_at)
+        events = fill([*starter.timeline, *(starter.exchange if trip else [])], known)
+        events += [event for event in links.events if _at(event) <= float(end)]
         if end:
             events.append({"at": spelling.time(end), "say": "The contact plan ends"})
         options = {"with": self.options} if self.options else {}
@@ -213,7 +220,7 @@ class _Conversion:
             "time_scale": self.scale != 1 and self.scale,
             "nodes": nodes | fill(starter.nodes, known),
             "links": [*links.entries, *fill(starter.links, known)],
-            "timeline": events,
+            "timeline": sorted(events, key=_at),
             "expect": trip and fill(starter.expect, known),
         }
         return {key: value for key, value in scenario.items() if value}

@@ -19,6 +19,7 @@ SOURCES_TRIED = 64
 class Trip(NamedTuple):
     nodes: list[str]
     start: Decimal
+    end: Decimal  # at the earliest
 
 
 class _Chance(NamedTuple):
@@ -30,7 +31,7 @@ class _Chance(NamedTuple):
 
 
 def find(spans: Spans, reach: Reach, scale: Decimal) -> Trip | None:
-    """The first link that opens both ways, the longest path that is always open, or the longest journey."""
+    """The link that returns an echo first, the longest path that is always open, or the longest journey."""
     chances: dict[str, dict[str, list[_Chance]]] = defaultdict(dict)
     for source, target in spans:
         found = list(_chances(spans, source, target, scale))
@@ -39,10 +40,18 @@ def find(spans: Spans, reach: Reach, scale: Decimal) -> Trip | None:
         if found:
             chances[source][target] = found
     if reach == "link":
-        trips = (Trip([a, b], found[0].first) for a, links in chances.items() for b, found in links.items())
-        return min(trips, key=lambda trip: trip.start, default=None)
-    journeys = [_longest_journey(chances, source) for source in list(chances)[:SOURCES_TRIED]]
-    return Trip(max(journeys, key=lambda journey: journey[:2])[2], ZERO) if journeys else None
+        trips = (
+            Trip([source, target], first, first + 2 * delay)
+            for source, links in chances.items()
+            for target, [(first, _, delay), *_] in links.items()
+        )
+        return min(trips, key=lambda trip: trip.end, default=None)
+    journeys = (_longest_journey(chances, source) for source in list(chances)[:SOURCES_TRIED])
+    return max(journeys, key=_length, default=None)
+
+
+def _length(trip: Trip) -> tuple[int, Decimal]:
+    return len(trip.nodes), trip.end
 
 
 def _chances(spans: Spans, source: str, target: str, scale: Decimal) -> Iterator[_Chance]:
@@ -61,20 +70,18 @@ def _chances(spans: Spans, source: str, target: str, scale: Decimal) -> Iterator
             other = next(back, None)
 
 
-def _longest_journey(
-    chances: dict[str, dict[str, list[_Chance]]], source: str
-) -> tuple[int, Decimal, list[str]]:
-    """Of the earliest arrivals from `source`, the one with the most hops: their number, its time and its nodes."""
-    arrivals: dict[str, tuple[int, Decimal, list[str]]] = {}
+def _longest_journey(chances: dict[str, dict[str, list[_Chance]]], source: str) -> Trip:
+    """Of the earliest arrivals from `source`, the one with the most hops."""
+    arrivals: dict[str, Trip] = {}
     frontier = [(ZERO, 0, [source])]
     while frontier:
         time, hops, nodes = heapq.heappop(frontier)
         if nodes[-1] in arrivals:
             continue
-        arrivals[nodes[-1]] = (hops, time, nodes)
+        arrivals[nodes[-1]] = Trip(nodes, ZERO, time)
         for neighbour, listed in chances[nodes[-1]].items():
             index = bisect_left(listed, time, key=lambda chance: chance.last)
             if index < len(listed) and neighbour not in arrivals:
                 arrival = max(time, listed[index].first) + listed[index].delay
                 heapq.heappush(frontier, (arrival, hops + 1, [*nodes, neighbour]))
-    return max(arrivals.values())
+    return max(arrivals.values(), key=_length)
