@@ -6,8 +6,10 @@ import textwrap
 from contextlib import ExitStack
 
 import pytest
-from helpers import play, run
+from helpers import ROOT, play, record
 from named_data import PATIENCE, Daemon, ccnx_interest, ccnx_return, eventually, udp
+from ruamel.yaml import YAML
+from secbed.results.summary import summarise
 
 LOOPBACK = "127.0.0.1"
 
@@ -126,8 +128,12 @@ def test_two_far_gateways_share_the_load_and_one_carries_on_alone(lab, mode):
     near = lab.gateway("near", "a", text)
     assert lab.get(near) == content
     eventually(
-        lambda: lab.get(near) == content
-        and all(far.metric("ccvpn_events_total", event="content_encrypted") > 5 for far in (first, second))
+        lambda: (
+            lab.get(near) == content
+            and all(
+                far.metric("ccvpn_events_total", event="content_encrypted") > 5 for far in (first, second)
+            )
+        )
     )
     first.kill()
     assert lab.get(near) == content
@@ -224,11 +230,15 @@ def test_a_wrong_config_is_refused_with_the_cause(lab, old, new, cause):
 
 
 @pytest.mark.parametrize("without", ["tunnel", "rotating-tags", "padding"])
-def test_each_attack_succeeds_without_its_defence(without, tmp_path):
-    assert run("ccvpn-attacks", tmp_path, "--short", "--set", f"without={without}")["ok"]
+def test_each_attack_succeeds_without_its_defence(without):
+    short = YAML(typ="safe").load(ROOT / "scenarios/ccvpn-attacks.yml")["short"]
+    summary = summarise([[record("ccvpn-attacks", settings=short | {"without": without})]], None)
+    assert summary.ok, summary.variants[0].expectations
 
 
-@pytest.mark.parametrize(("protocol", "transport", "largest"), [("ccnx", "udp", 65_300), ("ndn", "tcp", 8600)])
+@pytest.mark.parametrize(
+    ("protocol", "transport", "largest"), [("ccnx", "udp", 65_300), ("ndn", "tcp", 8600)]
+)
 def test_small_and_large_objects_cross_a_lossy_link(tmp_path, protocol, transport, largest):
     network = f"protocol: {protocol}, transport: {transport}"
     load = "node: alice, do: load, at: 0s, with: {from: [shop], for: 0.5s, timeout: 200ms, tries: 50"
