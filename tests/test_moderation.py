@@ -4,15 +4,18 @@ import asyncio
 import json
 import random
 import socket
+import sqlite3
 import tempfile
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from pathlib import Path
 from typing import NamedTuple
 
 import pytest
 from moderation_peers import GROUP, PATIENCE, Network, Party
 from ndn import appv2, encoding
+from ndn.security import DigestSha256Signer
 from ndn.transport.stream_face import UnixFace
 
 
@@ -43,6 +46,20 @@ def make_cast(network: Network, *flags: str) -> Cast:
 @pytest.fixture
 def cast(network: Network) -> Cast:
     return make_cast(network)
+
+
+def with_python_ndn(network: Network, work):
+    app = appv2.NDNApp(face=UnixFace(str(network.socket)))
+    results = []
+
+    async def run() -> None:
+        try:
+            results.append(await work(app))
+        finally:
+            app.shutdown()
+
+    asyncio.run(app.main_loop(run()))
+    return results[0]
 
 
 @pytest.mark.parametrize("scheme", ["ibas", "ed25519"])
@@ -145,6 +162,31 @@ def test_a_new_epoch_shuts_out_one_peer_and_the_others_go_on(cast: Cast) -> None
     assert cast.bob.texts(1, "--from=oldest") == ["after"]
 
 
+def test_a_false_entry_in_a_cache_does_not_hide_the_revocation_list(network: Network, cast: Cast) -> None:
+    name = "/authorities/Main/32=bulletin/seq=0"
+
+    async def plant(app: appv2.NDNApp) -> None:
+        false = app.make_data(name, b"false", signer=DigestSha256Signer())
+        app.attach_handler(name, lambda _name, _parameters, reply, _context: reply(false))
+        assert await app.register(name)
+        await asyncio.to_thread(cast.government.wait_for_log, "a false entry")
+
+    with_python_ndn(network, plant)
+    cast.authority.run("authority", "revoke", cast.alice.identity)
+    cast.government.wait_for_log("/wonderland/Alice is revoked")
+
+
+def test_a_late_follower_is_told_what_the_moderator_no_longer_keeps(cast: Cast) -> None:
+    for text in ("dropped", "kept"):
+        cast.alice.run("post", GROUP, text)
+    with closing(sqlite3.connect(cast.government.dir / "peer.db")) as state, state:
+        state.execute("UPDATE groups SET next = 65536")
+    cast.alice.run("post", GROUP, "newest")
+    done = cast.bob.attempt("follow", GROUP, "--from=oldest", "--count=1")
+    assert done.stdout.endswith(b'"kept"\n')
+    assert b"packets 0 to 0 are gone" in done.stderr
+
+
 def test_relic_and_blst_talk_privately_across_two_generators(network: Network, cast: Cast) -> None:
     south = network.authority("/authorities/South", "--prefix=/south")
     dave = network.peer("/south/Dave", south, f"--trust={cast.authority.public}")
@@ -189,17 +231,9 @@ def test_a_message_passes_into_another_group(cast: Cast) -> None:
 def test_python_ndn_reads_a_moderated_packet(network: Network, cast: Cast) -> None:
     cast.alice.run("post", GROUP, "I'm OK")
 
-    app = appv2.NDNApp(face=UnixFace(str(network.socket)))
-    answers = []
-
-    async def fetch() -> None:
-        try:
-            answers.append(await app.express(f"{GROUP}/seq=0", appv2.pass_all, can_be_prefix=True))
-        finally:
-            app.shutdown()
-
-    asyncio.run(app.main_loop(fetch()))
-    [(name, content, context)] = answers
+    name, content, context = with_python_ndn(
+        network, lambda app: app.express(f"{GROUP}/seq=0", appv2.pass_all, can_be_prefix=True)
+    )
     assert encoding.Name.to_str(name) == f"{GROUP}/seq=0/wonderland/Alice/seq=0"
     assert bytes(content).endswith(b"I'm OK")
     assert context["sig_ptrs"].signature_info.signature_type == 201

@@ -4,12 +4,13 @@ figures:
   tables-3-and-5: {scenario: ndn-schemes, repeat: 1, set: {phase: 2s, burst: 512}, full: {repeat: 5, set: {phase: 4s, burst: 1000}}}
   first-message: {scenario: ndn-disaster, repeat: 1, full: {repeat: 5}}
 claims:
-  - text: "Table 3a: a publisher's overhead is below RSA-2048's"
+  - text: "Table 3a: a publisher's overhead, over RSA-2048's"
     paper: 265 B over 450 B, or 0.59
     figure: tables-3-and-5
     of: {measure: alice.post_overhead, where: {scheme: ibas}}
     to: {measure: alice.post_overhead, where: {scheme: rsa-2048}}
-    holds: {at_most: 0.60}
+    holds: {at_most: 0.59}
+    not_comparable: RSA's SignatureInfo takes 82 bytes in the paper and 43 here, and our posts also name their moderator
   - text: "Table 3b: a moderator's overhead is 60% below RSA-2048's"
     paper: 350 B over 882 B, or 0.40
     figure: tables-3-and-5

@@ -32,6 +32,7 @@ programs:
       - --certificates={certificates}
       - --backend={backend}
       - --retry={retry}
+      - --timeout=55
       - --defences={defences}
 actions:
   post:

@@ -138,6 +138,9 @@ impl Peer {
                 bulletin = inner;
             }
             let order = self.home().apply_bulletin(&bulletin)?;
+            if order.is_err() && !poisoned {
+                warn!(%authority, "a false entry of the revocation list came; asking past the caches");
+            }
             poisoned = order.is_err();
             match order {
                 Ok(order) => info!(%authority, "{order}"),
