@@ -56,6 +56,7 @@ def load(tmp_path):
         ("  no: {", "  a: {", 5, "given twice"),
         ("  no: {", "\tno: {", 5, "tabs"),
         ("as: first}", "as: first", 10, "broken YAML"),
+        ("secbed: 1", "secbed:\u00a01", 2, "no-break spaces"),
         ("secbed: 1", "secbed: 2", 1, "secbed"),
         ("20ms", "20ms, mtu: 100B", 7, "576"),
         ("20ms", "20ms, jitter: 30ms", 7, "jitter"),
@@ -76,6 +77,7 @@ def test_a_mistake_is_named_with_its_line(load, old, new, line, words):
         CLEAN.replace("10mbit", "1.25MB/s").replace("20ms", "0.02 s"),
         f"---\n# a comment\n\n{CLEAN}\n\n",
         CLEAN.rstrip(),
+        CLEAN.replace("secbed: 1", 'secbed: "1"'),
     ],
 )
 def test_another_spelling_gives_the_same_plan(load, content):

@@ -44,7 +44,7 @@ class Versioned(Strict):
     @model_validator(mode="before")
     @classmethod
     def _check_version(cls, data: Any) -> Any:
-        if isinstance(data, dict) and data.get("secbed", FORMAT) != FORMAT:
+        if isinstance(data, dict) and str(data.get("secbed", FORMAT)) != str(FORMAT):
             raise ValueError(f"this secbed reads format {FORMAT}, not 'secbed: {data['secbed']}'")
         return data
 

@@ -63,7 +63,9 @@ class Source:
             root = yaml.compose(content)
             source.data = root and _Builder(source, yaml).build(root, ())
         except MarkedYAMLError as error:
-            raise BadInput(f"{name}:{_describe(error)}") from error
+            pasted = isinstance(content, bytes) and "\N{NO-BREAK SPACE}".encode() in content
+            hint = "; the file has no-break spaces, which YAML does not take for spaces" if pasted else ""
+            raise BadInput(f"{name}:{_describe(error)}{hint}") from error
         except ReaderError as error:
             line = len(content[: error.position + 1].splitlines())
             raise BadInput(
