@@ -23,6 +23,7 @@ from secbed.plan.timeline import LONGEST_TIMELINE
 UNSAVED = Path("scenario.yml")
 LONG_RUN = 600
 FAST = 10**9
+SPARE = 30
 SCALES = (1e-3, 1e9)
 SHORTEN = "Keep a part with --window, or play it faster with --time-scale"
 
@@ -195,7 +196,7 @@ class _Conversion:
             "centre": route[len(route) // 2],
             "target": route[-1],
             "start": spelling.time(trip.start if trip else ZERO),
-            "end": spelling.time(end),
+            "wait": spelling.time(max(end, trip.end if trip else ZERO) + SPARE * self.scale),
             "second": spelling.time(self.scale),
             "often": f"{spelling.number(Decimal(f'{10 / self.scale:.12g}'))}/s",
         }
@@ -206,7 +207,7 @@ class _Conversion:
                 else "the role has no starter"
             )
             self.remarks.add(f"the timeline sends no traffic, since {why}")
-        events = fill([*starter.timeline, *(starter.exchange if trip else [])], known)
+        events = fill(starter.exchange, known) if trip else []
         events += [event for event in links.events if _at(event) <= float(end)]
         if end:
             events.append({"at": spelling.time(end), "say": "The contact plan ends"})

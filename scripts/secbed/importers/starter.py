@@ -21,7 +21,6 @@ class Starter(Versioned):
     options: Entry = Field(default={}, alias="with")
     nodes: dict[str, Entry] = {}
     links: list[Entry] = []
-    timeline: list[Entry] = []
     exchange: list[Entry] = []  # these events and `expect` are left out if no two nodes can reach each other
     expect: list[Text] = []
 
@@ -32,7 +31,7 @@ class Starter(Versioned):
 
     @property
     def names(self) -> set[str]:
-        return {*self.nodes, *(event["as"] for event in [*self.timeline, *self.exchange] if "as" in event)}
+        return {*self.nodes, *(event["as"] for event in self.exchange if "as" in event)}
 
 
 def fill(value: Any, known: Mapping[str, Any]) -> Any:
