@@ -28,7 +28,7 @@ links:
 timeline:
   - {at: 0s, node: origin, do: seed, with: {copies: $copies, for: $back}, as: first}
   - {at: 0s, node: tracker, do: bound, with: {crowd: $peers, uplink: $uplink, seed_uplink: $uplink}, as: bound}
-  - {at: 1s, node: peer, do: get, with: {stay: true}, as: crowd, say: The crowd arrives}
+  - {at: 1s, node: peer, do: get, with: {stay: true, for: 2h}, as: crowd, say: The crowd arrives}
   - {at: 1s, node: visitor, do: get, with: {for: $visit, spread: $spread}}
   - {at: $back, until: first.stayed > 0, within: 30s}
   - {at: $back, node: origin, do: seed, say: The seed is back}

@@ -57,19 +57,19 @@ impl Element {
         let (encodings, []) = bytes.as_chunks() else {
             return Err(Error::Element);
         };
-        elements.reserve(encodings.len());
-        for encoding in encodings {
-            elements.push(Self::from_bytes(encoding)?);
+        // Nearly every element is below 2^252, which one pass over the top bytes can tell.
+        if encodings.iter().fold(0, |top, encoding| top | encoding[31]) >= 0x10 {
+            encodings
+                .iter()
+                .try_for_each(|encoding| Self::from_bytes(encoding).map(drop))?;
         }
+        elements.extend(encodings.iter().map(|encoding| Self(limbs(encoding))));
         Ok(())
     }
 
     /// Appends the encodings of `elements` to `bytes`.
     pub fn write_all(elements: &[Self], bytes: &mut Vec<u8>) {
-        bytes.reserve(elements.len() * Self::BYTES);
-        for element in elements {
-            bytes.extend_from_slice(&element.to_bytes());
-        }
+        bytes.extend(elements.iter().flat_map(|element| element.to_bytes()));
     }
 
     pub(crate) fn from_scalar(scalar: &Scalar) -> Self {

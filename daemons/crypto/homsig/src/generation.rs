@@ -80,11 +80,8 @@ impl Generation {
         if self.has_coded_rows() {
             return self.span.clone();
         }
-        let mut span = Span::default();
-        for &block in &self.originals {
-            span.insert(&self.unit(block));
-        }
-        span
+        let positions = self.originals.iter().map(|block| block - self.blocks.start);
+        Span::of_units(positions.collect(), self.blocks.len())
     }
 
     /// Whether a chunk with this header would raise the rank.

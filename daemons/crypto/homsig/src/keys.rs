@@ -2,6 +2,7 @@
 
 use curve25519_dalek::RistrettoPoint;
 use curve25519_dalek::ristretto::CompressedRistretto;
+use curve25519_dalek::traits::IsIdentity;
 use rand::rngs::OsRng;
 use zeroize::Zeroizing;
 
@@ -124,7 +125,13 @@ impl PublicKey {
 fn points(bytes: &[u8]) -> Result<Vec<CompressedRistretto>, Error> {
     let encodings = bytes.as_chunks().0.iter().copied().map(CompressedRistretto);
     encodings
-        .map(|point| point.decompress().map(|_| point).ok_or(Error::Point))
+        .map(|point| {
+            point
+                .decompress()
+                .filter(|base| !base.is_identity())
+                .map(|_| point)
+                .ok_or(Error::Point)
+        })
         .collect()
 }
 

@@ -61,8 +61,8 @@ pub enum Error {
     /// A number is not below the group's order.
     #[error("a field element is not canonical")]
     Element,
-    /// A base is not the encoding of a group element.
-    #[error("a base is not a ristretto255 point")]
+    /// A base is no group element, or is the identity and so would check nothing.
+    #[error("a base is not a generator of ristretto255")]
     Point,
 }
 

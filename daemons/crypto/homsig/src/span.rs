@@ -12,6 +12,14 @@ pub struct Span {
 }
 
 impl Span {
+    /// The span of distinct unit vectors, which are in echelon form as they are.
+    pub(crate) fn of_units(pivots: Vec<usize>, length: usize) -> Self {
+        Self {
+            rows: pivots.iter().map(|&pivot| unit(pivot, length)).collect(),
+            pivots,
+        }
+    }
+
     /// Its dimension.
     pub fn rank(&self) -> usize {
         self.rows.len()

@@ -266,16 +266,21 @@ fn malformed_chunks_and_keys_are_refused() {
     let mut order = (-Element::ONE).to_bytes();
     assert!(Element::from_bytes(&order).is_ok());
     order[0] += 1;
-    assert_eq!(Element::from_bytes(&order), Err(Error::Element));
+    assert_eq!(
+        Element::read_all(&order, &mut Vec::new()),
+        Err(Error::Element)
+    );
 
     let [mut blocks, data, signatures] = file.key.to_parts();
     assert_eq!(
         PublicKey::from_parts(layout, [&blocks, &data, &signatures]).as_ref(),
         Ok(&*file.key)
     );
-    blocks[..32].fill(0xff);
-    assert_eq!(
-        PublicKey::from_parts(layout, [&blocks, &data, &signatures]),
-        Err(Error::Point)
-    );
+    for byte in [0, 0xff] {
+        blocks[..32].fill(byte);
+        assert_eq!(
+            PublicKey::from_parts(layout, [&blocks, &data, &signatures]),
+            Err(Error::Point)
+        );
+    }
 }

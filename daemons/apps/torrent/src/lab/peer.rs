@@ -96,8 +96,13 @@ impl Peer {
             return Ok(());
         };
         let sent = |swarm: &Swarm| swarm.stats().uploaded as f64 / self.torrent.length as f64;
-        let (started, limit) = (Instant::now(), Duration::try_from_secs_f64(action.with.limit)?);
-        session.run_until(|swarm| sent(swarm) >= copies || started.elapsed() >= limit).await?;
+        let (started, limit) = (
+            Instant::now(),
+            Duration::try_from_secs_f64(action.with.limit)?,
+        );
+        session
+            .run_until(|swarm| sent(swarm) >= copies || started.elapsed() >= limit)
+            .await?;
         action.samples.record("copies", sent(session.swarm()));
         action
             .samples

@@ -1,6 +1,6 @@
 //! Linear combinations of rows: the one operation behind recoding, batching, rank and decoding.
 //!
-//! Both kernels cut weights into 52-bit digits, add up unreduced products, and reduce once for
+//! The kernels cut weights into digits, add up unreduced products, and reduce once for
 //! each element of the result. Short weights have fewer digits and cost less.
 
 #[cfg(target_arch = "x86_64")]
@@ -10,6 +10,7 @@ mod ifma;
 mod portable;
 #[cfg(test)]
 mod tests;
+mod toom;
 
 use zeroize::Zeroizing;
 
@@ -20,6 +21,8 @@ const DIGIT_MASK: u64 = (1 << DIGIT_BITS) - 1;
 const DIGITS: usize = 5;
 /// A 64-bit lane of the IFMA kernel takes ten 52-bit terms from each row.
 const ROWS_AT_ONCE: usize = 256;
+/// With this many combinations of the same rows, evaluating their elements pays.
+const TOOM_FROM: usize = 4;
 
 /// An implementation of the linear algebra. All give the same results.
 #[derive(Clone, Copy, Debug)]
@@ -72,16 +75,20 @@ impl Kernel {
         assert!(rows.iter().all(|row| row.len() == length));
         let mut sums = vec![vec![Element::ZERO; length]; matrix.len()];
         for (index, group) in rows.chunks(ROWS_AT_ONCE).enumerate() {
-            let weights: Vec<Digits> = matrix
+            let matrix: Vec<&[Element]> = matrix
                 .iter()
-                .map(|weights| Digits::of(&weights[index * ROWS_AT_ONCE..][..group.len()]))
+                .map(|weights| &weights[index * ROWS_AT_ONCE..][..group.len()])
                 .collect();
+            let digits = || matrix.iter().copied().map(Digits::of).collect::<Vec<_>>();
             match self.0 {
-                Choice::Portable => portable::accumulate(&weights, group, &mut sums),
+                Choice::Portable if matrix.len() >= TOOM_FROM => {
+                    toom::accumulate(&matrix, group, &mut sums)
+                }
+                Choice::Portable => portable::accumulate(&digits(), group, &mut sums),
                 #[cfg(target_arch = "x86_64")]
-                Choice::Ifma(proof) => proof.accumulate(&weights, group, &mut sums),
+                Choice::Ifma(proof) => proof.accumulate(&digits(), group, &mut sums),
                 #[cfg(test)]
-                Choice::IfmaModel => ifma::accumulate(tests::Model, &weights, group, &mut sums),
+                Choice::IfmaModel => ifma::accumulate(tests::Model, &digits(), group, &mut sums),
             }
         }
         sums

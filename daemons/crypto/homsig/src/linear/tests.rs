@@ -101,14 +101,14 @@ fn problem() -> impl Strategy<Value = (Vec<Vec<Element>>, Vec<Vec<Element>>)> {
     )
         .prop_flat_map(|(bits, rows, length)| {
             (
-                vec(vec(element(bits), rows), 1..3),
+                vec(vec(element(bits), rows), 1..7),
                 vec(vec(element(252), length), rows),
             )
         })
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), cases: 200, ..Default::default() })]
+    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), cases: 120, ..Default::default() })]
 
     #[test]
     fn kernels_agree_with_scalars((matrix, rows) in problem()) {
@@ -127,7 +127,12 @@ fn the_largest_sums_do_not_overflow() {
     let all_ones = Element([u64::MAX, u64::MAX, u64::MAX, u64::MAX >> 4]);
     for value in [all_ones, -Element::ONE] {
         for rows in [256, 257, 1024] {
-            check(&[vec![value; rows]], &vec![vec![value; 9]; rows]);
+            for combinations in [1, 4] {
+                check(
+                    &vec![vec![value; rows]; combinations],
+                    &vec![vec![value; 9]; rows],
+                );
+            }
         }
     }
 }

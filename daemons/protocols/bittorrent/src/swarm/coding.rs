@@ -1,13 +1,13 @@
 //! What is held of each generation, from its first row to its decoded pieces.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, VecDeque};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use secbed_homsig::{Generation, PublicKey, Span, Verified};
 
 use super::intake::Promise;
-use super::{Job, PeerId, Swarm};
+use super::{Job, PeerId, Remote, Swarm};
 use crate::wire::Coded;
 
 /// Ranks are announced when this many have changed, or at [`ANNOUNCE_INTERVAL`]. Each announcement
@@ -21,6 +21,8 @@ pub(super) struct Coding {
     pub key: Option<Arc<PublicKey>>,
     pub generations: Vec<Progress>,
     pub promises: Vec<Promise>,
+    /// Who has broken a promise, and until when that counts.
+    pub probation: VecDeque<(Remote, Instant)>,
     /// The usual time from accepting a chunk to having it.
     pub delivery_time: Duration,
     changed: BTreeSet<u32>,
@@ -35,8 +37,10 @@ pub(super) struct Progress {
     pub decoding: bool,
     /// Chunks that neighbours have accepted from here.
     pub sent: usize,
-    /// The sum of the neighbours' ranks, without the seeds'.
+    /// The sum of the neighbours' ranks.
     pub supply: usize,
+    /// The neighbours at full rank.
+    pub finishers: usize,
 }
 
 impl Progress {
@@ -62,12 +66,14 @@ impl Coding {
                 decoding: false,
                 sent: 0,
                 supply: 0,
+                finishers: 0,
             })
         });
         Self {
             generations: generations.collect(),
             key,
             promises: Vec::new(),
+            probation: VecDeque::new(),
             delivery_time: Duration::from_secs(4),
             changed: BTreeSet::new(),
             changes: 0,

@@ -22,6 +22,14 @@ pub struct Remote {
     pub dialled: bool,
 }
 
+impl Remote {
+    /// On loopback, where many peers share one address, each counts as a host of its own.
+    pub(super) fn is_same_host(&self, other: &Self) -> bool {
+        let ip = self.address.ip();
+        ip == other.address.ip() && (!ip.is_loopback() || self.peer_id == other.peer_id)
+    }
+}
+
 /// Something for the driver to do.
 #[derive(Debug)]
 pub enum Output {

@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 
 use secbed_homsig::{Chunk, Header, Verdict};
 
-use super::{Output, PeerId, Remote, Swarm};
+use super::{MAX_BANS, Output, PeerId, Reason, Remote, Swarm};
 use crate::Malformed;
 use crate::bencode::require;
 use crate::wire::{Answer, Coded};
@@ -23,8 +23,10 @@ const MOST_CHUNKS: usize = 128;
 /// A chunk this many times slower than usual is no longer counted on.
 const PATIENCE: u32 = 8;
 const MIN_PATIENCE: Duration = Duration::from_secs(2);
-/// A peer whose offers are this often useless in a row is only costing rank tests.
-const MAX_DECLINES: usize = 10_000;
+/// For this long after a peer has withdrawn, delayed or dropped a chunk, its offers hold nothing up.
+const PROBATION: Duration = Duration::from_secs(300);
+/// A peer that makes this many offers without delivering a chunk is only costing rank tests.
+const MAX_FRUITLESS: usize = 10_000;
 
 /// An accepted offer, until its chunk has been verified.
 pub(super) struct Promise {
@@ -35,6 +37,7 @@ pub(super) struct Promise {
     stage: Stage,
     /// When it was accepted, or later when it arrived.
     since: Instant,
+    /// Not counted on, as it is late or its sender is on probation.
     overdue: bool,
 }
 
@@ -85,17 +88,30 @@ impl Swarm {
             awaited.iter().all(|promise| promise.offer != offer),
             "offer {offer} is made twice"
         );
-        let answer = match awaited.iter().any(|promise| promise.overdue)
-            || !self.has_room(generation, awaited.len())
-        {
-            true => Answer::Busy,
-            false => self.weigh(&header),
+        let remote = self.peers[&id].remote;
+        let on_probation = self
+            .coding
+            .probation
+            .iter()
+            .any(|(other, _)| other.is_same_host(&remote));
+        let room = match on_probation {
+            true => awaited.is_empty() && self.overdue().count() < self.room(),
+            false => awaited.iter().all(|promise| !promise.overdue),
         };
-        let remote = self.peer(id).remote;
+        let answer = match room && self.has_room(generation, awaited.len()) {
+            true => self.weigh(&header, !on_probation),
+            false => Answer::Busy,
+        };
+        let link = self.link(id);
+        link.fruitless += usize::from(answer != Answer::Busy);
+        require!(
+            link.fruitless < MAX_FRUITLESS,
+            "{MAX_FRUITLESS} offers without a chunk"
+        );
         match answer {
             Answer::Accept => {
                 self.stats.accepted += 1;
-                self.link(id).declines = 0;
+
                 let stage = Stage::Arriving(Vec::new());
                 self.coding.promises.push(Promise {
                     sender: id,
@@ -104,18 +120,11 @@ impl Swarm {
                     header,
                     stage,
                     since: self.now,
-                    overdue: false,
+                    overdue: on_probation,
                 });
                 self.coding.note_change(generation);
             }
-            Answer::Decline => {
-                self.stats.declined += 1;
-                self.link(id).declines += 1;
-                require!(
-                    self.link(id).declines < MAX_DECLINES,
-                    "{MAX_DECLINES} useless offers in a row"
-                );
-            }
+            Answer::Decline => self.stats.declined += 1,
             Answer::Busy => {}
         }
         self.send_coded(
@@ -166,6 +175,7 @@ impl Swarm {
             .is_innovative(&promise.header)
         {
             (promise.stage, promise.since) = (Stage::Waiting(chunk), now);
+            self.link(id).fruitless = 0;
         } else {
             self.stats.useless += 1;
             coding.promises.remove(at);
@@ -236,13 +246,17 @@ impl Swarm {
     }
 
     pub(super) fn break_promises(&mut self, broken: impl Fn(&Promise) -> bool) {
-        let promises = self
+        let promises: Vec<Promise> = self
             .coding
             .promises
-            .extract_if(.., |promise| broken(promise));
-        let generations: BTreeSet<u32> = promises
-            .map(|promise| promise.header.generation())
+            .extract_if(.., |promise| broken(promise))
             .collect();
+        let mut generations = BTreeSet::new();
+        for promise in promises {
+            self.put_on_probation(promise.remote);
+            // Nobody else was turned away for an overdue one.
+            generations.extend((!promise.overdue).then_some(promise.header.generation()));
+        }
         generations
             .into_iter()
             .for_each(|generation| self.ask_again(generation));
@@ -250,14 +264,30 @@ impl Swarm {
 
     /// Lets others supply what a slow or stalling peer has promised.
     pub(super) fn give_up_on_overdue(&mut self) {
+        if self.coding.key.is_none() {
+            return;
+        }
         let patience = (self.coding.delivery_time * PATIENCE).max(MIN_PATIENCE);
-        let mut generations = BTreeSet::new();
+        let (mut generations, mut late) = (BTreeSet::new(), Vec::new());
         for promise in &mut self.coding.promises {
             if promise.is_arriving() && !promise.overdue && self.now - promise.since > patience {
                 promise.overdue = true;
                 generations.insert(promise.header.generation());
+                late.push(promise.remote);
             }
         }
+        self.coding.probation.retain(|&(_, until)| self.now < until);
+        late.into_iter()
+            .for_each(|remote| self.put_on_probation(remote));
+        // Their buffers take room too.
+        let arriving = self.overdue().filter(|promise| promise.is_arriving());
+        let excess: BTreeSet<PeerId> = arriving
+            .skip(self.room())
+            .map(|promise| promise.sender)
+            .collect();
+        excess
+            .into_iter()
+            .for_each(|sender| self.close(sender, Reason::Silent));
         generations
             .into_iter()
             .for_each(|generation| self.ask_again(generation));
@@ -280,10 +310,30 @@ impl Swarm {
         }
     }
 
+    fn put_on_probation(&mut self, remote: Remote) {
+        let probation = &mut self.coding.probation;
+        probation.retain(|(other, _)| !other.is_same_host(&remote));
+        probation.push_back((remote, self.now + PROBATION));
+        if probation.len() > MAX_BANS {
+            probation.pop_front();
+        }
+    }
+
+    fn overdue(&self) -> impl Iterator<Item = &Promise> {
+        self.coding
+            .promises
+            .iter()
+            .filter(|promise| promise.overdue)
+    }
+
+    /// In chunks.
+    fn room(&self) -> usize {
+        (ROOM / self.coding.key().layout().data_bytes()).clamp(8, MOST_CHUNKS)
+    }
+
     /// Half of the room is kept for senders' first chunks, so that a few cannot take it all.
     fn has_room(&self, generation: u32, from_sender: usize) -> bool {
-        let coding = &self.coding;
-        let chunks = (ROOM / coding.key().layout().data_bytes()).clamp(8, MOST_CHUNKS);
+        let (coding, chunks) = (&self.coding, self.room());
         let taken = coding
             .promises
             .iter()
@@ -309,7 +359,7 @@ impl Swarm {
             && (!opens || open() < 2 * coding.window() || earliest())
     }
 
-    fn weigh(&mut self, header: &Header) -> Answer {
+    fn weigh(&mut self, header: &Header, count_on_it: bool) -> Answer {
         let progress = self.progress(header.generation());
         if progress.expected_rank() == progress.size() {
             return Answer::Decline;
@@ -318,10 +368,17 @@ impl Swarm {
         let expected = progress
             .expected
             .get_or_insert_with(|| progress.held.span());
-        if expected.insert(header.coefficients()) {
-            return Answer::Accept;
+        let innovative = match count_on_it {
+            true => expected.insert(header.coefficients()),
+            false => !expected.contains(header.coefficients()),
+        };
+        progress
+            .expected
+            .take_if(|_| !(counting || innovative && count_on_it));
+        if innovative {
+            Answer::Accept
+        } else {
+            Answer::Decline
         }
-        progress.expected.take_if(|_| !counting);
-        Answer::Decline
     }
 }

@@ -32,6 +32,8 @@ use crate::{Bitfield, Malformed, Metainfo};
 
 /// The most connections.
 pub const MAX_PEERS: usize = 128;
+/// Leaves room for a few peers behind one NAT.
+const MAX_FROM_HOST: usize = 8;
 /// Past this many, the oldest ban is lifted.
 const MAX_BANS: usize = 4096;
 const TICK: Duration = Duration::from_millis(250);
@@ -265,7 +267,11 @@ impl Swarm {
             }
             self.close(id, Reason::Duplicate);
         }
-        if self.peers.len() >= MAX_PEERS {
+        let from_host = self
+            .peers
+            .values()
+            .filter(|peer| peer.remote.is_same_host(remote));
+        if self.peers.len() >= MAX_PEERS || from_host.count() >= MAX_FROM_HOST {
             Err(Reason::Full)
         } else {
             Ok(())
@@ -394,8 +400,7 @@ impl Swarm {
             self.bans.pop_front();
         }
         for id in self.ids() {
-            let other = self.peer(id).remote;
-            if other.peer_id == remote.peer_id && other.address.ip() == remote.address.ip() {
+            if self.peer(id).remote.is_same_host(&remote) {
                 self.close(id, Reason::Banned);
             }
         }

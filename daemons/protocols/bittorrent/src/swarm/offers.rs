@@ -31,8 +31,8 @@ const RECIPROCATE: u32 = 4;
 pub(super) struct Link {
     /// The number under which it receives the extension.
     pub number: u8,
-    /// Its offers that were declined since the last useful one.
-    pub declines: usize,
+    /// Its offers since its last useful chunk.
+    pub fruitless: usize,
     /// Its rank in each generation, as last heard. Empty until it has said.
     ranks: Vec<u16>,
     total_rank: usize,
@@ -56,6 +56,19 @@ struct Upload {
     recipe: Option<Recipe>,
     answered: bool,
     unsent: usize,
+}
+
+/// What an offer would do for the swarm, best first.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Worth {
+    /// A seed sends one whole copy, in order, before it repeats itself.
+    FirstCopy,
+    /// No neighbour has finished the generation, so part of that copy may have been lost.
+    Repair,
+    /// The neighbour's rank is lower, so it will accept.
+    Useful,
+    /// The neighbour may well decline.
+    Doubtful,
 }
 
 impl Link {
@@ -100,7 +113,7 @@ impl Swarm {
         let begun: Vec<u32> = begun.collect();
         self.peer(id).link = Some(Link {
             number,
-            declines: 0,
+            fruitless: 0,
             ranks: Vec::new(),
             total_rank: 0,
             novelty,
@@ -121,6 +134,7 @@ impl Swarm {
     pub(super) fn close_link(&mut self, link: &Link) {
         for (progress, &rank) in self.coding.generations.iter_mut().zip(&link.ranks) {
             progress.supply -= usize::from(rank);
+            progress.finishers -= usize::from(usize::from(rank) == progress.size());
         }
         for upload in &link.uploads {
             self.progress(upload.generation).sent -= 1;
@@ -144,6 +158,8 @@ impl Swarm {
             link.total_rank = link.total_rank + rank as usize - old;
             let progress = self.progress(generation);
             progress.supply = progress.supply + rank as usize - old;
+            progress.finishers =
+                progress.finishers + usize::from(rank as usize == size) - usize::from(old == size);
         }
         Ok(())
     }
@@ -299,7 +315,7 @@ impl Swarm {
             if full || peer.is_seed || self.now < link.paused_until {
                 continue;
             }
-            let Some((doubt, generation)) = self.best_generation(link) else {
+            let Some((worth, generation)) = self.best_generation(link) else {
                 continue;
             };
             let gives = if reciprocate {
@@ -307,11 +323,17 @@ impl Swarm {
             } else {
                 0
             };
+            // A seed's chunks are the scarce ones, and a newcomer is the likeliest to leave with them.
+            let need = if self.is_complete() {
+                0
+            } else {
+                link.total_rank
+            };
             let order = (
                 link.uploads.len(),
-                doubt,
+                worth,
                 Reverse(gives),
-                link.total_rank,
+                need,
                 self.rng.r#gen::<u32>(),
             );
             if best.is_none_or(|(least, _)| order < least) {
@@ -321,8 +343,8 @@ impl Swarm {
         best.map(|(_, choice)| choice)
     }
 
-    /// The generation to offer a neighbour, and whether it may well decline.
-    fn best_generation(&self, link: &Link) -> Option<(bool, u32)> {
+    /// The generation to offer a neighbour, and what that is worth.
+    fn best_generation(&self, link: &Link) -> Option<(Worth, u32)> {
         let generations = self
             .coding
             .generations
@@ -339,18 +361,21 @@ impl Swarm {
                     && link.hoped_rank(number) < progress.size()
             });
         let scored = candidates.map(|(number, progress)| {
-            let doubt = progress.held.rank() <= link.hoped_rank(number);
-            let rarity = match self.is_complete() {
-                // A seed sends one whole copy, in order, before it repeats itself.
-                true if progress.sent < progress.size() => 0,
-                true => 1024 * progress.sent / progress.size(),
-                false => 1024 * progress.supply / progress.size(),
+            let share = |chunks: usize| 1024 * chunks / progress.size();
+            let (worth, rarity) = match self.is_complete() {
+                true if progress.finishers > 0 => (Worth::Useful, share(progress.sent)),
+                true if progress.sent < progress.size() => (Worth::FirstCopy, 0),
+                true => (Worth::Repair, share(progress.sent)),
+                false if progress.held.rank() > link.hoped_rank(number) => {
+                    (Worth::Useful, share(progress.supply))
+                }
+                false => (Worth::Doubtful, share(progress.supply)),
             };
-            (doubt, rarity, number as u32)
+            (worth, rarity, number as u32)
         });
         scored
             .min()
-            .map(|(doubt, _, generation)| (doubt, generation))
+            .map(|(worth, _, generation)| (worth, generation))
     }
 
     fn offer(&mut self, id: PeerId, generation: u32) {

@@ -26,16 +26,30 @@ fn coded(message: Coded) -> Message {
 fn offer(id: u32, position: usize, coefficient: u8) -> Message {
     let mut header = vec![0; 5 * 32];
     header[position * 32] = coefficient;
-    coded(Coded::Offer { id, generation: 0, header: header.into() })
+    coded(Coded::Offer {
+        id,
+        generation: 0,
+        header: header.into(),
+    })
 }
 
 fn fragment(id: u32) -> Message {
-    coded(Coded::Fragment { id, data: vec![0; PIECE.div_ceil(31) * 32].into() })
+    coded(Coded::Fragment {
+        id,
+        data: vec![0; PIECE.div_ceil(31) * 32].into(),
+    })
 }
 
 fn attach_coder(net: &mut Net, node: usize, far: usize) {
     net.attach(node, far);
-    net.tell(node, far, Message::Extensions { coded: Some(CODED_ID), requests: None });
+    net.tell(
+        node,
+        far,
+        Message::Extensions {
+            coded: Some(CODED_ID),
+            requests: None,
+        },
+    );
 }
 
 #[test]
@@ -100,7 +114,10 @@ fn pollution_ruins_unsigned_coding_and_gets_the_polluter_banned_otherwise() {
             net.nodes[peer].closed.clear();
             net.attach(peer, polluter);
             net.run(SECOND / 10);
-            assert_eq!(net.nodes[peer].closed, [(polluter as PeerId, Reason::Banned)]);
+            assert_eq!(
+                net.nodes[peer].closed,
+                [(polluter as PeerId, Reason::Banned)]
+            );
         }
     }
 }
@@ -120,6 +137,25 @@ fn others_supply_what_a_stalling_peer_promised() {
 }
 
 #[test]
+fn offers_that_are_withdrawn_and_made_again_hold_nothing_up() {
+    for kind in [Kind::Secure, Kind::Plain] {
+        let mut net = Net::new(4);
+        let [seed, peer] = [net.add(kind, ALL), net.add(Kind::Secure, NONE)];
+        attach_coder(&mut net, peer, STRANGER);
+        (0..4).for_each(|id| net.tell(peer, STRANGER, offer(id, id as usize, 1)));
+        net.connect(seed, peer);
+        for _ in 0..3 {
+            net.run(SECOND);
+            for id in 0..4 {
+                net.tell(peer, STRANGER, coded(Coded::Withdraw(id)));
+                net.tell(peer, STRANGER, offer(id, id as usize, 1));
+            }
+        }
+        assert!(net.has_file(peer));
+    }
+}
+
+#[test]
 fn a_silent_peer_is_dropped() {
     let mut net = Net::new(4);
     let peer = net.add(Kind::Secure, NONE);
@@ -127,7 +163,10 @@ fn a_silent_peer_is_dropped() {
     attach_coder(&mut net, peer, STRANGER + 1);
     net.tell(peer, STRANGER + 1, offer(0, 0, 1));
     net.run(62 * SECOND);
-    assert_eq!(net.nodes[peer].closed, [(STRANGER as PeerId + 1, Reason::Silent)]);
+    assert_eq!(
+        net.nodes[peer].closed,
+        [(STRANGER as PeerId + 1, Reason::Silent)]
+    );
     net.run(90 * SECOND);
     assert_eq!(net.nodes[peer].swarm.peers(), 0);
 }
@@ -155,27 +194,39 @@ fn zero_and_repeated_offers_are_declined() {
         net.tell(peer, STRANGER, message);
     }
     net.run(SECOND / 10);
-    let answers = net.nodes[peer].unrouted.iter().filter_map(|(_, message)| match message {
-        Message::Coded(_, Coded::Answer { answer, .. }) => Some(*answer),
-        _ => None,
-    });
-    assert_eq!(answers.collect::<Vec<_>>(), [Answer::Decline, Answer::Accept, Answer::Decline]);
+    let answers = net.nodes[peer]
+        .unrouted
+        .iter()
+        .filter_map(|(_, message)| match message {
+            Message::Coded(_, Coded::Answer { answer, .. }) => Some(*answer),
+            _ => None,
+        });
+    assert_eq!(
+        answers.collect::<Vec<_>>(),
+        [Answer::Decline, Answer::Accept, Answer::Decline]
+    );
 }
 
 #[test]
 fn the_rarest_pieces_are_requested_first_and_together() {
     let mut net = Net::new(4);
     let peer = net.add(Kind::Plain, NONE);
-    for (far, bits) in [(STRANGER, [0xff, 0xff, 0xf0]), (STRANGER + 1, [0xef, 0xfe, 0xf0])] {
+    for (far, bits) in [
+        (STRANGER, [0xff, 0xff, 0xf0]),
+        (STRANGER + 1, [0xef, 0xfe, 0xf0]),
+    ] {
         net.attach(peer, far);
         net.tell(peer, far, Message::Bitfield(Bytes::copy_from_slice(&bits)));
     }
     net.tell(peer, STRANGER, Message::Choke(false));
     net.run(SECOND);
-    let requested = net.nodes[peer].unrouted.iter().filter_map(|(_, message)| match message {
-        Message::Request(block) => Some(block.piece),
-        _ => None,
-    });
+    let requested = net.nodes[peer]
+        .unrouted
+        .iter()
+        .filter_map(|(_, message)| match message {
+            Message::Request(block) => Some(block.piece),
+            _ => None,
+        });
     assert_eq!(requested.collect::<BTreeSet<_>>(), [3, 15].into());
 }
 
@@ -205,16 +256,45 @@ fn a_seed_serves_five_at_a_time_in_turn() {
 
 #[test]
 fn a_bad_message_ends_its_connection_with_the_cause() {
-    let request = |piece, offset, length| Message::Request(Block { piece, offset, length });
+    let request = |piece, offset, length| {
+        Message::Request(Block {
+            piece,
+            offset,
+            length,
+        })
+    };
     for (message, cause) in [
         (Message::Have(20), "no piece 20"),
-        (Message::Bitfield(Bytes::from_static(&[0, 0, 1])), "spare bits"),
+        (
+            Message::Bitfield(Bytes::from_static(&[0, 0, 1])),
+            "spare bits",
+        ),
         (request(19, 0, 1), "not announced"),
         (request(0, u32::MAX, 2), "2 bytes at"),
         (coded(Coded::Ranks(vec![(0, 5)])), "rank 5"),
-        (coded(Coded::Retry { generation: 5, rank: 0 }), "generation 5"),
-        (coded(Coded::Offer { id: 0, generation: 0, header: vec![0xff; 160].into() }), "canonical"),
-        (coded(Coded::Answer { id: 7, answer: Answer::Accept, rank: 0 }), "not open"),
+        (
+            coded(Coded::Retry {
+                generation: 5,
+                rank: 0,
+            }),
+            "generation 5",
+        ),
+        (
+            coded(Coded::Offer {
+                id: 0,
+                generation: 0,
+                header: vec![0xff; 160].into(),
+            }),
+            "canonical",
+        ),
+        (
+            coded(Coded::Answer {
+                id: 7,
+                answer: Answer::Accept,
+                rank: 0,
+            }),
+            "not open",
+        ),
         (fragment(0), "not accepted"),
     ] {
         let mut net = Net::new(4);
@@ -230,20 +310,34 @@ fn a_bad_message_ends_its_connection_with_the_cause() {
 /// Messages with numbers small enough to often make sense.
 fn plausible_message() -> impl Strategy<Value = Message> {
     (0..14, 0..4_u32, 0..5_u32, any::<bool>()).prop_map(|(kind, a, b, flag)| {
-        let block = Block { piece: a, offset: 0, length: PIECE as u32 };
+        let block = Block {
+            piece: a,
+            offset: 0,
+            length: PIECE as u32,
+        };
         match kind {
             0 => Message::Choke(flag),
             1 => Message::Interested(flag),
             2 => Message::Have(a),
             3 => Message::Request(block),
             4 => Message::Piece(block, vec![0; PIECE].into()),
-            5 => Message::Extensions { coded: flag.then_some(CODED_ID), requests: Some(a as usize) },
+            5 => Message::Extensions {
+                coded: flag.then_some(CODED_ID),
+                requests: Some(a as usize),
+            },
             6 => coded(Coded::Ranks(vec![(a, b)])),
             7 | 8 => offer(a, b as usize, 1),
-            9 => coded(Coded::Answer { id: a, answer: [Answer::Accept, Answer::Decline, Answer::Busy][b as usize % 3], rank: b }),
+            9 => coded(Coded::Answer {
+                id: a,
+                answer: [Answer::Accept, Answer::Decline, Answer::Busy][b as usize % 3],
+                rank: b,
+            }),
             10 => fragment(a),
             11 => coded(Coded::Withdraw(a)),
-            12 => coded(Coded::Retry { generation: a, rank: b }),
+            12 => coded(Coded::Retry {
+                generation: a,
+                rank: b,
+            }),
             _ => coded(Coded::Done),
         }
     })

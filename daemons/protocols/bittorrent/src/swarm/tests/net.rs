@@ -57,13 +57,25 @@ impl Net {
         let mut key = SecretKey::generate(Info::layout(length, PIECE, generation_size).unwrap());
         content.chunks(PIECE).for_each(|piece| key.sign_next(piece));
         let info = Info {
-            files: vec![File { path: vec![b"f".to_vec()], length, padding: false }],
+            files: vec![File {
+                path: vec![b"f".to_vec()],
+                length,
+                padding: false,
+            }],
             piece_length: PIECE,
-            hashes: content.chunks(PIECE).map(|piece| Sha1::digest(piece).into()).collect(),
+            hashes: content
+                .chunks(PIECE)
+                .map(|piece| Sha1::digest(piece).into())
+                .collect(),
             key: Some(Arc::new(key.publish())),
         };
         let torrent = Arc::new(Metainfo::parse(&info.to_torrent(&[])).unwrap());
-        Self { nodes: Vec::new(), now: Instant::now(), torrent, content }
+        Self {
+            nodes: Vec::new(),
+            now: Instant::now(),
+            torrent,
+            content,
+        }
     }
 
     pub fn add(&mut self, kind: Kind, pieces: Range<usize>) -> usize {
@@ -73,13 +85,23 @@ impl Net {
             have.insert(piece);
             file[piece] = self.content[piece * PIECE..][..PIECE].to_vec();
         }
-        let config = Config { peer_id: remote(number).peer_id, coding: kind != Kind::Plain, burst: 1, seed: number as u64 };
+        let config = Config {
+            peer_id: remote(number).peer_id,
+            coding: kind != Kind::Plain,
+            burst: 1,
+            seed: number as u64,
+        };
         self.nodes.push(Node {
             swarm: Swarm::new(self.torrent.clone(), config, &have, self.now),
             kind,
             closed: Vec::new(),
             unrouted: Vec::new(),
-            disk: Disk { torrent: self.torrent.clone(), file, coded: HashMap::new(), generation: 0 },
+            disk: Disk {
+                torrent: self.torrent.clone(),
+                file,
+                coded: HashMap::new(),
+                generation: 0,
+            },
             verifier: match kind {
                 Kind::Unsigned => Verifier::insecure(),
                 _ => Verifier::new(self.torrent.info.key.clone().unwrap(), Kernel::best()),
@@ -95,7 +117,9 @@ impl Net {
 
     /// One end of a connection. If there is no node `far`, the test speaks for it.
     pub fn attach(&mut self, node: usize, far: usize) {
-        self.nodes[node].swarm.handle_connected(far as PeerId, remote(far), true, self.now);
+        self.nodes[node]
+            .swarm
+            .handle_connected(far as PeerId, remote(far), true, self.now);
     }
 
     pub fn mesh(&mut self) {
@@ -105,7 +129,9 @@ impl Net {
     }
 
     pub fn tell(&mut self, node: usize, from: usize, message: Message) {
-        self.nodes[node].swarm.handle_message(from as PeerId, message, self.now);
+        self.nodes[node]
+            .swarm
+            .handle_message(from as PeerId, message, self.now);
     }
 
     pub fn run(&mut self, time: Duration) {
@@ -127,7 +153,11 @@ impl Net {
     }
 
     pub fn banned_by(&self, node: usize) -> Vec<usize> {
-        self.nodes[node].swarm.bans().map(|remote| usize::from(remote.peer_id[0])).collect()
+        self.nodes[node]
+            .swarm
+            .bans()
+            .map(|remote| usize::from(remote.peer_id[0]))
+            .collect()
     }
 
     fn drain(&mut self, number: usize) {
@@ -149,21 +179,28 @@ impl Net {
                 }
                 Output::Job(job) => {
                     let mut outcome = node.disk.run(job);
-                    if let Outcome::Read(_, _, data) | Outcome::Recoded(_, _, Some(data)) = &mut outcome
+                    if let Outcome::Read(_, _, data) | Outcome::Recoded(_, _, Some(data)) =
+                        &mut outcome
                         && node.kind == Kind::Polluter
                     {
                         *data = [&[!data[0]], &data[1..]].concat().into();
                     }
                     node.swarm.handle_outcome(outcome, now);
                 }
-                Output::Verify(batch) => node.swarm.handle_outcome(Outcome::Verdict(node.verifier.verify(batch)), now),
+                Output::Verify(batch) => node
+                    .swarm
+                    .handle_outcome(Outcome::Verdict(node.verifier.verify(batch)), now),
             }
         }
     }
 }
 
 fn remote(number: usize) -> Remote {
-    Remote { address: ([192, 0, 2, number as u8], 1).into(), peer_id: [number as u8; 20], dialled: true }
+    Remote {
+        address: ([192, 0, 2, number as u8], 1).into(),
+        peer_id: [number as u8; 20],
+        dialled: true,
+    }
 }
 
 struct Disk {
@@ -177,7 +214,8 @@ impl Disk {
     fn run(&mut self, job: Job) -> Outcome {
         match job {
             Job::Read(peer, block) => {
-                let data = &self.file[block.piece as usize][block.offset as usize..][..block.length as usize];
+                let data = &self.file[block.piece as usize][block.offset as usize..]
+                    [..block.length as usize];
                 Outcome::Read(peer, block, data.to_vec().into())
             }
             Job::Write(block, data) => {
@@ -186,7 +224,10 @@ impl Disk {
             }
             Job::Check(piece) => Outcome::Checked(piece, self.check(piece)),
             Job::Keep(row, chunk) => {
-                self.coded.insert((chunk.chunk().header().generation(), row), chunk.chunk().data().to_vec());
+                self.coded.insert(
+                    (chunk.chunk().header().generation(), row),
+                    chunk.chunk().data().to_vec(),
+                );
                 Outcome::Stored
             }
             Job::Recode(peer, offer, recipe) => {
@@ -213,7 +254,11 @@ impl Rows for Disk {
     fn read(&mut self, row: Row, _: Range<usize>, into: &mut Vec<Element>) -> io::Result<()> {
         match row {
             Row::Original(piece) => pack(&self.file[piece], into),
-            Row::Coded(row) => into.extend(self.coded.get(&(self.generation, row)).ok_or(io::ErrorKind::NotFound)?),
+            Row::Coded(row) => into.extend(
+                self.coded
+                    .get(&(self.generation, row))
+                    .ok_or(io::ErrorKind::NotFound)?,
+            ),
         }
         Ok(())
     }

@@ -1,0 +1,136 @@
+secbed: 1
+title: Secure Network Coding for a P2P System
+figures:
+  tables-1-and-2: {scenario: torrent-costs, repeat: 1, full: {repeat: 5}}
+  figure-1:
+    scenario: torrent-swarm
+    repeat: 1
+    full:
+      set: {peers: 100, size: 128MiB, block: 512KiB, uplink: 80kB/s, limit: 2h}
+  figure-1-one-generation:
+    scenario: torrent-swarm
+    repeat: 1
+    set: {generation: whole}
+    sweep: {client: [torrent-libtorrent, torrent-unsigned, torrent-secure]}
+    full:
+      set: {peers: 100, size: 128MiB, block: 512KiB, uplink: 80kB/s, limit: 2h}
+  figure-1-last-block:
+    scenario: torrent-last-block
+    repeat: 1
+    sweep: {client: [torrent-libtorrent, torrent-secure]}
+    full:
+      set: {peers: 90, visitors: 10, size: 128MiB, block: 512KiB, uplink: 80kB/s, visit: 6min, spread: 16min, back: 50min}
+claims:
+  - text: The public key is m + n group elements
+    paper: m + n
+    figure: tables-1-and-2
+    of: {measure: costs.key_size, where: {block: 64KiB}}
+    holds: {at_least: 1, at_most: 1}
+  - text: A signature is one element for each block
+    paper: 1 per block
+    figure: tables-1-and-2
+    of: {measure: costs.signature_size, where: {block: 64KiB}}
+    holds: {at_least: 1, at_most: 1}
+  - text: Making the key costs about as much as verifying one chunk
+    paper: m + n exponentiations against m + n + 1
+    figure: tables-1-and-2
+    of: {measure: costs.initial, where: {block: 64KiB}}
+    to: {measure: costs.verify, where: {block: 64KiB}}
+    not_comparable: Our verification shares work among its exponentiations, which making the key cannot
+  - text: Signing is negligible beside verifying
+    paper: m + n multiplications
+    figure: tables-1-and-2
+    of: {measure: costs.sign, where: {block: 64KiB}}
+    to: {measure: costs.verify, where: {block: 64KiB}}
+    holds: {at_most: 0.05}
+  - text: Combining signatures is negligible beside verifying
+    paper: l multiplications
+    figure: tables-1-and-2
+    of: {measure: costs.aggregate, where: {block: 64KiB}}
+    to: {measure: costs.verify, where: {block: 64KiB}}
+    holds: {at_most: 0.01}
+  - text: Verifying a block of 1 KiB
+    paper: 0.031 s
+    figure: tables-1-and-2
+    of: {measure: costs.verify, where: {block: 1KiB}}
+    not_comparable: Another group on another processor
+  - text: Verifying a block of 4 KiB
+    paper: 0.070 s
+    figure: tables-1-and-2
+    of: {measure: costs.verify, where: {block: 4KiB}}
+    not_comparable: Another group on another processor
+  - text: Verifying a block of 16 KiB
+    paper: 0.226 s
+    figure: tables-1-and-2
+    of: {measure: costs.verify, where: {block: 16KiB}}
+    not_comparable: Another group on another processor
+  - text: Verifying a block of 64 KiB
+    paper: 0.863 s
+    figure: tables-1-and-2
+    of: {measure: costs.verify, where: {block: 64KiB}}
+    not_comparable: Another group on another processor
+  - text: Verifying a block of 256 KiB
+    paper: 3.35 s
+    figure: tables-1-and-2
+    of: {measure: costs.verify, where: {block: 256KiB}}
+    not_comparable: Another group on another processor
+  - text: Verifying a block of 1 MiB
+    paper: 13.5 s
+    figure: tables-1-and-2
+    of: {measure: costs.verify, where: {block: 1MiB}}
+    not_comparable: Another group on another processor
+  - text: Verifying a block of 4 MiB
+    paper: 53.4 s
+    figure: tables-1-and-2
+    of: {measure: costs.verify, where: {block: 4MiB}}
+    not_comparable: Another group on another processor
+  - text: Verification is about linear in the block's size, from 1 MiB to 4 MiB
+    paper: "3.96"
+    figure: tables-1-and-2
+    of: {measure: costs.verify, where: {block: 4MiB}}
+    to: {measure: costs.verify, where: {block: 1MiB}}
+    holds: {at_least: 3, at_most: 5}
+  - text: Secure coding finishes before BitTorrent
+    paper: below 1
+    figure: figure-1
+    of: {measure: crowd.finish_p50, where: {client: torrent-secure}}
+    to: {measure: crowd.finish_p50, where: {client: torrent-libtorrent}}
+    holds: {at_most: 1}
+  - text: Secure coding finishes before the same peer with plain pieces
+    paper: below 1
+    figure: figure-1
+    of: {measure: crowd.finish_p50, where: {client: torrent-secure}}
+    to: {measure: crowd.finish_p50, where: {client: torrent-plain}}
+    holds: {at_most: 1}
+  - text: Signatures slow coding down
+    paper: above 1
+    figure: figure-1
+    of: {measure: crowd.finish_p50, where: {client: torrent-secure}}
+    to: {measure: crowd.finish_p50, where: {client: torrent-unsigned}}
+    holds: {at_least: 1}
+  - text: Secure coding in one generation finishes before BitTorrent
+    paper: below 1
+    figure: figure-1-one-generation
+    of: {measure: crowd.finish_p50, where: {client: torrent-secure}}
+    to: {measure: crowd.finish_p50, where: {client: torrent-libtorrent}}
+    holds: {at_most: 1}
+  - text: Signatures slow coding in one generation down
+    paper: above 1
+    figure: figure-1-one-generation
+    of: {measure: crowd.finish_p50, where: {client: torrent-secure}}
+    to: {measure: crowd.finish_p50, where: {client: torrent-unsigned}}
+    holds: {at_least: 1}
+  - text: With the last block problem, secure coding is well ahead of BitTorrent
+    paper: well below 1
+    figure: figure-1-last-block
+    of: {measure: crowd.finish_p50, where: {client: torrent-secure}}
+    to: {measure: crowd.finish_p50, where: {client: torrent-libtorrent}}
+    holds: {at_most: 0.9}
+notes:
+  - "Table 1 for Krohn et al., quoted: a constant key, a hash of m elements, mn exponentiations at the start, m + n to verify, no key reuse."
+  - "Table 1 for Zhao et al., quoted: a key and a signature of m + n elements each, m + n exponentiations and mn multiplications at the start, m + n exponentiations to verify, no key reuse."
+  - "Table 1 for Boneh et al., quoted: a bilinear group, a constant key, one signature for each block, m + n exponentiations to sign and to verify, l to combine, and keys may be reused."
+  - The paper counts 8,192 elements of 512 bits as 1 MB, which is 512 KiB, so its table 2 is uncertain by a factor of two.
+  - Figure 1's values are not in the text at hand, so only its ordering is checked, on median finish times.
+  - BitTorrent here is libtorrent 2.0 with a super-seeding origin. The paper's is Mainline 5.2.2.
+  - With --full, 100 peers verify 8 MB/s in all, which takes more than a core, and store up to 26 GB.
