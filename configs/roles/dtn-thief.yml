@@ -1,0 +1,23 @@
+secbed: 1
+summary: A DTN relay that records every bundle, and reads them with a stolen state folder
+image: dtn
+include: [dtn]
+options:
+  record: {type: text, default: recorded, help: The folder for the copies}
+actions:
+  steal:
+    summary: Take the state folder that a victim surrenders
+    command: [secbed-dtn, theft, take, "--listen={address}:4557", "--loot={state}/loot"]
+    measures:
+      stolen: {unit: B, sum: stolen}
+  read:
+    summary: Try every piece of the stolen key, and the stolen inbox, on the recorded bundles to one service
+    options:
+      service: {type: text, default: inbox}
+    command: [secbed-dtn, theft, read, "--loot={state}/loot", "--recorded={record}", "--service={service}", "--trust={peers}"]
+    measures:
+      recorded: {unit: count, count: read}
+      read: {unit: count, sum: read}
+      still_open: {unit: count, sum: open}
+measures:
+  received: {unit: count, increase: 'dtn_bundles_total{event="received"}'}

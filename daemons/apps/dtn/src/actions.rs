@@ -1,0 +1,172 @@
+//! The actions of the role `dtn`. They use the node as any application does.
+
+use std::path::Path;
+
+use rand::rngs::StdRng;
+use rand::{RngCore, SeedableRng};
+use secbed_runtime::bench::thread_cpu_time;
+use secbed_runtime::load::{Load, Pacer, seconds};
+use secbed_runtime::{Action, Daemon, unix_time};
+use serde::Deserialize;
+
+use crate::agent::Agent;
+use crate::api::{Client, Request, Sending};
+use crate::clock::system_time;
+use crate::keys::{KeyOptions, Keys, Scheme};
+use crate::node::Node;
+use crate::options::MAX_BUNDLE;
+use crate::storage::Vault;
+use crate::tools::ping::Ping;
+
+#[derive(Deserialize)]
+struct Sends {
+    to: Vec<String>,
+    service: String,
+    #[serde(flatten)]
+    load: Load,
+    size: f64,
+    lifetime: f64,
+}
+
+#[derive(Deserialize)]
+struct Collects {
+    service: String,
+    bundles: u64,
+    #[serde(rename = "for")]
+    duration: f64,
+}
+
+#[derive(Deserialize)]
+struct Pings {
+    to: String,
+    #[serde(flatten)]
+    load: Load,
+    size: f64,
+    timeout: f64,
+}
+
+#[derive(Deserialize)]
+struct Plans {
+    contacts: Vec<String>,
+    second: f64,
+}
+
+#[derive(Deserialize)]
+struct Timings {
+    scheme: Scheme,
+    bucket_bits: i64,
+    times: u32,
+}
+
+pub fn register(daemon: Daemon, node: &Node) -> Daemon {
+    let [a, b, c, d, e] = std::array::from_fn(|_| node.clone());
+    daemon
+        .action("send", move |action| send(a.clone(), action))
+        .action("collect", move |action| collect(b.clone(), action))
+        .action("ping", move |action| ping(c.clone(), action))
+        .action("follow", move |action| follow(d.clone(), action))
+        .action("time-keys", move |action| time_keys(e.clone(), action))
+}
+
+fn state(node: &Node) -> &Path {
+    &node.options.folder.dir
+}
+
+/// A bundle is dated when it fell due, so a node that falls behind shows it in the delay.
+async fn send(
+    node: Node,
+    Action {
+        with,
+        seed,
+        samples,
+    }: Action<Sends>,
+) -> anyhow::Result<()> {
+    anyhow::ensure!(
+        with.size <= MAX_BUNDLE as f64,
+        "a bundle has at most {MAX_BUNDLE} bytes"
+    );
+    let mut client = Client::connect(state(&node)).await?;
+    let mut payload = vec![0; with.size as usize];
+    StdRng::seed_from_u64(seed).fill_bytes(&mut payload);
+    let (start, mut pacer) = (system_time(), Pacer::new(with.load, samples.clone())?);
+    let mut destinations = with.to.iter().cycle();
+    while let (Some(number), Some(to)) = (pacer.next().await, destinations.next()) {
+        let sending = Sending {
+            from: with.service.clone(),
+            to: format!("dtn://{to}/{}", with.service),
+            lifetime: seconds(with.lifetime)?,
+            plain: false,
+            due: Some(start + (number as f64 * 1e3 / with.load.rate).round() as u64),
+        };
+        client.call(&Request::Send(sending), &payload).await?;
+        samples.record("sent", with.size);
+    }
+    Ok(())
+}
+
+async fn collect(node: Node, Action { with, samples, .. }: Action<Collects>) -> anyhow::Result<()> {
+    let deadline = tokio::time::Instant::now() + seconds(with.duration)?;
+    let mut client = Client::connect(state(&node)).await?;
+    let mut missing = with.bundles;
+    while missing > 0 {
+        let Ok(message) = tokio::time::timeout_at(deadline, client.receive(&with.service)).await
+        else {
+            break;
+        };
+        samples.record("delay", unix_time() - message?.0.created);
+        client.collect().await?;
+        samples.record_flag("delivered", true);
+        missing -= 1;
+    }
+    (0..missing).for_each(|_| samples.record_flag("delivered", false));
+    Ok(())
+}
+
+async fn ping(node: Node, Action { with, samples, .. }: Action<Pings>) -> anyhow::Result<()> {
+    let ping = Ping {
+        to: with.to,
+        size: with.size as usize,
+        timeout: seconds(with.timeout)?,
+        plain: false,
+    };
+    let on_reply = |_, time: std::time::Duration| {
+        samples.record("rtt", time.as_secs_f64());
+        samples.record_flag("lost", false);
+    };
+    let lost = ping
+        .run(
+            state(&node),
+            Pacer::new(with.load, samples.clone())?,
+            on_reply,
+        )
+        .await?;
+    (0..lost).for_each(|_| samples.record_flag("lost", true));
+    Ok(())
+}
+
+async fn follow(node: Node, Action { with, .. }: Action<Plans>) -> anyhow::Result<()> {
+    node.ask(move |agent| agent.follow(&with.contacts.join("\n"), with.second * 1e3))
+        .await
+}
+
+/// The CPU time to make and store a node's keys, and to load them again, in a folder of their own.
+async fn time_keys(
+    node: Node,
+    Action { with, samples, .. }: Action<Timings>,
+) -> anyhow::Result<()> {
+    let name = node.ask(|agent| agent.node().clone()).await;
+    let options = KeyOptions::of(with.scheme, with.bucket_bits);
+    let measure = move || {
+        for _ in 0..with.times {
+            let folder = tempfile::tempdir_in(state(&node))?;
+            let start = thread_cpu_time();
+            Agent::create(folder.path(), &name, &options)?;
+            let made = thread_cpu_time();
+            Keys::load(&Vault::open(folder.path())?, node.options.pairing)?;
+            samples.record("generate", (made - start).as_secs_f64());
+            samples.record("load", (thread_cpu_time() - made).as_secs_f64());
+        }
+        Ok(())
+    };
+    tokio::task::spawn_blocking(measure).await?
+}

@@ -1,0 +1,88 @@
+//! Which neighbour a bundle is handed to: by contact plan first, and then by static routes.
+
+use std::collections::HashMap;
+
+use crate::NodeId;
+use crate::plan::Plan;
+
+/// A static route.
+#[derive(Clone, Debug)]
+pub struct Route {
+    /// The destination's node, or `None` for all that have no route of their own.
+    pub to: Option<NodeId>,
+    /// The neighbour.
+    pub via: NodeId,
+    /// Of a destination's routes only the cheapest are used, whichever is in contact first.
+    pub cost: u32,
+}
+
+/// A node's routes. Call [`Routes::update`] whenever time has passed.
+pub struct Routes {
+    node: NodeId,
+    fixed: HashMap<Option<NodeId>, Vec<NodeId>>,
+    plan: Plan,
+    planned: HashMap<NodeId, Option<NodeId>>,
+    planned_during: std::ops::Range<u64>,
+}
+
+impl Routes {
+    /// Static routes, and no plan yet.
+    pub fn new(node: NodeId, routes: &[Route]) -> Self {
+        let mut cheapest = HashMap::new();
+        for route in routes {
+            let cost = cheapest.entry(&route.to).or_insert(route.cost);
+            *cost = route.cost.min(*cost);
+        }
+        let mut fixed = HashMap::<_, Vec<_>>::new();
+        for route in routes
+            .iter()
+            .filter(|route| route.cost == cheapest[&route.to])
+        {
+            fixed
+                .entry(route.to.clone())
+                .or_default()
+                .push(route.via.clone());
+        }
+        Self {
+            node,
+            fixed,
+            plan: Plan::default(),
+            planned: HashMap::new(),
+            planned_during: 0..0,
+        }
+    }
+
+    /// Replaces the contact plan.
+    pub fn set_plan(&mut self, plan: Plan) {
+        self.plan = plan;
+        self.planned_during = 0..0;
+    }
+
+    /// Follows the plan to `now`, and says whether any route may have changed.
+    pub fn update(&mut self, now: u64) -> bool {
+        let stale = !self.planned_during.contains(&now);
+        if stale {
+            self.planned = self.plan.first_hops(&self.node, now);
+            self.planned_during = now..self.plan.next_change(now).unwrap_or(u64::MAX);
+        }
+        stale
+    }
+
+    /// Whether it is worth calling `neighbour` now.
+    pub fn expects(&self, neighbour: &NodeId, now: u64) -> bool {
+        !self.plan.parts(&self.node, neighbour, now)
+    }
+
+    /// Whether a bundle for `destination` should go to `neighbour` now.
+    pub fn leads(&self, neighbour: &NodeId, destination: &NodeId) -> bool {
+        if neighbour == destination {
+            return true;
+        }
+        if let Some(planned) = self.planned.get(destination) {
+            return planned.as_ref() == Some(neighbour);
+        }
+        (self.fixed.get(&Some(destination.clone())))
+            .or_else(|| self.fixed.get(&None))
+            .is_some_and(|neighbours| neighbours.contains(neighbour))
+    }
+}

@@ -1,0 +1,55 @@
+secbed: 1
+title: A stream from the far side of the moon
+description: >-
+  A lander sends 5 kB every 10 s through an orbiter, which sees mission control and a gateway in turn.
+  Routing follows the contact plan. The keys have the paper's n = 124 s and N = 3.
+params: {speed: 20, length: 10min, bundles: 60, bucket_bits: 0}
+short: {speed: 30, length: 1min, bundles: 6}
+time_scale: $speed
+nodes:
+  lander: &relay {role: dtn, with: {scheme: none}}
+  orbiter: *relay
+  gateway: *relay
+  control: *relay
+  user: {role: dtn, with: {interval: 124s, window: 3, bucket_bits: $bucket_bits}}
+links:
+  - {between: [lander, orbiter], rate: 128kbit, delay: 10ms, contacts: {at: 80s, for: 30s, every: 120s}}
+  - {between: [orbiter, control], rate: 1mbit, delay: 1.3s, contacts: {at: 135s, for: 30s, every: 240s}}
+  - {between: [orbiter, gateway], rate: 1mbit, delay: 1.3s, contacts: {at: 255s, for: 30s, every: 240s}}
+  - {line: [gateway, control, user], rate: 10mbit, delay: 20ms}
+timeline:
+  - at: 0s
+    node: [lander, orbiter, gateway, control]
+    do: follow
+    with:
+      contacts:
+        - a contact +80 +110 lander orbiter
+        - a contact +200 +230 lander orbiter
+        - a contact +320 +350 lander orbiter
+        - a contact +440 +470 lander orbiter
+        - a contact +560 +590 lander orbiter
+        - a contact +680 +710 lander orbiter
+        - a contact +800 +830 lander orbiter
+        - a contact +135 +165 orbiter control
+        - a contact +255 +285 orbiter gateway
+        - a contact +375 +405 orbiter control
+        - a contact +495 +525 orbiter gateway
+        - a contact +615 +645 orbiter control
+        - a contact +735 +765 orbiter gateway
+        - a contact +855 +885 orbiter control
+        - a contact +0 +900 gateway control
+        - a contact +0 +900 control user
+  - {at: 0s, node: lander, do: send, with: {to: user, rate: 6/min, for: $length, size: 5kB}, as: stream}
+  - {at: 0s, node: user, do: collect, with: {bundles: $bundles, for: 15min}, as: inbox}
+  - {at: 80s, say: The orbiter rises over the lander}
+  - {at: 135s, say: The orbiter sees mission control}
+expect:
+  - stream.sent == $bundles
+  - inbox.delivery_ratio == 100%
+  - user.late == 0
+  - user.punctures > 0
+tables:
+  - title: Delivery and its cost
+    measures: [inbox.delivery_ratio, inbox.delay_mean, inbox.delay_max, user.late, user.punctures, user.key_size, user.decrypt_time]
+notes:
+  - say: The paper gives no contact times. These keep the longest delay near its 153 s. Multiply delays by `speed`.

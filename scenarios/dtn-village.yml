@@ -1,0 +1,34 @@
+secbed: 1
+title: Mail by helicopter to a mountain village
+description: >-
+  A helicopter flies daily from Ritsem, which has the Internet, to Staloluokta, where two outdoor nodes serve 13 users.
+  Each gets nine bundles of 51 kB a day. Routing is epidemic. The keys have the paper's n = 1 day and N = 3.
+params: {speed: 4320, length: 3d, bundles: 27, bucket_bits: 0}
+short: {speed: 14400, length: 160min, bundles: 1}
+time_scale: $speed
+nodes:
+  ritsem: &relay {role: dtn, with: {scheme: none, epidemic: true}}
+  helicopter: *relay
+  helipad: *relay
+  village: *relay
+  user: {role: dtn, count: 13, with: {interval: 1d, window: 3, bucket_bits: $bucket_bits, epidemic: true}}
+links:
+  - {between: [ritsem, helicopter], rate: 20kbit, contacts: {at: 0h, for: 4h, every: 1d}}
+  - {between: [helicopter, helipad], rate: 20kbit, contacts: {at: 16h, for: 4h, every: 1d}}
+  - {between: [helipad, village]}
+  - {star: user, hub: village}
+timeline:
+  - {at: 0s, node: ritsem, do: send, with: {to: user, rate: 117/d, for: $length, size: 51kB}, as: mail}
+  - {at: 0s, node: user, do: collect, with: {bundles: $bundles, for: 6d}, as: inbox}
+  - {at: 16h, say: The helicopter lands in Staloluokta}
+expect:
+  - inbox.delivery_ratio == 100%
+  - user.late == 0
+  - user.punctures > 0
+tables:
+  - title: Delivery and its cost
+    measures: [inbox.delivery_ratio, inbox.delay_mean, inbox.delay_max, user.late, user.punctures, user.key_size, user.decrypt_time]
+notes:
+  - say: >-
+      Each stop of the helicopter carries 36 MB. It is stretched to four slow hours, so that it outlasts TCP's
+      handshake when time is compressed. Multiply delays by `speed`.
