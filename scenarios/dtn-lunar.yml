@@ -18,27 +18,7 @@ links:
   - {between: [orbiter, gateway], rate: 1mbit, delay: 1.3s, contacts: {at: 255s, for: 30s, every: 240s}}
   - {line: [gateway, control, user], rate: 10mbit, delay: 20ms}
 timeline:
-  - at: 0s
-    node: [lander, orbiter, gateway, control]
-    do: follow
-    with:
-      contacts:
-        - a contact +80 +110 lander orbiter
-        - a contact +200 +230 lander orbiter
-        - a contact +320 +350 lander orbiter
-        - a contact +440 +470 lander orbiter
-        - a contact +560 +590 lander orbiter
-        - a contact +680 +710 lander orbiter
-        - a contact +800 +830 lander orbiter
-        - a contact +135 +165 orbiter control
-        - a contact +255 +285 orbiter gateway
-        - a contact +375 +405 orbiter control
-        - a contact +495 +525 orbiter gateway
-        - a contact +615 +645 orbiter control
-        - a contact +735 +765 orbiter gateway
-        - a contact +855 +885 orbiter control
-        - a contact +0 +900 gateway control
-        - a contact +0 +900 control user
+  - {at: 0s, node: [lander, orbiter, gateway, control], do: follow}
   - {at: 0s, node: lander, do: send, with: {to: user, rate: 6/min, for: $length, size: 5kB}, as: stream}
   - {at: 0s, node: user, do: collect, with: {bundles: $bundles, for: 15min}, as: inbox}
   - {at: 80s, say: The orbiter rises over the lander}

@@ -61,10 +61,8 @@ actions:
       rtt_mean: {unit: s, mean: rtt}
       loss: {unit: ratio, mean: lost}
   follow:
-    summary: Route by a contact plan that starts now
-    options:
-      contacts: {type: texts, help: "Lines such as `a contact +90 +120 lander orbiter`"}
-      second: {type: duration, default: 1s, help: The unit of the plan's times}
+    summary: Route by the links' planned contacts. Do it at 0s
+    command: [secbed-dtn, plan, "--dir={state}/node", "{contacts}"]
   time-keys:
     summary: Measure the CPU time to make a node's keys, and to load them at start-up
     options:

@@ -46,12 +46,6 @@ struct Pings {
 }
 
 #[derive(Deserialize)]
-struct Plans {
-    contacts: Vec<String>,
-    second: f64,
-}
-
-#[derive(Deserialize)]
 struct Timings {
     scheme: Scheme,
     bucket_bits: i64,
@@ -59,13 +53,12 @@ struct Timings {
 }
 
 pub fn register(daemon: Daemon, node: &Node) -> Daemon {
-    let [a, b, c, d, e] = std::array::from_fn(|_| node.clone());
+    let [a, b, c, d] = std::array::from_fn(|_| node.clone());
     daemon
         .action("send", move |action| send(a.clone(), action))
         .action("collect", move |action| collect(b.clone(), action))
         .action("ping", move |action| ping(c.clone(), action))
-        .action("follow", move |action| follow(d.clone(), action))
-        .action("time-keys", move |action| time_keys(e.clone(), action))
+        .action("time-keys", move |action| time_keys(d.clone(), action))
 }
 
 fn state(node: &Node) -> &Path {
@@ -142,11 +135,6 @@ async fn ping(node: Node, Action { with, samples, .. }: Action<Pings>) -> anyhow
         .await?;
     (0..lost).for_each(|_| samples.record_flag("lost", true));
     Ok(())
-}
-
-async fn follow(node: Node, Action { with, .. }: Action<Plans>) -> anyhow::Result<()> {
-    node.ask(move |agent| agent.follow(&with.contacts.join("\n"), with.second * 1e3))
-        .await
 }
 
 /// The CPU time to make and store a node's keys, and to load them again, in a folder of their own.

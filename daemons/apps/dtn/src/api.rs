@@ -38,6 +38,8 @@ pub enum Request {
     PublicKey,
     /// With a public key file as payload.
     Trust,
+    /// With a contact plan as payload.
+    Plan,
     PunctureSender(String),
     ConfirmClock,
 }
@@ -215,6 +217,12 @@ impl Connection {
                 node.ask(move |agent| agent.puncture_sender(&sender))
                     .await
                     .map(|()| Reply::Done)?
+            }
+            Request::Plan => {
+                node.ask(move |agent| agent.follow(&payload))
+                    .await
+                    .context("cannot use the contact plan")?;
+                Reply::Done
             }
             Request::ConfirmClock => {
                 node.ask(Agent::confirm_clock).await;

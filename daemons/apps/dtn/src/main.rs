@@ -83,6 +83,12 @@ enum Command {
         folder: Folder,
         file: PathBuf,
     },
+    /// Route by a contact plan in ION's syntax, whose +0 is now, until the node stops
+    Plan {
+        #[command(flatten)]
+        folder: Folder,
+        file: PathBuf,
+    },
     /// Make the key forget, for good, how to decrypt anything from a node
     PunctureSender {
         #[command(flatten)]
@@ -133,6 +139,14 @@ async fn dispatch(command: Command) -> anyhow::Result<()> {
         }
         Command::PunctureSender { folder, node } => {
             ask(&folder.dir, Request::PunctureSender(node), &[]).await
+        }
+        Command::Plan { folder, file } => {
+            ask(
+                &folder.dir,
+                Request::Plan,
+                &text::read_at_most(&file, agent::MAX_PLAN_LEN)?,
+            )
+            .await
         }
         Command::ConfirmClock(folder) => ask(&folder.dir, Request::ConfirmClock, &[]).await,
         Command::Size(args) => sizing::size(&args),

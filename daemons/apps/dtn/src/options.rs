@@ -54,7 +54,7 @@ pub struct Options {
     /// Send the status reports that bundles ask for
     #[arg(long)]
     pub reports: bool,
-    /// The room for held bundles and uncollected messages
+    /// The room for held bundles, and again for uncollected messages
     #[arg(long, value_name = "SIZE", value_parser = text::size, default_value = "1GiB")]
     pub store_limit: u64,
     /// The largest bundle to take

@@ -159,9 +159,7 @@ impl Bundle {
             (0, Some(age)) => now.saturating_sub(milliseconds(age)),
             (created, _) => created,
         };
-        if created > now.saturating_add(MAX_LIFETIME) {
-            return Err(Refusal::Early);
-        }
+
         if (self.parsed.hop_count.as_ref()).is_some_and(|hops| hops.count > hops.limit) {
             return Err(Refusal::HopLimit);
         }

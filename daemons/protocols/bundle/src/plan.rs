@@ -28,14 +28,14 @@ struct Contact {
 
 impl Plan {
     /// Reads the lines `a contact START END FROM TO [RATE]` and `@ TIME`, and passes over ION's
-    /// other commands. `+N` means N times `second` milliseconds after `start` or the last `@`.
-    pub fn parse(text: &str, mut start: u64, second: f64) -> Result<Self, Invalid> {
+    /// other commands. `+N` means N seconds after `start` or the last `@`.
+    pub fn parse(text: &str, mut start: u64) -> Result<Self, Invalid> {
         let mut plan = Self::default();
         let mut count = 0;
         for (index, line) in text.trim_start_matches('\u{feff}').lines().enumerate() {
             let invalid = |problem: String| Invalid(index + 1, problem);
             let time = |word: &str| {
-                parse_time(word, start, second).ok_or_else(|| {
+                parse_time(word, start).ok_or_else(|| {
                     invalid(format!("{word:?} is not +SECONDS or YYYY/MM/DD-HH:MM:SS"))
                 })
             };
@@ -116,13 +116,13 @@ impl Plan {
     }
 }
 
-fn parse_time(word: &str, start: u64, second: f64) -> Option<u64> {
+fn parse_time(word: &str, start: u64) -> Option<u64> {
     if let Some(seconds) = word.strip_prefix('+') {
         let seconds = seconds
             .parse::<f64>()
             .ok()
             .filter(|s| (0.0..1e12).contains(s))?;
-        return start.checked_add((second * seconds) as u64);
+        return start.checked_add((1e3 * seconds) as u64);
     }
     let fields: Option<Vec<u16>> = word
         .split(['/', '-', ':'])

@@ -235,6 +235,7 @@ impl Agent {
             Control::Key(file) if self.options.learn_keys => {
                 let card = Card::parse(&file).map_err(|_| Refusal::Malformed)?;
                 match self.ring.get(&card.node).map(|known| known.fingerprint) {
+                    None if !self.ring.may_learn() => return Err(Refusal::Full),
                     None => self.trust(card).map_err(|_| Refusal::Full)?,
                     Some(known) if known == card.fingerprint => {}
                     Some(_) => {

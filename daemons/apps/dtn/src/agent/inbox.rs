@@ -126,27 +126,19 @@ impl Agent {
     /// Wipes the message.
     pub fn collect(&mut self, id: &Digest) -> Result<(), Refusal> {
         if let Some(expiry) = self.inbox.delivered.get(id) {
-            self.commit(vec![record(id, *expiry, None)])?;
+            self.write(&[record(id, *expiry, None)])?;
             self.inbox.stop_waiting(id);
             count("collected");
         }
         Ok(())
     }
 
-    /// `freed` is the size of the fragments that the bundle was joined from.
-    pub(super) fn deliver(
-        &mut self,
-        bundle: &Bundle,
-        expiry: u64,
-        freed: u64,
-    ) -> Result<(), Refusal> {
+    pub(super) fn deliver(&mut self, bundle: &Bundle, expiry: u64) -> Result<(), Refusal> {
         let (id, header) = (bundle.id(), bundle.header());
         let sealed = Sealed::of(bundle)?;
         let protected = sealed.is_some();
-        if !protected && self.keys.decrypts() && !self.options.accept_plain {
-            return Err(Refusal::Unprotected);
-        }
-        self.check_room(bundle.payload().len() as u64, freed)?;
+
+        self.check_room(bundle.payload().len() as u64, true)?;
         // Made before the puncture, after which nothing but the commit may fail.
         Bundle::new(header, &[])?;
         let payload = match sealed {
@@ -187,7 +179,7 @@ impl Agent {
                 .map(|m| (m.id, m.bundle.header().clone()))
                 .collect();
             if self
-                .commit(batch.iter().map(|id| (name(id), None)).collect())
+                .write(&batch.iter().map(|id| (name(id), None)).collect::<Vec<_>>())
                 .is_err()
             {
                 return;
@@ -235,10 +227,8 @@ impl Agent {
             ..Header::default()
         };
         let reply = self.protect(&header, payload, !protected)?;
-        anyhow::ensure!(
-            reply.security_block().is_some() == protected,
-            "it would be in the clear"
-        );
+        let is_safe = reply.security_block().is_some() == protected;
+        anyhow::ensure!(is_safe, "it would be in the clear");
         self.admit(&reply)?;
         count("created");
         Ok(())

@@ -103,6 +103,12 @@ impl Agent {
             .then(|| self.ring.get(&node).with_context(unknown))
             .transpose()?;
         let Some(card) = card.filter(|card| card.encrypts()) else {
+            // A key that came by contact must not be able to turn encryption off.
+            let is_baseline = !self.keys.decrypts() && !self.options.learn_keys;
+            ensure!(
+                plain || is_baseline,
+                "{node} has no key to encrypt for: say --plain to send in the clear"
+            );
             return Ok(Bundle::new(header, payload)?);
         };
         let start = thread_cpu_time();
@@ -121,12 +127,19 @@ impl Agent {
         let now = self.clock.now();
         let destination = node_of(&bundle.header().destination).ok_or(Refusal::NoDestination)?;
         let expiry = bundle.expiry(now)?;
+        if bundle.header().created > now.saturating_add(self.options.max_jump.as_millis() as u64) {
+            return Err(Refusal::Early);
+        }
         let is_mine = destination == self.keys.node;
+        let takes_plain = self.options.accept_plain || !self.keys.decrypts();
+        if is_mine && bundle.security_block().is_none() && !takes_plain {
+            return Err(Refusal::Unprotected);
+        }
         if is_mine && self.inbox.has(&bundle.id()) {
             return Err(Refusal::Replayed);
         }
         if is_mine && bundle.fragment().is_none() {
-            return self.deliver(bundle, expiry, 0).map(|()| true);
+            return self.deliver(bundle, expiry).map(|()| true);
         }
         let copy = bundle.copy_id();
         if self.store.find(&copy).is_some() || self.passed.contains_key(&copy) {
@@ -135,7 +148,7 @@ impl Agent {
         if is_mine && self.reassemble(bundle, expiry)? {
             return Ok(true);
         }
-        self.check_room(bundle.bytes().len() as u64, 0)?;
+        self.check_room(bundle.bytes().len() as u64, false)?;
         self.hold(bundle, expiry).map(|()| true)
     }
 
@@ -166,12 +179,12 @@ impl Agent {
         if !fragment::cover(spans.collect(), total) {
             return Ok(false);
         }
-        let freed = held().map(|held| held.size).sum();
+
         let fragments = others.iter().filter_map(|number| self.store.load(*number));
         let whole = fragment::join(fragments.chain([last.clone()]).collect());
-        let outcome = whole.and_then(|whole| self.deliver(&whole, expiry, freed));
-        // After a temporary refusal the neighbour offers the last fragment again.
-        if !outcome.is_err_and(Refusal::is_temporary) {
+        let outcome = whole.and_then(|whole| self.deliver(&whole, expiry));
+        // After a temporary refusal the last fragment comes again, and after a forged one the real may.
+        if !outcome.is_err_and(|refusal| refusal.is_temporary() || refusal == Refusal::Altered) {
             others
                 .into_iter()
                 .for_each(|number| drop(self.store.remove(number)));

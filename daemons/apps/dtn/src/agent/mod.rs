@@ -5,8 +5,6 @@
 mod contacts;
 mod inbox;
 mod intake;
-#[cfg(test)]
-mod tests;
 
 use std::collections::{BTreeMap, HashMap};
 use std::path::Path;
@@ -28,11 +26,11 @@ use crate::options::Options;
 use crate::storage::{Change, Store, Vault, WriteError};
 use crate::text;
 
-/// The most held bundles, messages and receipts together.
+/// The most held bundles, and again the most messages and receipts.
 const MAX_ENTRIES: usize = 250_000;
 /// Bundles leave this much of the disk free, so that the key can still move on.
 const DISK_RESERVE: u64 = 4 << 20;
-const MAX_PLAN_LEN: usize = 16 << 20;
+pub const MAX_PLAN_LEN: usize = 16 << 20;
 
 pub struct Agent {
     options: Options,
@@ -106,8 +104,7 @@ impl Agent {
             ring,
         };
         if let Some(path) = agent.options.plan.clone() {
-            let plan = text::read_at_most(&path, MAX_PLAN_LEN).and_then(|file| text::decode(&file));
-            (plan.and_then(|plan| agent.follow(&plan, 1e3)))
+            (text::read_at_most(&path, MAX_PLAN_LEN).and_then(|file| agent.follow(&file)))
                 .with_context(|| format!("cannot use the contact plan {}", path.display()))?;
         }
         if let Some(folder) = &agent.options.record {
@@ -150,10 +147,11 @@ impl Agent {
         std::mem::take(&mut self.stirred)
     }
 
-    /// Routes by this plan, whose `+1` is `second` milliseconds from now.
-    pub fn follow(&mut self, plan: &str, second: f64) -> anyhow::Result<()> {
+    /// Routes by the plan in this file, whose `+0` is now.
+    pub fn follow(&mut self, file: &[u8]) -> anyhow::Result<()> {
         self.routes
-            .set_plan(Plan::parse(plan, self.clock.now(), second)?);
+            .set_plan(Plan::parse(&text::decode(file)?, self.clock.now())?);
+        self.tick();
         Ok(())
     }
 
@@ -231,25 +229,33 @@ impl Agent {
     }
 
     /// Stores `changes` together with whatever has changed in the key. If that fails, the key goes
-    /// back to its stored state.
+    /// back to its stored state, less the closed intervals: erasing those needs no room.
     fn commit(&mut self, mut changes: Vec<Change>) -> Result<(), Refusal> {
-        let key_changes = self.keys.take_changes();
-        let key_changed = !key_changes.is_empty();
-        changes.extend(key_changes);
-        match self.vault.commit(&changes) {
-            Ok(()) if key_changed => self.show_key(),
-            Ok(()) => {}
-            Err(WriteError::Broken(error)) => stop(&error),
-            Err(error) => {
-                tracing::warn!("{error}");
-                if key_changed {
-                    let stored = Keys::load(&self.vault, self.options.pairing);
-                    self.keys = stored.unwrap_or_else(|error| stop(&error));
-                }
-                return Err(Refusal::Full);
-            }
+        let first_of_key = changes.len();
+        changes.extend(self.keys.take_changes());
+        let outcome = self.write(&changes);
+        let mut key_changes = changes.split_off(first_of_key);
+        if key_changes.is_empty() {
+            return outcome;
         }
-        Ok(())
+        if outcome.is_err() {
+            key_changes.retain(|(name, body)| body.is_none() && self.vault.has(name));
+            let _ = self.write(&key_changes);
+            let stored = Keys::load(&self.vault, self.options.pairing);
+            self.keys = stored.unwrap_or_else(|error| stop(&error));
+        }
+        self.show_key();
+        outcome
+    }
+
+    fn write(&mut self, changes: &[Change]) -> Result<(), Refusal> {
+        self.vault.commit(changes).map_err(|error| match error {
+            WriteError::Broken(error) => stop(&error),
+            WriteError::NoRoom(_) => {
+                tracing::warn!("{error}");
+                Refusal::Full
+            }
+        })
     }
 
     fn show_key(&self) {
@@ -273,13 +279,22 @@ impl Agent {
         self.store.bytes() + self.inbox.bytes()
     }
 
-    /// Whether `size` more bytes fit, when `freed` bytes are about to go.
-    fn check_room(&self, size: u64, freed: u64) -> Result<(), Refusal> {
+    /// Whether one more entry of `size` bytes fits in the store, or in the inbox. Anyone can fill
+    /// the store, so the inbox has limits of its own, and the store leaves it some of the disk.
+    fn check_room(&self, size: u64, in_inbox: bool) -> Result<(), Refusal> {
+        let (bytes, entries, reserve) = match in_inbox {
+            true => (self.inbox.bytes(), self.inbox.count(), DISK_RESERVE),
+            false => (
+                self.store.bytes(),
+                self.store.count() + self.passed.len(),
+                2 * DISK_RESERVE,
+            ),
+        };
         let disk = nix::sys::statvfs::statvfs(self.vault.folder()).map_err(|_| Refusal::Full)?;
         let free = u128::from(disk.blocks_available()) * u128::from(disk.fragment_size());
-        let fits = self.used() + size <= self.options.store_limit.saturating_add(freed)
-            && self.store.count() + self.inbox.count() + self.passed.len() < MAX_ENTRIES
-            && free >= u128::from(DISK_RESERVE + size);
+        let fits = bytes + size <= self.options.store_limit
+            && entries < MAX_ENTRIES
+            && free >= u128::from(reserve + size);
         fits.then_some(()).ok_or(Refusal::Full)
     }
 

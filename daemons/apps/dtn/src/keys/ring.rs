@@ -37,6 +37,11 @@ impl Keyring {
         self.0.values()
     }
 
+    /// Keys from neighbours leave room for the operator's.
+    pub fn may_learn(&self) -> bool {
+        self.0.len() < MAX_KEYS / 4 * 3
+    }
+
     pub fn insert(&mut self, card: Card) {
         self.0.insert(card.node.clone(), card);
     }

@@ -97,6 +97,10 @@ impl Vault {
             .map(|(name, size)| (name.as_str(), *size))
     }
 
+    pub fn has(&self, name: &str) -> bool {
+        self.sizes.contains_key(name)
+    }
+
     pub fn read(&self, name: &str) -> anyhow::Result<Zeroizing<Vec<u8>>> {
         let body = match self.sizes.contains_key(name) {
             true => record::read(&self.folder, name)?,

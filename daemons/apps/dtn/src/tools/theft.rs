@@ -138,13 +138,15 @@ fn take(listen: SocketAddr, loot: &Path) -> anyhow::Result<()> {
 }
 
 fn action_samples() -> anyhow::Result<Samples> {
-    Ok(match (
-        std::env::var_os("SECBED_SAMPLES"),
-        std::env::var("SECBED_ACTION"),
-    ) {
-        (Some(path), Ok(action)) => Samples::open(Path::new(&path))?.for_action(&action),
-        _ => Samples::default(),
-    })
+    Ok(
+        match (
+            std::env::var_os("SECBED_SAMPLES"),
+            std::env::var("SECBED_ACTION"),
+        ) {
+            (Some(path), Ok(action)) => Samples::open(Path::new(&path))?.for_action(&action),
+            _ => Samples::default(),
+        },
+    )
 }
 
 fn read(reading: &Reading) -> anyhow::Result<()> {
