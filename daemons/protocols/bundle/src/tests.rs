@@ -1,1 +1,180 @@
+use hardy_bpv7::block::{self, Type};
+use openssl::pkey::{Id, PKey};
+use proptest::prelude::{any, proptest};
+use secbed_test_support::{seeded, shared};
+use serde_json::Value;
 
+use crate::endpoint::{parse, parse_node};
+use crate::plan::Plan;
+use crate::security::{Scheme, Sealed, Wrapped, seal};
+use crate::tcpcl::{Message, Version};
+use crate::{Bundle, Header, Refusal, bpv6, bridge, fragment};
+
+fn vectors(kind: &str) -> Vec<(Vec<u8>, Value)> {
+    let Some(path) = shared("vectors/dtn/vectors.json") else {
+        return Vec::new();
+    };
+    let file: Value = serde_json::from_slice(&std::fs::read(path).unwrap()).unwrap();
+    let all = file["vectors"].as_array().unwrap().iter();
+    let bytes = |vector: &Value| hex::decode(vector["hex"].as_str().unwrap()).unwrap();
+    let found = all.filter(|vector| vector["kind"] == kind);
+    let found: Vec<_> = found.map(|vector| (bytes(vector), vector["expected"].clone())).collect();
+    assert!(!found.is_empty());
+    found
+}
+
+fn header() -> Header {
+    Header {
+        source: parse("dtn://alice/1").unwrap(),
+        destination: parse("ipn:2.7").unwrap(),
+        created: 1_000_123,
+        sequence: 5,
+        lifetime: 60_877,
+        ..Header::default()
+    }
+}
+
+#[test]
+fn ibr_dtns_bundles_read_and_write_the_same() {
+    for (bytes, expected) in vectors("bpv6_bundle") {
+        let bundle = bpv6::Bundle::parse(&bytes).unwrap();
+        let names = ["destination", "source", "report_to", "custodian"];
+        assert_eq!(bundle.endpoints, names.map(|name| expected[name].as_str().unwrap()));
+        let numbers = ["creation_time", "sequence", "lifetime_s"].map(|name| expected[name].as_u64().unwrap());
+        assert_eq!([bundle.created, bundle.sequence, bundle.lifetime], numbers);
+        assert_eq!(bpv6::Bundle::parse(&bundle.encode()).unwrap(), bundle);
+        let is_refused = bundle.flags & 2 != 0 || bundle.blocks.iter().any(|block| block.flags & 4 != 0);
+        let payload = bridge::from_v6(&bytes).map(|new| new.payload().to_vec()).ok();
+        assert_eq!(payload, bundle.blocks.last().filter(|_| !is_refused).map(|block| block.data.clone()));
+    }
+}
+
+#[test]
+fn ibr_dtns_sessions_decode_to_their_messages() {
+    for (bytes, expected) in vectors("tcpclv3_stream") {
+        let mut rest = bytes.strip_prefix(&Version::V3.preamble()).unwrap();
+        for (index, expected) in expected["messages"].as_array().unwrap().iter().enumerate() {
+            let (message, length) = Version::V3.decode(rest, index == 0, 1 << 20).unwrap().unwrap();
+            assert_eq!(Version::V3.decode(&rest[..length - 1], index == 0, 1 << 20), Ok(None));
+            let kind = match &message {
+                Message::Hello(_) => "contact_header",
+                Message::Segment(..) => "data_segment",
+                Message::Ack(..) => "ack_segment",
+                Message::Shutdown { .. } => "shutdown",
+                _ => "keepalive",
+            };
+            assert_eq!(expected["type"], kind);
+            if !matches!(message, Message::Hello(_) | Message::Shutdown { .. }) {
+                assert_eq!(Version::V3.encode(&message), rest[..length]);
+            }
+            rest = &rest[length..];
+        }
+        assert!(rest.is_empty());
+    }
+}
+
+#[test]
+fn foreign_bpv7_bundles_parse_and_their_contexts_are_not_taken_for_ours() {
+    for (bytes, expected) in vectors("bpv7_bundle") {
+        let bundle = Bundle::parse(bytes).unwrap();
+        assert_eq!(expected["destination"], bundle.header().destination.to_string());
+        assert!(!matches!(Sealed::of(&bundle), Ok(Some(_))));
+    }
+    for (bytes, expected) in vectors("bpv7_edge_case") {
+        assert_eq!(expected["parses"], Bundle::parse(bytes).is_ok());
+    }
+}
+
+#[test]
+fn an_unknown_blocks_flags_are_obeyed() {
+    let relayed = |flags: u64| {
+        let header = header();
+        let block = header.builder().add_extension_block(Type::Unrecognised(200)).unwrap();
+        let builder = block.with_flags(block::Flags::from(flags)).build(b"opaque"[..].into());
+        let bundle = header.build(builder.with_payload(b"x"[..].into()))?;
+        let bundle = bundle.forwarded(&parse_node("relay").unwrap(), 1)?;
+        Ok(bundle.bytes().windows(6).any(|window| window == b"opaque"))
+    };
+    assert_eq!([0, 0x10, 0x04].map(relayed), [Ok(true), Ok(false), Err(Refusal::Unsupported)]);
+}
+
+#[test]
+fn a_bundle_with_no_clock_needs_an_age() {
+    let bundle = Bundle::new(&Header { created: 0, ..header() }, b"x").unwrap();
+    assert_eq!(bundle.expiry(5), Err(Refusal::NoAge));
+}
+
+#[test]
+fn no_change_to_a_sealed_bundle_opens_as_something_else() {
+    let signer = PKey::generate_ed25519().unwrap();
+    let public = PKey::public_key_from_raw_bytes(&signer.raw_public_key().unwrap(), Id::ED25519).unwrap();
+    let wrapped = Wrapped {
+        scheme: Scheme::Puncturable(7),
+        key: vec![9; 40],
+    };
+    let bundle = seal(&header(), b"secret", &[1; 32], wrapped.clone(), &signer).unwrap();
+    let open = |bundle: &Bundle| {
+        let authentic = Sealed::of(bundle).ok()??.verify(&public).ok()?;
+        authentic.open(&[1; 32]).ok().map(|text| (text.to_vec(), authentic.wrapped().clone()))
+    };
+    let tunnelled = bridge::from_v6(&bridge::to_v6(&bundle, &parse_node("alice").unwrap())).unwrap();
+    assert_eq!(open(&tunnelled), Some((b"secret".to_vec(), wrapped)));
+    for at in 0..bundle.bytes().len() {
+        let mut bytes = bundle.bytes().to_vec();
+        bytes[at] ^= 1;
+        if let Some(changed) = Bundle::parse(bytes).ok().filter(|changed| open(changed).is_some()) {
+            assert_eq!(changed.copy_id(), bundle.copy_id(), "byte {at}");
+        }
+    }
+    let longer = Header { lifetime: 1 << 40, ..header() };
+    let primary = Bundle::new(&longer, b"").unwrap();
+    let blocks = [primary.raw_block(0), bundle.raw_block(2), bundle.raw_block(1)];
+    assert_eq!(open(&Bundle::assemble(blocks.into_iter()).unwrap()), None);
+}
+
+#[test]
+fn a_plan_waits_for_the_earliest_arrival() {
+    let text = "\u{feff}# two ways\r\na contact +0 +50 1 2 9\r\na contact +900 +950 2 4 9\r\n\
+                @ +100\r\na contact +0 +50 1 3 9\r\na contact +60 +70 3 4 9";
+    let plan = Plan::parse(text, 0).unwrap();
+    let [one, three, four] = ["1", "3", "4"].map(|name| parse_node(name).unwrap());
+    assert_eq!(plan.first_hops(&one, 0)[&four], None);
+    assert_eq!(plan.first_hops(&one, 100_000)[&four], Some(three));
+    assert!(Plan::parse("\na contact 5 +9 1 2", 0).unwrap_err().to_string().starts_with("line 2"));
+    for name in ["cgr-test", "bench-cgr", "absolute-time", "prob-cgr"] {
+        if let Some(path) = shared(&format!("inputs/ion/{name}.ionrc")) {
+            Plan::parse(&std::fs::read_to_string(path).unwrap(), 0).unwrap();
+        }
+    }
+}
+
+proptest! {
+    #![proptest_config(seeded(256))]
+
+    #[test]
+    fn overlapping_fragments_join_to_the_bundle(length in 1_usize..300, a in 20_usize..99, b in 20_usize..99) {
+        let payload: Vec<u8> = (0..length).map(|n| n as u8).collect();
+        let bundle = Bundle::new(&header(), &payload).unwrap();
+        let mut fragments = [a, b].map(|size| fragment::split(&bundle, size).unwrap()).concat();
+        fragments.remove(0);
+        assert_eq!(fragment::join(fragments).unwrap().bytes(), bundle.bytes());
+        let translated = bridge::from_v6(&bridge::to_v6(&bundle, &parse_node("alice").unwrap()));
+        assert_eq!(translated.unwrap().copy_id(), bundle.copy_id());
+    }
+
+    #[test]
+    fn damaged_input_is_never_read_past_its_end(at in 0_usize..80, noise in any::<[u8; 3]>()) {
+        let bundle = Bundle::new(&header(), &[0; 60]).unwrap();
+        for mut bytes in [bridge::to_v6(&bundle, &parse_node("a").unwrap()), bundle.bytes().to_vec()] {
+            bytes[at..at + 3].copy_from_slice(&noise);
+            for parsed in [bridge::from_v6(&bytes), Bundle::parse(bytes.clone())].into_iter().flatten() {
+                assert!(parsed.payload().len() < bytes.len());
+            }
+            for version in [Version::V3, Version::V4] {
+                if let Ok(Some((_, length))) = version.decode(&bytes[at..], false, 64) {
+                    assert!(length <= bytes.len() - at);
+                }
+            }
+        }
+    }
+}
