@@ -97,9 +97,9 @@ def bound(pair: Pair, quality: Quality, scale: Decimal, remarks: Remarks) -> Qua
     if quality.queue and rate == UNLIMITED:
         remarks.add("dropped the queue sizes of links with no rate", link(pair))
         return quality._replace(rate=rate, queue=None)
-    if quality.queue and quality.queue > network.LARGEST_QUEUE:
+    if quality.queue and quality.queue > shapes.LARGEST_QUEUE:
         remarks.add("cut queues down to 2 GiB", link(pair))
-        return quality._replace(rate=rate, queue=network.LARGEST_QUEUE)
+        return quality._replace(rate=rate, queue=shapes.LARGEST_QUEUE)
     return quality._replace(rate=rate)
 
 
