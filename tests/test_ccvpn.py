@@ -155,6 +155,15 @@ def test_a_gateway_that_is_not_allowed_gets_nothing_and_fails_closed(lab):
     assert far.metric("ccvpn_events_total") == 0
 
 
+def test_a_shared_key_works_only_towards_the_name_that_it_was_meant_for(lab):
+    far = lab.far(lab.producer())
+    lab.publish(10)
+    assert "path error" in lab.get(
+        lab.near(far, "shared-key", to="far/other"), "report", "--tries=1", "--timeout=9"
+    )
+    assert far.metric("ccvpn_drops_total", reason="unknown_tag") > 0
+
+
 def test_plain_and_broken_packets_from_outside_get_no_reply(lab):
     far = lab.far(lab.producer())
     content, outsider = lab.publish(10), udp(lab.stack, far.ports[0])

@@ -109,3 +109,16 @@ def test_malformed_packets_get_no_reply(net):
         net.consumer.send(interest[:length])
     assert net.from_forwarder(interest) == ccnx_return(interest, 1)
     assert net.forwarder.metric("forwarder_drops_total", reason="malformed") == len(interest)
+
+
+def test_a_flood_of_new_addresses_shuts_out_neither_old_nor_new_peers(net):
+    interest, target = ccnx_interest("/elsewhere"), ("127.0.0.1", net.forwarder.ports[0])
+    for number in range(5000):
+        with socket.socket(type=socket.SOCK_DGRAM) as stranger:
+            stranger.bind((f"127.1.{number // 250}.{1 + number % 250}", 0))
+            stranger.sendto(b"x", target)
+        if number % 100 == 0:
+            assert net.from_forwarder(interest) == ccnx_return(interest, 1)
+    net.consumer = udp(net.stack, target[1])
+    assert net.from_producer(ccnx_interest("/p/a"), content := ccnx_content("/p/a", b"x")) == content
+    assert net.forwarder.metric("face_faults_total", reason="too_many_faces") > 900

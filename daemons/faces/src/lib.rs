@@ -21,7 +21,7 @@ pub use table::{Face, Faces, Origin};
 /// Identifies a face. Numbers are never reused.
 pub type FaceId = u64;
 
-/// The most faces of one [`Faces`]. Further peers are refused.
+/// The most faces of one [`Faces`]. Further ones displace the quietest remote peers.
 pub const MAX_FACES: usize = 4096;
 /// The largest payload of a UDP datagram over IPv4.
 pub const MAX_DATAGRAM: usize = 65_507;

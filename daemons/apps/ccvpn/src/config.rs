@@ -9,7 +9,7 @@ use anyhow::{Context, anyhow, bail, ensure};
 use secbed_faces::{Endpoint, Protocol};
 use secbed_gateway::TunnelSettings;
 use secbed_tunnel::{
-    Credentials, KeyPair, MAX_REKEY_INTERVAL, Padding, Policy, PublicKey, Responder, puzzle,
+    Credentials, Key, KeyPair, MAX_REKEY_INTERVAL, Padding, Policy, PublicKey, Responder, puzzle,
 };
 use serde::Deserialize;
 
@@ -19,6 +19,8 @@ use crate::reader::format_of;
 const MAX_WORKERS: usize = 64;
 const MAX_GATEWAY_NAME: usize = 1024;
 const MAX_SHARED_KEYS: usize = 1024;
+/// An open gateway counts its customers' sealed Interests too. This is about a third of a core.
+const OPEN_FREE_RATE: u32 = 5000;
 const PUZZLES: puzzle::Settings = puzzle::Settings {
     free_rate: 100,
     bits: 14,
@@ -207,7 +209,7 @@ impl Common<'_> {
     ) -> anyhow::Result<(Endpoint, TunnelSettings)> {
         let credentials = match (section.mode, &section.public_key, &section.shared_key) {
             (Mode::SharedKey, None, Some(path)) => {
-                Credentials::Shared(read_secret(&self.folder.join(path))?)
+                Credentials::Shared(self.shared_key(path, &section.gateway)?)
             }
             (Mode::SharedKey, ..) => bail!("this mode takes `shared_key` and no `public_key`"),
             (mode, Some(key), None) => {
@@ -268,7 +270,11 @@ impl Common<'_> {
         );
         ensure!(!section.routes.is_empty(), "`routes` is empty");
         let puzzles = puzzle::Settings {
-            free_rate: section.puzzle_free_rate.unwrap_or(PUZZLES.free_rate),
+            free_rate: section.puzzle_free_rate.unwrap_or(if section.allow_anyone {
+                OPEN_FREE_RATE
+            } else {
+                PUZZLES.free_rate
+            }),
             bits: section.puzzle_bits.unwrap_or(PUZZLES.bits),
         };
         ensure!(
@@ -284,7 +290,7 @@ impl Common<'_> {
         let shared_keys = section
             .shared_keys
             .iter()
-            .map(|path| read_secret(&self.folder.join(path)));
+            .map(|path| self.shared_key(path, &section.name));
         let policy = Policy {
             allowed: Some(allowed.context("in `allow`")?).filter(|_| !section.allow_anyone),
             shared_keys: shared_keys.collect::<anyhow::Result<_>>()?,
@@ -301,6 +307,11 @@ impl Common<'_> {
             routes: routes.collect::<anyhow::Result<_>>()?,
             padding,
         })
+    }
+
+    fn shared_key(&self, path: &Path, gateway: &str) -> anyhow::Result<Key> {
+        let key: Key = read_secret(&self.folder.join(path))?;
+        Ok(key.towards(&self.name(gateway)?))
     }
 
     fn name(&self, uri: &str) -> anyhow::Result<Vec<u8>> {

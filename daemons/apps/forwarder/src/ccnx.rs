@@ -107,7 +107,10 @@ impl Ccnx {
 
     pub fn handle_closed(&mut self, faces: &mut Faces, face: FaceId, now: Instant) {
         let metrics = &mut self.metrics;
-        (self.forwarder).handle_face_closed(face, now, &mut Output { faces, metrics });
+        // Faces with routes are permanent.
+        if self.forwarder.has_interests_from(face) {
+            (self.forwarder).handle_face_closed(face, now, &mut Output { faces, metrics });
+        }
     }
 
     pub fn poll_timeout(&self) -> Option<Instant> {

@@ -53,7 +53,8 @@ pub struct Initiator {
     sender_key: Key,
     session: Option<Session>,
     attempts: VecDeque<Attempt>,
-    puzzle: Option<(Puzzle, Millis)>,
+    /// For the next request alone. Solving it for others would let its setter link them.
+    puzzle: Option<Puzzle>,
     /// Bounds what forged challenges can make us compute.
     work: Budget,
     plain: Zeroizing<Vec<u8>>,
@@ -68,6 +69,8 @@ struct Session {
 struct Attempt {
     id: [u8; 32],
     sent: Millis,
+    /// Only an unpaid hello is repeated for a challenge, and only once.
+    may_be_challenged: bool,
     state: Opener,
 }
 
@@ -172,6 +175,8 @@ impl Initiator {
         identify: impl FnOnce(&[u8]) -> [u8; 32],
     ) -> Result<(), SealError> {
         out.clear();
+        let may_be_challenged =
+            self.puzzle.is_none() && matches!(self.credentials, Credentials::Handshake(..));
         let state = match &self.credentials {
             Credentials::PublicKey(..) => return Err(SealError::NoSession),
             Credentials::Shared(key) => {
@@ -199,6 +204,7 @@ impl Initiator {
         self.attempts.push_front(Attempt {
             id,
             sent: now,
+            may_be_challenged,
             state,
         });
         self.attempts.truncate(MAX_ATTEMPTS);
@@ -236,27 +242,32 @@ impl Initiator {
         Ok(())
     }
 
-    /// Solves `puzzle` for each public-key request in the next seconds. Says whether it is a new one.
-    pub fn handle_challenge(&mut self, puzzle: Puzzle, now: Millis) -> Result<bool, Rejection> {
+    /// Whether a challenge to the hello `id` deserves a new hello. It says so at most once.
+    pub fn accepts_challenge(&mut self, id: &[u8; 32]) -> bool {
+        let attempt = self.attempts.iter_mut().find(|attempt| attempt.id == *id);
+        attempt.is_some_and(|it| std::mem::take(&mut it.may_be_challenged))
+    }
+
+    /// Has the next public-key request solve `puzzle`.
+    pub fn handle_challenge(&mut self, puzzle: Puzzle) -> Result<(), Rejection> {
         if puzzle.bits > puzzle::MAX_BITS {
             return Err(Rejection::Malformed);
         }
-        let known = self.puzzle.replace((puzzle, now));
-        Ok(known.is_none_or(|(known, _)| known != puzzle))
+        self.puzzle = Some(puzzle);
+        Ok(())
     }
 
     fn pay(&mut self, payload: &mut [u8], now: Millis) -> Result<(), SealError> {
-        self.puzzle
-            .take_if(|(_, set)| now.abs_diff(*set) > puzzle::SEED_LIFETIME / 2);
-        let Some((puzzle, _)) = self.puzzle else {
-            return Ok(());
-        };
-        if !self.work.has(1 << puzzle.bits, now) {
-            return Err(SealError::Overworked);
-        }
-        self.work.spend(1 << puzzle.bits);
         let (proof, body) = payload[1..].split_at_mut(PROOF);
-        proof.copy_from_slice(&puzzle.solve(&Sha256::digest(body).into()));
+        let digest = Sha256::digest(body).into();
+        proof.copy_from_slice(&match self.puzzle.take() {
+            None => puzzle::pass(&self.sender_key, &digest),
+            Some(puzzle) if self.work.has(1 << puzzle.bits, now) => {
+                self.work.spend(1 << puzzle.bits);
+                puzzle.solve(&digest)
+            }
+            Some(_) => return Err(SealError::Overworked),
+        });
         Ok(())
     }
 }

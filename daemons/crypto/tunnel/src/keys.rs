@@ -42,16 +42,24 @@ pub struct KeyPair {
 }
 
 impl Key {
-    /// A new key, from a generator that the operating system seeds.
+    /// A new key, straight from the operating system. A generator of ours could be wound back by
+    /// whoever later reads our memory.
     pub fn random() -> Self {
         let mut key = Self([0; 32]);
-        rand::thread_rng().fill_bytes(&mut key.0);
+        rand::rngs::OsRng.fill_bytes(&mut key.0);
         key
     }
 
     /// The contents of a shared key's file.
     pub fn to_text(&self) -> Zeroizing<String> {
         self.labelled(SHARED_LABEL)
+    }
+
+    /// A pre-installed key as it is used towards one serving gateway. Without this, a router could
+    /// turn a tunnel back on a gateway that also serves under the same key.
+    #[must_use]
+    pub fn towards(&self, gateway: &[u8]) -> Self {
+        Self(sodium::prf(&self.derive("towards").0, gateway))
     }
 
     pub(crate) fn new(bytes: &[u8; 32]) -> Self {

@@ -2,14 +2,14 @@
 
 use sha2::{Digest, Sha256};
 
-use crate::{Millis, reply};
+use crate::{Key, Millis, reply, sodium};
 
 /// The size of a solution.
 pub const PROOF: usize = 8;
 /// The hardest puzzle that a gateway sets or solves.
 pub const MAX_BITS: u8 = 20;
 /// A seed is set for this long, and honoured for as long again.
-pub(crate) const SEED_LIFETIME: Millis = 10_000;
+const SEED_LIFETIME: Millis = 10_000;
 
 /// Asks for a proof such that SHA-256 of seed, request digest and proof starts with `bits` zeros.
 #[derive(Clone, Copy, Debug, Eq, PartialEq)]
@@ -43,6 +43,13 @@ impl Puzzle {
     pub(crate) fn encode(&self) -> Vec<u8> {
         [&[reply::CHALLENGE, self.bits][..], &self.seed].concat()
     }
+}
+
+/// What a known sender writes in place of a proof. To anyone else it looks random.
+pub(crate) fn pass(sender_key: &Key, digest: &[u8; 32]) -> [u8; PROOF] {
+    // A digest is shorter than any plaintext that the same key authenticates.
+    let hash: [u8; 16] = sodium::prf(sender_key.bytes(), digest);
+    std::array::from_fn(|index| hash[index])
 }
 
 /// A token bucket that holds one second's worth.

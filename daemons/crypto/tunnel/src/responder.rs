@@ -17,6 +17,9 @@ use crate::{
     HANDSHAKE_SIZE, Key, KeyPair, Millis, PublicKey, Rejection, padding, request_kind, sodium,
 };
 
+/// With a longer allow-list, trying every sender's pass would cost nearly what it saves.
+const MAX_PASSES: usize = 64;
+
 /// Who may use a gateway.
 #[derive(Clone)]
 pub struct Policy {
@@ -117,6 +120,7 @@ impl Responder {
             .as_ref()
             .map(|gate| lock(gate).admit(&digest, proof, now))
         {
+            Some(Err(_)) if self.is_pass(&digest, proof) => true,
             Some(Err(puzzle)) => return Ok(Opened::Challenge(puzzle.encode())),
             admitted => admitted == Some(Ok(true)),
         };
@@ -124,14 +128,20 @@ impl Responder {
         lock(&self.seen).insert(&digest, now)?;
         self.public_key_operations.fetch_add(1, Ordering::Relaxed);
         let outcome = work(message);
-        // Interests that arrive sound are the gateway's work, not an attack on it.
+        // Interests from allowed gateways are our work, not an attack. Anyone's may be either.
         if let Some(gate) = &self.gate
             && !has_paid
-            && !matches!(outcome, Ok(Opened::Interest(..)))
+            && (self.allowed.is_none() || !matches!(outcome, Ok(Opened::Interest(..))))
         {
             lock(gate).budget.spend(1);
         }
         outcome
+    }
+
+    /// Keeps a flood from slowing the sealed Interests of allowed gateways to the pace of puzzles.
+    fn is_pass(&self, digest: &[u8; 32], proof: &[u8; puzzle::PROOF]) -> bool {
+        let senders = self.allowed.iter().filter(|it| it.len() <= MAX_PASSES);
+        (senders.flat_map(HashMap::values)).any(|key| puzzle::pass(key, digest).ct_eq(proof).into())
     }
 
     fn unseal<'a>(

@@ -216,7 +216,7 @@ fn under_load_only_a_solved_puzzle_buys_a_public_key_operation_and_only_one() {
             free_rate: 2,
             bits: 12,
         };
-        let mut pair = Pair::new(mode, |it| it.puzzles = Some(settings));
+        let mut pair = Pair::new(mode, |it| (it.allowed, it.puzzles) = (None, Some(settings)));
         for _ in 0..2 {
             let mut junk = pair.first_message(NOW);
             junk[50] ^= 1;
@@ -233,17 +233,48 @@ fn under_load_only_a_solved_puzzle_buys_a_public_key_operation_and_only_one() {
         });
         let puzzle = challenge.take(4).flatten().next().unwrap();
         assert_eq!(pair.responder.take_public_key_operations(), 0);
-        assert_eq!(pair.initiator.handle_challenge(puzzle, NOW), Ok(true));
+        assert_eq!(pair.initiator.handle_challenge(puzzle), Ok(()));
         let paid = pair.first_message(NOW);
         assert!(matches!(pair.verdict(&paid), Ok("interest" | "welcome")));
         assert_eq!(pair.verdict(&paid), Err(Rejection::Replayed));
         assert_eq!(pair.responder.take_public_key_operations(), 1);
         let absurd = puzzle::Puzzle { bits: 60, ..puzzle };
         assert_eq!(
-            pair.initiator.handle_challenge(absurd, NOW),
+            pair.initiator.handle_challenge(absurd),
             Err(Rejection::Malformed)
         );
     }
+}
+
+#[test]
+fn under_load_an_allowed_sender_of_sealed_boxes_needs_no_puzzle() {
+    let settings = puzzle::Settings {
+        free_rate: 0,
+        bits: 32,
+    };
+    let mut pair = Pair::new("public-key", |it| it.puzzles = Some(settings));
+    let mut request = pair.request();
+    assert_eq!(pair.verdict(&request), Ok("interest"));
+    assert_eq!(pair.verdict(&request), Err(Rejection::Replayed));
+    request[50] ^= 1;
+    assert_eq!(pair.verdict(&request), Ok("challenge"));
+}
+
+#[test]
+fn a_hello_is_repeated_for_one_challenge_only() {
+    let mut pair = Pair::new("handshake", |_| ());
+    pair.first_message(NOW);
+    assert_eq!(
+        [(); 2].map(|()| pair.initiator.accepts_challenge(&[7; 32])),
+        [true, false]
+    );
+    let puzzle = puzzle::Puzzle {
+        seed: [0; 14],
+        bits: 1,
+    };
+    pair.initiator.handle_challenge(puzzle).unwrap();
+    pair.first_message(NOW);
+    assert!(!pair.initiator.accepts_challenge(&[7; 32]));
 }
 
 #[test]

@@ -112,7 +112,7 @@ impl Faces {
 
     /// Opens a face on a socket of its own, from which it hears only `remote`.
     pub fn connect(&mut self, remote: &Endpoint, origin: Origin) -> io::Result<FaceId> {
-        self.check_room()?;
+        self.make_room()?;
         let Address::Udp(peer) = remote.address else {
             let id = self.add_face(remote.clone(), None, origin, Link::Down);
             return match self.dial(id) {
@@ -164,7 +164,7 @@ impl Faces {
         let Some((socket, _)) = self.listeners().find(reaches) else {
             return self.connect(remote, origin);
         };
-        self.check_room()?;
+        self.make_room()?;
         let link = Link::Datagram { socket, peer };
         Ok(self.add_face(remote.clone(), Some(socket), origin, link))
     }
@@ -255,7 +255,27 @@ impl Faces {
         }
     }
 
-    fn check_room(&self) -> io::Result<()> {
+    /// When the table is full, closes the quietest remote peers of the listener that has most, so
+    /// that a flood of new addresses displaces its own and shuts nobody out.
+    fn make_room(&mut self) -> io::Result<()> {
+        if self.faces.len() >= MAX_FACES {
+            let mut peers: BTreeMap<_, Vec<_>> = BTreeMap::new();
+            for (id, face) in self.iter() {
+                if face.origin == Origin::Peer && !face.remote.address.is_local() {
+                    peers
+                        .entry(face.listener)
+                        .or_default()
+                        .push((face.last_heard, id));
+                }
+            }
+            let mut crowd = peers.into_values().max_by_key(Vec::len).unwrap_or_default();
+            crowd.sort_unstable();
+            // Many at once, to spread the cost of the search.
+            for &(_, id) in &crowd[..crowd.len().div_ceil(8)] {
+                count_fault("too_many_faces");
+                self.close(id);
+            }
+        }
         if self.faces.len() < MAX_FACES {
             return Ok(());
         }

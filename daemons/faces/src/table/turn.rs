@@ -85,9 +85,13 @@ impl Faces {
             let datagrams = &self.datagrams[&socket];
             let id = match datagrams.peers.get(&peer) {
                 Some(id) => *id,
-                None if datagrams.is_open && self.check_room().is_ok() => {
+                None if datagrams.is_open => {
+                    let protocol = datagrams.listener.endpoint.protocol;
+                    if self.make_room().is_err() {
+                        continue;
+                    }
                     let remote = Endpoint {
-                        protocol: datagrams.listener.endpoint.protocol,
+                        protocol,
                         address: Address::Udp(peer),
                     };
                     let link = Link::Datagram { socket, peer };
@@ -105,7 +109,7 @@ impl Faces {
 
     fn accept(&mut self, listener: u64) -> io::Result<()> {
         let (socket, peer) = self.acceptors[&listener].socket.accept()?;
-        self.check_room()?;
+        self.make_room()?;
         socket.set_nonblocking(true)?;
         let mut remote = self.acceptors[&listener].endpoint.clone();
         if let Some(peer) = peer.as_socket() {
@@ -133,6 +137,7 @@ impl Faces {
             let outcome = stream.read(id, face.remote.protocol, inbox);
             let sizes = inbox.packets.iter().map(|(_, range)| range.len() as u64);
             face.received_bytes += sizes.sum::<u64>();
+            face.last_heard = self.now;
             outcome?;
         }
         if flags.contains(EpollFlags::EPOLLOUT) {

@@ -128,8 +128,11 @@ impl ConsumerSide {
         let answer = match (packet.kind, reply::challenge(packet.payload)) {
             (Kind::Return(code), _) => Answer::Returned(code),
             (_, Some(puzzle)) if !tunnel.initiator.uses_sessions() => {
-                return match tunnel.initiator.handle_challenge(puzzle, now) {
-                    Ok(_) => self.resend(&short, now, out),
+                if sent.request.was_challenged {
+                    return self.resend(&short, now, out);
+                }
+                return match tunnel.initiator.handle_challenge(puzzle) {
+                    Ok(()) => self.resend(&short, now, out),
                     Err(rejection) => rejection.into(),
                 };
             }
@@ -225,11 +228,13 @@ impl ConsumerSide {
             return Note::NoRoute;
         }
         if let Some(puzzle) = reply::challenge(packet.payload) {
-            match tunnel.initiator.handle_challenge(puzzle, now) {
-                Ok(true) => tunnel.hello(now, &mut self.payload, out),
-                Ok(false) => {}
-                Err(rejection) => return rejection.into(),
+            if !tunnel.initiator.accepts_challenge(id) {
+                return Note::Unsolicited;
             }
+            if let Err(rejection) = tunnel.initiator.handle_challenge(puzzle) {
+                return rejection.into();
+            }
+            tunnel.hello(now, &mut self.payload, out);
             return Note::Challenge;
         }
         if let Err(rejection) = tunnel.initiator.handle_welcome(id, packet.payload) {

@@ -185,6 +185,12 @@ impl<I: Interest> Forwarder<I> {
         }
     }
 
+    /// Whether any pending Interest came from `face`. If not, and it had no route, its end needs
+    /// no search of the PIT.
+    pub fn has_interests_from(&self, face: FaceId) -> bool {
+        self.pit.has_downstream(face)
+    }
+
     /// Forgets a closed face, and sends elsewhere what waited on it. Remove its routes first.
     pub fn handle_face_closed(&mut self, face: FaceId, now: Instant, faces: &mut impl Faces<I>) {
         for id in self.pit.involving(face) {

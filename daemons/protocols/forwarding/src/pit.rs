@@ -131,6 +131,10 @@ impl<I: Interest> Pit<I> {
         matches
     }
 
+    pub fn has_downstream(&self, face: FaceId) -> bool {
+        self.budget.used.contains_key(&face)
+    }
+
     /// The entries in which `face` is a downstream or an upstream.
     pub fn involving(&self, face: FaceId) -> Vec<EntryId> {
         let involved = |entry: &Entry<I>| {

@@ -83,8 +83,10 @@ impl Ndn {
     pub fn handle_closed(&mut self, faces: &mut Faces, face: FaceId, now: Instant) {
         self.handle_connect_failed(faces, face);
         self.links.forget(face);
-        (self.rib).retain(&mut self.forwarder.fib, |route| route.face != face);
-        (self.forwarder).handle_face_closed(face, now, &mut self.links.on(faces));
+        let had_routes = (self.rib).retain(&mut self.forwarder.fib, |route| route.face != face);
+        if had_routes || self.forwarder.has_interests_from(face) {
+            (self.forwarder).handle_face_closed(face, now, &mut self.links.on(faces));
+        }
     }
 
     pub fn poll_timeout(&self) -> Option<Instant> {

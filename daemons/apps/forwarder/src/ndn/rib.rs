@@ -49,14 +49,16 @@ impl Rib {
         self.update(prefix, fib);
     }
 
-    pub fn retain(&mut self, fib: &mut Fib, keep: impl Fn(&Route) -> bool) {
+    /// Says whether any route was removed.
+    pub fn retain(&mut self, fib: &mut Fib, keep: impl Fn(&Route) -> bool) -> bool {
         let unwanted = self.routes().filter(|(_, route)| !keep(route));
         let unwanted: Vec<_> = unwanted
             .map(|(name, route)| (name.clone(), *route))
             .collect();
-        for (prefix, route) in unwanted {
-            self.remove(&prefix, route.face, route.origin, fib);
+        for (prefix, route) in &unwanted {
+            self.remove(prefix, route.face, route.origin, fib);
         }
+        !unwanted.is_empty()
     }
 
     pub fn expire(&mut self, fib: &mut Fib, now: Instant) {
