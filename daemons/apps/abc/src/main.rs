@@ -48,11 +48,16 @@ fn main() -> ExitCode {
             Ok(())
         }
         Command::Issuer(command) => command.run(),
-        Command::Wallet(command) => command.run(),
+        Command::Wallet(command) => command.run().map_err(printable),
         Command::Verifier(args) => args.run(),
         Command::Lab(command) => command.run(),
         Command::Bench(args) => args.run(),
     })
+}
+
+/// A wallet's errors quote its peers, whose control characters must not reach a terminal.
+fn printable(error: anyhow::Error) -> anyhow::Error {
+    anyhow::Error::msg(format!("{error:#}").replace(char::is_control, " "))
 }
 
 fn describe(scheme: Scheme) {

@@ -82,7 +82,7 @@ impl Command {
                 let folder = Folder::open(&at.dir)?;
                 let read = || records::read(&std::fs::read(&path)?, folder.key.public().schema());
                 let records = read().with_context(|| path.display().to_string())?;
-                println!("{} holders are enrolled", folder.enrol(records)?);
+                println!("holders enrolled: {}", folder.enrol(records)?);
             }
             Self::List { at } => {
                 for holder in Folder::open(&at.dir)?.register()?.holders {
