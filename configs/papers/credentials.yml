@@ -7,6 +7,12 @@ figures:
     set: {runs: 100, cpus: 0.25, memory: 256MiB}
     sweep: {scheme: [i2pa, i2pa-blind, uprove-ristretto, uprove, idemix, bbs], attributes: [1, 5, 10]}
     full: {repeat: 5}
+  same-curve: # these two are close, so one trial does not tell them apart
+    scenario: credentials-costs
+    repeat: 5
+    set: {runs: 100, cpus: 0.25, memory: 256MiB}
+    sweep: {scheme: [i2pa-blind, uprove-ristretto], attributes: [1, 5, 10]}
+    full: {repeat: 20}
   disclosure:
     scenario: credentials-costs
     repeat: 1
@@ -55,37 +61,37 @@ claims:
     holds: {at_least: 8}
   - text: I2PA (reconstruction, blind) issues 1 attribute faster than U-Prove
     paper: "below 1"
-    figure: figures-4-to-8
+    figure: same-curve
     of: {measure: issue.cpu, where: {scheme: i2pa-blind, attributes: 1}}
     to: {measure: issue.cpu, where: {scheme: uprove-ristretto, attributes: 1}}
     holds: {at_most: 1}
   - text: I2PA (reconstruction, blind) issues 5 attributes faster than U-Prove
     paper: "below 1"
-    figure: figures-4-to-8
+    figure: same-curve
     of: {measure: issue.cpu, where: {scheme: i2pa-blind, attributes: 5}}
     to: {measure: issue.cpu, where: {scheme: uprove-ristretto, attributes: 5}}
     holds: {at_most: 1}
   - text: I2PA (reconstruction, blind) issues 10 attributes faster than U-Prove
     paper: "below 1"
-    figure: figures-4-to-8
+    figure: same-curve
     of: {measure: issue.cpu, where: {scheme: i2pa-blind, attributes: 10}}
     to: {measure: issue.cpu, where: {scheme: uprove-ristretto, attributes: 10}}
     holds: {at_most: 1}
   - text: I2PA (reconstruction, blind) verifies 1 attribute faster than U-Prove
     paper: "below 1"
-    figure: figures-4-to-8
+    figure: same-curve
     of: {measure: show.verifier_cpu, where: {scheme: i2pa-blind, attributes: 1}}
     to: {measure: show.verifier_cpu, where: {scheme: uprove-ristretto, attributes: 1}}
     holds: {at_most: 1}
   - text: I2PA (reconstruction, blind) verifies 5 attributes faster than U-Prove
     paper: "below 1"
-    figure: figures-4-to-8
+    figure: same-curve
     of: {measure: show.verifier_cpu, where: {scheme: i2pa-blind, attributes: 5}}
     to: {measure: show.verifier_cpu, where: {scheme: uprove-ristretto, attributes: 5}}
     holds: {at_most: 1}
   - text: I2PA (reconstruction, blind) verifies 10 attributes faster than U-Prove
     paper: "below 1"
-    figure: figures-4-to-8
+    figure: same-curve
     of: {measure: show.verifier_cpu, where: {scheme: i2pa-blind, attributes: 10}}
     to: {measure: show.verifier_cpu, where: {scheme: uprove-ristretto, attributes: 10}}
     holds: {at_most: 1}

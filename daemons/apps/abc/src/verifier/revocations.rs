@@ -32,6 +32,8 @@ pub struct Revocations {
     key: PublicKey,
     latest: Mutex<Option<RevocationList>>,
     length: IntGauge,
+    /// The length of the list last written, so that a failed write is tried again.
+    saved: Mutex<i64>,
 }
 
 #[derive(Deserialize, Serialize)]
@@ -49,6 +51,7 @@ impl Revocations {
             key: key.clone(),
             latest: Mutex::default(),
             length,
+            saved: Mutex::default(),
         };
         if let Some(path) = &args.revocations {
             key.serials()?;
@@ -80,24 +83,28 @@ impl Revocations {
         let Some(issuer) = &self.args.issuer else {
             return Ok(());
         };
-        if self.adopt(Connection::open(issuer).await?.get("/revocations").await?)? {
+        self.adopt(Connection::open(issuer).await?.get("/revocations").await?)?;
+        let mut saved = locked(&self.saved);
+        let length = self.length.get();
+        if *saved < length {
             self.save()?;
+            *saved = length;
         }
         Ok(())
     }
 
     /// Takes only a longer list, so that nobody can bring back an old one.
-    fn adopt(&self, list: Option<RevocationList>) -> anyhow::Result<bool> {
+    fn adopt(&self, list: Option<RevocationList>) -> anyhow::Result<()> {
         let length = |list: &RevocationList| list.revoked().len();
         let mut latest = locked(&self.latest);
         let Some(list) = list.filter(|list| length(list) > latest.as_ref().map_or(0, length))
         else {
-            return Ok(false);
+            return Ok(());
         };
         self.key.check_revocations(&list)?;
         self.length.set(length(&list) as i64);
         *latest = Some(list);
-        Ok(true)
+        Ok(())
     }
 
     fn save(&self) -> anyhow::Result<()> {

@@ -3,7 +3,7 @@
 use anoncreds_clsignatures as cl;
 use cl::bn::BigNumber;
 
-use super::LINK_SECRET;
+use super::{LINK_SECRET, context};
 use crate::backend::Statement;
 use crate::policy::{Comparison, OPERAND_BOUND};
 use crate::schema::Value;
@@ -35,10 +35,16 @@ fn odd(operand: i32) -> i32 {
     2 * (operand + OPERAND_BOUND) - 1
 }
 
-pub fn schemas(schema: &Schema) -> Result<(cl::CredentialSchema, cl::NonCredentialSchema)> {
+pub fn schemas(
+    schema: &Schema,
+    revocable: bool,
+) -> Result<(cl::CredentialSchema, cl::NonCredentialSchema)> {
     let mut attributes = cl::CredentialSchemaBuilder::new()?;
     for position in 0..schema.attributes().len() {
         attributes.add_attr(&name(position))?;
+    }
+    if revocable {
+        attributes.add_attr(context::NAME)?;
     }
     let mut secrets = cl::NonCredentialSchemaBuilder::new()?;
     secrets.add_attr(LINK_SECRET)?;
@@ -47,11 +53,15 @@ pub fn schemas(schema: &Schema) -> Result<(cl::CredentialSchema, cl::NonCredenti
 
 pub fn credential_values(
     values: &[Value],
+    serial: Option<u32>,
     secret: Option<&BigNumber>,
 ) -> Result<cl::CredentialValues> {
     let mut builder = cl::CredentialValuesBuilder::new()?;
     for (position, value) in values.iter().enumerate() {
         builder.add_value_known(&name(position), &encode(value)?)?;
+    }
+    if let Some(serial) = serial {
+        builder.add_value_known(context::NAME, &context::of(serial)?)?;
     }
     if let Some(secret) = secret {
         builder.add_value_hidden(LINK_SECRET, secret)?;

@@ -7,6 +7,7 @@ use anoncreds_clsignatures as cl;
 use cl::bn::BigNumber;
 use serde::{Deserialize, Serialize};
 
+use super::context::HOLDER;
 use super::encoding::{credential_values, schemas};
 use super::layout::{self, Request, Response, convert};
 use super::revocation::RegistrySecret;
@@ -17,14 +18,10 @@ use crate::schema::Value;
 use crate::wire::Reader;
 use crate::{Bytes, Error, Result, Schema};
 
-/// The library signs a hash of this name and the serial. With a serial, it ties the signature to
-/// its proof of non-revocation.
-const HOLDER: &str = "holder";
-
 #[derive(Deserialize, Serialize)]
-struct StoredSecret {
+pub(super) struct StoredSecret {
     key: cl::CredentialPrivateKey,
-    registry: Option<RegistrySecret>,
+    pub registry: Option<RegistrySecret>,
 }
 
 struct Issuer {
@@ -42,7 +39,7 @@ struct Open {
 
 pub fn generate(schema: &Schema, serials: Option<u32>) -> Result<KeyPair> {
     serials.map(Registry::check_size).transpose()?;
-    let (attributes, secrets) = schemas(schema)?;
+    let (attributes, secrets) = schemas(schema, serials.is_some())?;
     let (key, secret, correctness) =
         cl::Issuer::new_credential_def(&attributes, &secrets, serials.is_some())?;
     let (registry, registry_secret) = serials
@@ -83,7 +80,7 @@ impl Signer for Issuer {
         }
         let open = Open {
             nonce: rand::random(),
-            values: credential_values(terms.values, None)?,
+            values: credential_values(terms.values, self.registry().map(|_| terms.serial), None)?,
             serial: terms.serial,
             revocations: terms.revocations.cloned(),
         };
@@ -167,11 +164,14 @@ impl Key {
     ) -> Result<Step<Vec<Bytes>>> {
         let theirs = BigNumber::from_bytes(&Reader::whole(offer, Reader::array::<32>)?)?;
         let secret = BigNumber::from(cl::Prover::new_link_secret()?);
-        let values = credential_values(values, Some(&secret))?;
+        let (values, hidden) = (
+            values.to_vec(),
+            credential_values(&[], None, Some(&secret))?,
+        );
         let (secrets, blinding, proof) = cl::Prover::blind_credential_secrets(
             &self.stored.key,
             &self.stored.correctness,
-            &values,
+            &hidden,
             &theirs,
         )?;
         let nonce = rand::random();
@@ -188,6 +188,8 @@ impl Key {
             let state = registry
                 .map(|r| r.state(response.revocations.as_ref()))
                 .transpose()?;
+            let serial = response.signature.r_credential.as_ref().map(|it| it.i);
+            let values = credential_values(&values, serial, Some(&secret))?;
             let mut token = Token {
                 signature: convert(&response.signature)?,
                 secret,

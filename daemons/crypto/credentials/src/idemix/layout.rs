@@ -85,7 +85,7 @@ pub struct RevocationSignature {
     vr_prime_prime: Number,
     witness_signature: WitnessSignature,
     g_i: Point,
-    i: u32,
+    pub i: u32,
     m2: Number,
 }
 

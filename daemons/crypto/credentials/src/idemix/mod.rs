@@ -4,6 +4,7 @@
 //! The library's exponentiations are not constant-time, and it does not wipe its numbers.
 
 mod checks;
+mod context;
 mod encoding;
 mod issuance;
 mod layout;
@@ -53,9 +54,10 @@ struct Token {
 }
 
 pub fn public(schema: &Schema, key: &[u8]) -> Result<Arc<Key>> {
-    let (attributes, secrets) = schemas(schema)?;
+    let stored: StoredKey = layout::unpack(key)?;
+    let (attributes, secrets) = schemas(schema, stored.registry.is_some())?;
     Ok(Arc::new(Key {
-        stored: layout::unpack(key)?,
+        stored,
         attributes,
         secrets,
     }))
@@ -89,18 +91,29 @@ impl Public for Key {
             )?),
             _ => None,
         };
-        let mut proof = self.library_proof(&token, values, statement, state.as_ref())?;
-        // The verifier fills these in.
-        for part in &mut proof.proofs {
-            part.primary_proof.eq_proof.revealed_attrs.clear();
+        let builder = self.builder(&token, values, statement, state.as_ref())?;
+        let mut proof = finalize(&builder, &BigNumber::from_bytes(&statement.binding)?)?;
+        if state.is_some() {
+            // That was a draft, which is never sent, to learn the difference of two masks.
+            proof = finalize(&builder, &self.nonce(&proof, statement)?)?;
         }
-        layout::encode(&proof)
+        let proof = layout::encode(&proof)?;
+        // The way in which a proof fails against a false accumulator would tell its serial.
+        if state.is_some() && token.revocations.as_ref() != statement.revocations {
+            let sound = self.verify(&proof, statement).is_ok();
+            require(
+                sound,
+                "the credential gives no valid proof under this revocation list",
+            )?;
+        }
+        Ok(proof)
     }
 
     fn verify(&self, proof: &[u8], statement: &Statement<'_>) -> Result<Option<Vec<u8>>> {
         let proof = layout::decode(proof)?;
         checks::proof(&proof, statement, self.registry().is_some())?;
-        let valid = self.library_verdict(&with_revealed(proof, statement)?, statement)?;
+        let nonce = self.nonce(&proof, statement)?;
+        let valid = self.library_verdict(&with_revealed(proof, statement)?, statement, &nonce)?;
         require(valid, "the proof is invalid").map(|()| None)
     }
 
@@ -110,28 +123,40 @@ impl Public for Key {
 }
 
 impl Key {
-    fn library_proof(
+    fn nonce(&self, proof: &layout::Proof, statement: &Statement<'_>) -> Result<BigNumber> {
+        match self.registry() {
+            Some(_) => context::nonce(proof, &statement.binding),
+            None => Ok(BigNumber::from_bytes(&statement.binding)?),
+        }
+    }
+
+    fn builder(
         &self,
         token: &Token,
         values: &[Value],
         statement: &Statement<'_>,
         state: Option<&cl::RevocationRegistry>,
-    ) -> Result<layout::Proof> {
+    ) -> Result<cl::ProofBuilder> {
         let mut builder = cl::Prover::new_proof_builder()?;
         builder.add_sub_proof_request(
             &proof_request(statement)?,
             &self.attributes,
             &self.secrets,
             &token.signature,
-            &credential_values(values, Some(&token.secret))?,
+            &credential_values(values, token.signature.extract_index(), Some(&token.secret))?,
             &self.stored.key,
             state,
             token.witness.as_ref(),
         )?;
-        layout::convert(&builder.finalize(&BigNumber::from_bytes(&statement.binding)?)?)
+        Ok(builder)
     }
 
-    fn library_verdict(&self, proof: &cl::Proof, statement: &Statement<'_>) -> Result<bool> {
+    fn library_verdict(
+        &self,
+        proof: &cl::Proof,
+        statement: &Statement<'_>,
+        nonce: &BigNumber,
+    ) -> Result<bool> {
         let state = self
             .registry()
             .map(|r| r.state(statement.revocations))
@@ -145,8 +170,17 @@ impl Key {
             self.registry().map(|registry| &registry.key),
             state.as_ref(),
         )?;
-        Ok(verifier.verify(proof, &BigNumber::from_bytes(&statement.binding)?)?)
+        Ok(verifier.verify(proof, nonce)?)
     }
+}
+
+/// The proof without its disclosed values, which the verifier fills in.
+fn finalize(builder: &cl::ProofBuilder, nonce: &BigNumber) -> Result<layout::Proof> {
+    let mut proof: layout::Proof = layout::convert(&builder.finalize(nonce)?)?;
+    for part in &mut proof.proofs {
+        part.primary_proof.eq_proof.revealed_attrs.clear();
+    }
+    Ok(proof)
 }
 
 /// The library's proof, about the verifier's own encoding of each disclosed value.

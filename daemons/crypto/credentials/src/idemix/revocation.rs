@@ -21,7 +21,7 @@ pub const MAX_SERIALS: u32 = 2000;
 #[derive(Clone, Debug, Deserialize, PartialEq, Eq, Serialize)]
 pub struct RevocationList {
     revoked: BTreeSet<u32>,
-    accumulator: Bytes,
+    pub(super) accumulator: Bytes,
     signature: Bytes,
 }
 
@@ -47,6 +47,17 @@ impl RevocationList {
     /// The revoked serials.
     pub fn revoked(&self) -> &BTreeSet<u32> {
         &self.revoked
+    }
+}
+
+impl RegistrySecret {
+    pub fn sign(&self, revoked: BTreeSet<u32>, accumulator: Vec<u8>) -> Result<RevocationList> {
+        let key = SigningKey::from_bytes(&Reader::whole(&self.list_key, Reader::array)?);
+        Ok(RevocationList {
+            signature: key.sign(&digest(&revoked, &accumulator)).to_vec().into(),
+            revoked,
+            accumulator: accumulator.into(),
+        })
     }
 }
 
@@ -124,16 +135,7 @@ impl Registry {
             key,
             &secret.key,
         )?;
-        let accumulator = state.accum.to_bytes()?;
-        let list_key = SigningKey::from_bytes(&Reader::whole(&secret.list_key, Reader::array)?);
-        Ok(RevocationList {
-            signature: list_key
-                .sign(&digest(revoked, &accumulator))
-                .to_vec()
-                .into(),
-            revoked: revoked.clone(),
-            accumulator: accumulator.into(),
-        })
+        secret.sign(revoked.clone(), state.accum.to_bytes()?)
     }
 
     /// Moves a witness from the list that it was issued under to an earlier or later one.

@@ -9,11 +9,11 @@ use cl::bn::BigNumber;
 use sha2::{Digest, Sha256};
 
 use super::layout::{self, Proof, Request, Response};
-use super::{Key, LINK_SECRET, Token, encode, name, with_revealed};
+use super::{Key, LINK_SECRET, Token, encode, finalize, name, with_revealed};
 use crate::backend::{Public, Statement};
 use crate::policy::{Comparison, Predicate};
 use crate::schema::Value;
-use crate::tests::{issue, issuer, record, revoking_issuer};
+use crate::tests::{grant, issuer, record, revoking_issuer};
 use crate::{Error, Grant, IssuerKey, Scheme};
 
 const ROLE: usize = 1;
@@ -28,25 +28,29 @@ struct Holder {
 
 impl Holder {
     fn of(issuer: &IssuerKey) -> Self {
+        Self::numbered(issuer, 1)
+    }
+
+    fn numbered(issuer: &IssuerKey, serial: u32) -> Self {
+        let credential = grant(
+            issuer,
+            &Grant {
+                serial,
+                ..Grant::new(&record())
+            },
+        )
+        .unwrap();
         let schema = issuer.public().schema();
         Self {
             key: super::public(schema, issuer.public().encoded()).unwrap(),
-            token: layout::unpack(&issue(issuer, &record()).tokens[0]).unwrap(),
+            token: layout::unpack(&credential.tokens[0]).unwrap(),
             values: schema.read_all(&record()).unwrap(),
         }
     }
 
     fn prove(&self, statement: &Statement<'_>) -> Proof {
-        let mut proof = self
-            .key
-            .library_proof(&self.token, &self.values, statement, None)
-            .unwrap();
-        proof.proofs[0]
-            .primary_proof
-            .eq_proof
-            .revealed_attrs
-            .clear();
-        proof
+        let builder = self.key.builder(&self.token, &self.values, statement, None);
+        finalize(&builder.unwrap(), &big(&statement.binding)).unwrap()
     }
 
     /// A number of the primary public key, by its JSON pointer.
@@ -67,7 +71,11 @@ impl Holder {
             Err(Error::Rejected(why))
         );
         let proof = with_revealed(proof, statement).unwrap();
-        assert_eq!(self.key.library_verdict(&proof, statement), Ok(true));
+        assert_eq!(
+            self.key
+                .library_verdict(&proof, statement, &big(&statement.binding)),
+            Ok(true)
+        );
     }
 }
 
@@ -211,7 +219,9 @@ fn a_disclosed_value_other_than_the_proven_integer_is_refused() {
     let message = layout::encode(&holder.prove(&showing("staff"))).unwrap();
     let proof = with_revealed(layout::decode(&message).unwrap(), &showing("staff")).unwrap();
     assert_eq!(
-        holder.key.library_verdict(&proof, &showing("admin")),
+        holder
+            .key
+            .library_verdict(&proof, &showing("admin"), &big(&[7; 32])),
         Ok(true)
     );
     assert_eq!(
@@ -256,7 +266,7 @@ fn a_request_without_a_response_for_its_secret_is_refused() -> crate::Result<()>
         layout::convert(&request.secrets)?,
         layout::convert(&request.proof)?,
     );
-    let values = super::credential_values(&holder.values, None)?;
+    let values = super::credential_values(&holder.values, None, None)?;
     let key = &holder.key.stored.key;
     let sign = || {
         cl::Issuer::sign_credential(
@@ -306,5 +316,105 @@ fn a_point_off_the_curve_is_refused() -> crate::Result<()> {
         session.answer(&layout::encode(&request)?),
         Err(Error::Malformed("point"))
     );
+    Ok(())
+}
+
+#[test]
+fn a_revoked_signature_with_another_holders_proof_of_non_revocation_is_refused() -> crate::Result<()>
+{
+    let (mut revoked, helper) = (
+        Holder::of(revoking_issuer()),
+        Holder::numbered(revoking_issuer(), 2),
+    );
+    let list = revoking_issuer().revoke(&BTreeSet::from([1]))?;
+    let statement = Statement {
+        revocations: Some(&list),
+        ..showing("staff")
+    };
+    let mut signature: layout::Signature = layout::convert(&revoked.token.signature)?;
+    let lent: layout::Signature = layout::convert(&helper.token.signature)?;
+
+    // A Rctxt^-k is a signature on m_2 + ke, which k makes the helper's m_2 modulo q.
+    let q =
+        BigNumber::from_hex("2523648240000001BA344D8000000007FF9F800000000010A10000000000000D")?;
+    let (n, own) = (revoked.number("/n"), &mut signature.p_credential);
+    let k = big(&lent.p_credential.m_2)
+        .mod_sub(&big(&own.m_2), &q)?
+        .mod_div(&big(&own.e), &q)?;
+    own.a = big(&own.a)
+        .mod_div(&revoked.number("/rctxt").mod_exp(&k, &n)?, &n)?
+        .to_bytes()?;
+    own.m_2 = big(&own.m_2).add(&k.mul(&big(&own.e))?)?.to_bytes()?;
+    signature.r_credential = lent.r_credential;
+    revoked.token.signature = layout::convert(&signature)?;
+
+    let (key, mut witness) = (&revoked.key, helper.token.witness.unwrap());
+    let state = key
+        .registry()
+        .unwrap()
+        .update(&mut witness, 2, None, Some(&list))?;
+    let mut builder = cl::Prover::new_proof_builder()?;
+    builder.add_sub_proof_request(
+        &super::proof_request(&statement)?,
+        &key.attributes,
+        &key.secrets,
+        &revoked.token.signature,
+        &super::credential_values(&revoked.values, Some(1), Some(&revoked.token.secret))?,
+        &key.stored.key,
+        Some(&state),
+        Some(&witness),
+    )?;
+    let draft = finalize(&builder, &big(&statement.binding))?;
+    let tied = layout::encode(&finalize(&builder, &key.nonce(&draft, &statement)?)?)?;
+    assert_eq!(
+        key.verify(&tied, &statement),
+        Err(Error::Rejected("the proof is invalid"))
+    );
+    revoked.assert_only_the_wrapper_refuses(draft, &statement, "the proof is invalid");
+    Ok(())
+}
+
+#[test]
+fn the_context_is_the_librarys_also_when_a_hash_has_a_zero_byte() -> crate::Result<()> {
+    let first_with_zero = |at: usize| {
+        (1..)
+            .find(|n: &u32| Sha256::digest(n.to_string())[at] == 0)
+            .unwrap()
+    };
+    let serials = [0, 15, 31].map(first_with_zero);
+    let issuer = IssuerKey::generate(
+        Scheme::Idemix,
+        crate::tests::schema(),
+        serials.into_iter().max(),
+    )?;
+    for serial in serials {
+        let signature: layout::Signature =
+            layout::convert(&Holder::numbered(&issuer, serial).token.signature)?;
+        assert_eq!(
+            big(&signature.p_credential.m_2),
+            super::context::of(serial)?
+        );
+    }
+    Ok(())
+}
+
+#[test]
+fn a_holder_gives_no_proof_under_a_false_accumulator() -> crate::Result<()> {
+    let (issuer, holder) = (revoking_issuer(), Holder::of(revoking_issuer()));
+    let secret: super::issuance::StoredSecret = layout::unpack(issuer.encoded())?;
+    let other = issuer.revoke(&BTreeSet::from([3]))?;
+    let list = secret
+        .registry
+        .unwrap()
+        .sign(BTreeSet::from([2]), other.accumulator.to_vec())?;
+    issuer.public().check_revocations(&list)?;
+    let statement = Statement {
+        revocations: Some(&list),
+        ..showing("staff")
+    };
+    let outcome = holder
+        .key
+        .prove(&layout::pack(&holder.token)?, &holder.values, &statement);
+    assert!(outcome.unwrap_err().to_string().contains("no valid proof"));
     Ok(())
 }

@@ -62,7 +62,7 @@ pub fn issue(issuer: &IssuerKey, record: &Attributes) -> Credential {
     .unwrap()
 }
 
-fn grant(issuer: &IssuerKey, grant: &Grant<'_>) -> Result<Credential> {
+pub fn grant(issuer: &IssuerKey, grant: &Grant<'_>) -> Result<Credential> {
     let (offer, session) = open(issuer, grant)?;
     let (request, pending) = issuer.public().request(&stored(&offer))?;
     pending
