@@ -64,9 +64,10 @@ expect:
   - {that: forged_publisher.matched == 0, when: *on}
   - {that: forged_publisher.delivered == 1, when: *on}
   - {that: altered_message.delivered == 0, when: *on}
+  - {that: altered_message.refused > 0, when: *on}
   - {that: bypassed_moderator.matched == 0, when: *on}
   - {that: bypassed_moderator.delivered == 3, when: *on}
-  - {that: bob.bad_signatures > 3, when: *on}
+  - {that: bypassed_moderator.refused >= 3, when: *on}
   - {that: revoked_post.refused == 1, when: *on}
   - {that: revoked_key.matched == 0, when: *on}
   - {that: revoked_key.delivered == 1, when: *on}

@@ -25,7 +25,7 @@ links:
 timeline:
   - {at: 0s, link: [john, mother], set: {state: down}, say: John's mother is in a shelter with no connection}
   - {at: 0s, link: [alice, government], set: {state: down}, say: Alice's own link to the Government is cut}
-  - {at: 0s, node: bob, do: open, with: {group: &family /south/Bob/family}, say: Bob becomes the moderator of a family group}
+  - {at: 0s, node: bob, do: open, with: {group: &family /south/Bob/family, allowed: [/moderators/Government]}, say: Bob becomes the moderator of a family group}
   - {at: 0s, node: alice, do: post, with: {group: &safety /moderators/Government/safety, size: 20kB}, as: wanted, say: Alice posts by the other path}
   - {at: 0s, node: alice, do: post, with: {group: *safety, text: Buy cheap tarts}, as: unwanted}
   - {at: 0s, until: wanted.held == 1, within: 15s}

@@ -117,13 +117,21 @@ def test_a_person_approves_and_rejects(cast: Cast) -> None:
     assert "no message 1 is held" in cast.government.fails("approve", "1")
 
 
-def test_members_join_answer_polls_and_leave(cast: Cast) -> None:
+def test_members_join_answer_polls_and_leave(network: Network, cast: Cast) -> None:
     cast.government.run("open", GROUP, "--policy=members")
     assert "does not take messages" in cast.alice.fails("post", GROUP, "early")
     cast.alice.run("join", GROUP, "--status=I'm OK")
     cast.alice.start("serve")
     assert "members: /wonderland/Alice" in cast.government.run("groups")
     assert cast.bob.run("ask", GROUP, cast.alice.identity).endswith(': "I\'m OK"\n')
+
+    async def replay_a_status(app: appv2.NDNApp):
+        poll = "/wonderland/Alice/safety/moderators/Government"
+        *_, context = await app.express(poll, appv2.pass_all, can_be_prefix=True, must_be_fresh=True)
+        status, signer = bytes(context["raw_packet"]), DigestSha256Signer(for_interest=True)
+        return await app.express(f"{GROUP}/32=submit", appv2.pass_all, app_param=status, signer=signer)
+
+    assert bytes(with_python_ndn(network, replay_a_status)[1]) == bytes([3, 8]), "refused as misdirected"
     cast.alice.run("leave", GROUP)
     assert "no status" in cast.bob.fails("ask", GROUP, cast.alice.identity)
 
@@ -160,6 +168,12 @@ def test_a_new_epoch_shuts_out_one_peer_and_the_others_go_on(cast: Cast) -> None
     assert "revoked" in cast.alice.fails("post", GROUP, "after")
     assert cast.bob.run("post", GROUP, "after") == "accepted as 2\n"
     assert cast.bob.texts(1, "--from=oldest") == ["after"]
+
+
+def test_nothing_is_encrypted_to_someone_revoked_since_the_last_command(cast: Cast) -> None:
+    cast.alice.run("enrol")
+    cast.authority.run("authority", "revoke", cast.bob.identity)
+    assert "Bob is revoked" in cast.alice.fails("post", GROUP, "secret", "--to=/wonderland/Bob", "--retry=1")
 
 
 def test_a_false_entry_in_a_cache_does_not_hide_the_revocation_list(network: Network, cast: Cast) -> None:
@@ -219,7 +233,7 @@ def test_a_group_is_handed_only_to_a_willing_delegate(network: Network, cast: Ca
 
 
 def test_a_message_passes_into_another_group(cast: Cast) -> None:
-    cast.bob.start("serve", "--moderate=family")
+    cast.bob.start("serve", "--moderate=family", "--allow=/moderators/Government")
     cast.alice.run("post", GROUP, "onwards")
     assert "accepted as 0" in cast.alice.run(
         "pass", GROUP, "/wonderland/Bob/family", "--from=oldest", "--count=1"

@@ -84,6 +84,7 @@ actions:
     measures:
       delivered: {unit: count, sum: delivered}
       matched: {unit: count, sum: matched}
+      refused: {unit: count, sum: refused, help: Packets that came and were not valid}
       unreadable: {unit: count, sum: unreadable, help: Private messages for others}
       duplicates: {unit: count, sum: duplicate}
       first_after: {unit: s, min: first, help: The time to the first verified message}

@@ -8,7 +8,7 @@ use futures_util::stream::FuturesUnordered;
 use futures_util::{StreamExt, TryStreamExt, stream};
 use rand::rngs::StdRng;
 use rand::{RngCore, SeedableRng};
-use secbed_mis::{Draft, Group, Id, Kind, MAX_MESSAGE_SIZE, Message, Receipt, Rules};
+use secbed_mis::{Draft, Group, Id, MAX_MESSAGE_SIZE, Message, Receipt, Rules};
 use secbed_ndn::Bytes;
 use secbed_runtime::load::{Load, Pacer, seconds};
 use secbed_runtime::{Action, Daemon, Samples};
@@ -221,7 +221,7 @@ async fn follow(peer: Peer, Action { with, samples, .. }: Action<Follow>) -> any
         let messages = messages?;
         for message in messages
             .iter()
-            .filter(|m| m.head().post().kind == Kind::Message)
+            .filter(|m| m.head().post().kind.is_message())
         {
             if seen.is_empty() {
                 samples.record("first", start.elapsed().as_secs_f64());
@@ -247,6 +247,7 @@ async fn follow(peer: Peer, Action { with, samples, .. }: Action<Follow>) -> any
             .map(|last| follower.done_with(last))
             .transpose()?;
     }
+    samples.record("refused", follower.refused as f64);
     Ok(())
 }
 
@@ -300,7 +301,7 @@ async fn pass(peer: Peer, Action { with, samples, .. }: Action<Pass>) -> anyhow:
         && let Ok(messages) = timeout_at(deadline, follower.messages()).await
     {
         for message in messages? {
-            if message.head().post().kind == Kind::Message && Instant::now() < deadline {
+            if message.head().post().kind.is_message() && Instant::now() < deadline {
                 attempt(&samples, patience, peer.submit(&with.to, message.packets())).await?;
                 follower.done_with(&message)?;
                 passed += 1;

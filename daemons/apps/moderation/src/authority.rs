@@ -26,6 +26,7 @@ const SCHEMA: &str = "
         identity TEXT PRIMARY KEY, card TEXT NOT NULL, certificate BLOB, keyed_in INTEGER,
         withheld INTEGER NOT NULL DEFAULT 0, listed INTEGER NOT NULL DEFAULT 0
     );
+    CREATE TABLE replaced (key BLOB PRIMARY KEY);
     CREATE TABLE sites (site TEXT PRIMARY KEY, secret BLOB NOT NULL);
     CREATE TABLE signed (name TEXT PRIMARY KEY, is_bulletin INTEGER NOT NULL, wire BLOB NOT NULL);
 ";
@@ -106,6 +107,11 @@ impl Office {
             anchor.scheme
         );
         let db = self.db.transaction()?;
+        let replaced = db.number("SELECT count(*) FROM replaced WHERE key = ?", [&card.key])?;
+        ensure!(
+            replaced == 0,
+            "this card of {id} has been replaced by another"
+        );
         match Record::load(&db, id)? {
             Some(old) if old.card == *card => return Ok(()),
             Some(old) if old.listed => bail!("{id} is on the revocation list"),
@@ -115,7 +121,8 @@ impl Office {
                     "another card holds the keys of {id}; under ibas, `revoke --by epoch` frees the name"
                 )
             }
-            _ => {}
+            Some(old) => drop(db.run("INSERT OR IGNORE INTO replaced VALUES (?)", [old.card.key])?),
+            None => {}
         }
         let mut certificate = None;
         if card.scheme != Algorithm::Ibas {

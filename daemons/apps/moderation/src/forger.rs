@@ -140,7 +140,7 @@ impl Forger {
             samples.record_flag("refused", matches!(receipt, Some(Receipt::Refused(_))));
             Ok(())
         };
-        open_loop(with.load, &samples, |number| forge(number)).await
+        open_loop(with.load, &samples, &forge).await
     }
 
     /// Gives subscribers its own posts as the group's next packets, past the moderator.

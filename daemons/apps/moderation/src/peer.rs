@@ -59,6 +59,18 @@ impl Peer {
         tokio::try_join!(try_join_all(watches), self.renew()).map(drop)
     }
 
+    /// Waits until [`Self::keep_current`] has had no new bulletin for the time of one retry.
+    pub async fn caught_up(&self) {
+        let count = || {
+            let next = |authority| self.home().keyring.trust().next_bulletin(&authority);
+            self.authorities().into_iter().map(next).sum::<u64>()
+        };
+        let mut before = None;
+        while before.replace(count()) != before {
+            sleep(self.net.retry).await;
+        }
+    }
+
     /// Fetches the certificates of everyone whom the authorities have admitted.
     pub async fn cache_certificates(&self) -> anyhow::Result<()> {
         if self.home().enrolment.card.scheme == Algorithm::Ibas {

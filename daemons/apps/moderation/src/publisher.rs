@@ -75,7 +75,7 @@ impl Peer {
         let mut home = self.home();
         let sql = "SELECT status FROM statuses WHERE grp = ?";
         match home.db.one::<Vec<u8>>(sql, [group.to_string()])? {
-            Some(status) => Ok(home.publish(group, &[Draft::new(status)?])?.pop()),
+            Some(status) => Ok(home.publish(group, &[Draft::status(status)?])?.pop()),
             None => Ok(None),
         }
     }
@@ -125,6 +125,7 @@ impl Peer {
                 Receipt::Nothing => return Ok(None),
                 Receipt::Held => return Ok(Some(Outcome::Held)),
                 Receipt::Refused(refusal) => return Ok(Some(Outcome::Refused(refusal))),
+                Receipt::Void(_) => Err(Refusal::Misdirected),
                 Receipt::Packet(moderated) => self.verify(*moderated).await,
             };
             let outcome = moderated.and_then(|moderated| {

@@ -7,7 +7,7 @@ use anyhow::{Context, bail, ensure};
 use futures_util::future::BoxFuture;
 use futures_util::stream::{self, BoxStream, FuturesUnordered, SelectAll};
 use futures_util::{FutureExt, StreamExt};
-use secbed_mis::{Group, Id, Packet, Policy, Receipt, Refusal, Request, Warrant};
+use secbed_mis::{Group, Id, Kind, Packet, Policy, Receipt, Refusal, Request, Warrant};
 use secbed_ndn::{Bytes, Interest, Name, UnsignedData, content_type};
 use tokio::time::timeout;
 
@@ -124,12 +124,10 @@ impl Server {
             (_, None) => self.answer(name, &Receipt::Refused(Refusal::NoGroup)).await,
             (Request::Reread(sequence), Some(state)) => {
                 let gone = sequence + KEPT_PACKETS < state.next;
-                let packet = self
-                    .peer
-                    .home()
-                    .stored(&group, if gone { state.next - 1 } else { sequence })?;
-                if let Some(packet) = packet {
-                    self.answer(name, &packet.into()).await;
+                let sequence = if gone { state.next - 1 } else { sequence };
+                let receipt = self.peer.home().vouch(&state, sequence)?;
+                if let Some(receipt) = receipt {
+                    self.answer(name, &receipt).await;
                 }
             }
             // Silence makes the forwarders try the path to the delegate.
@@ -138,13 +136,14 @@ impl Server {
                 let newest = self
                     .peer
                     .home()
-                    .stored(&group, state.next.saturating_sub(1))?;
-                self.answer(name, &newest.map_or(Receipt::Nothing, Receipt::from))
-                    .await;
+                    .vouch(&state, state.next.saturating_sub(1))?;
+                self.answer(name, &newest.unwrap_or(Receipt::Nothing)).await;
             }
             (Request::Submit, _) => {
-                let packet = Packet::decode(parameters.unwrap_or_default());
-                self.begin(name, prepare(self.peer.clone(), group, packet));
+                self.begin(
+                    name,
+                    submission(self.peer.clone(), group, parameters.unwrap_or_default()),
+                );
             }
             (Request::Ask(member), Some(GroupState { rules, .. })) => {
                 // Or anyone could fill the queue of held messages with statuses.
@@ -304,6 +303,17 @@ impl Peer {
         offer(Some(&warrant))
             .await
             .context("the group is closed until `delegate` succeeds")
+    }
+}
+
+/// A packet waits as its wire form, and is taken apart only when its batch is due.
+async fn submission(peer: Peer, group: Group, wire: Bytes) -> Step {
+    match Packet::decode(wire) {
+        // Anyone can get a status from its member, so one counts only as the answer to a poll.
+        Ok(packet) if packet.hops().is_empty() && packet.post().kind == Kind::Status => {
+            refuse(Refusal::Misdirected)
+        }
+        packet => prepare(peer, group, packet).await,
     }
 }
 

@@ -42,6 +42,8 @@ pub struct Follower {
     ahead: FuturesOrdered<BoxFuture<'static, anyhow::Result<(Data, Duration)>>>,
     window: usize,
     assembler: Assembler,
+    /// How many of the packets that came were refused.
+    pub refused: u64,
 }
 
 impl Follower {
@@ -69,6 +71,7 @@ impl Follower {
             ahead: FuturesOrdered::new(),
             window: IDLE_WINDOW,
             assembler: Assembler::default(),
+            refused: 0,
         };
         follower.store_place(next)?;
         Ok(follower)
@@ -82,6 +85,7 @@ impl Follower {
             let arrived = self.arrivals().await?;
             for verdict in self.verify(arrived).await {
                 if let Err(refusal) = verdict {
+                    self.refused += 1;
                     METRICS.refuse(refusal);
                 }
                 let verified = match verdict {
@@ -189,23 +193,16 @@ impl Follower {
                 .peer
                 .request(&self.group, Request::Reread(self.next))
                 .await?;
-            if let Receipt::Packet(packet) = receipt {
-                let sequence = packet.hop_into(&self.group).map(|hop| hop.sequence);
-                let verdict = self.peer.verify(*packet).await;
-                match (sequence, is_authentic(&verdict)) {
-                    (Ok(sequence), true) if sequence == self.next => return Ok(verdict.ok()),
-                    // A signed packet this far ahead proves that the wanted one is gone.
-                    (Ok(newest), true)
-                        if newest >= self.next + KEPT_PACKETS
-                            && !matches!(verdict, Err(Refusal::ModeratorRevoked)) =>
-                    {
-                        let last_gone = newest - KEPT_PACKETS;
-                        tracing::warn!(group = %self.group, "packets {} to {last_gone} are gone", self.next);
-                        self.next = last_gone;
-                        return Ok(None);
-                    }
-                    _ => METRICS.refuse(verdict.err().unwrap_or(Refusal::Misdirected)),
+            match self.peer.vouched(&self.group, receipt).await {
+                Ok((sequence, packet)) if sequence == self.next => return Ok(packet),
+                // A signed number this far ahead proves that the wanted packet is gone.
+                Ok((newest, _)) if newest >= self.next + KEPT_PACKETS => {
+                    let (first, last) = (self.next, newest - KEPT_PACKETS);
+                    tracing::warn!(group = %self.group, "packets {first} to {last} are gone");
+                    self.next = last;
+                    return Ok(None);
                 }
+                other => METRICS.refuse(other.err().unwrap_or(Refusal::Misdirected)),
             }
             sleep(self.peer.net.retry).await;
         }
@@ -224,7 +221,7 @@ impl Peer {
         let packet = match self.request(group, Request::Ask(member.clone())).await? {
             Receipt::Packet(packet) => *packet,
             Receipt::Refused(refusal) => return Ok(Err(refusal)),
-            Receipt::Held | Receipt::Nothing => return Ok(Err(Refusal::Policy)),
+            _ => return Ok(Err(Refusal::Policy)),
         };
         self.fetch_certificates_for(std::slice::from_ref(&packet))
             .await;
@@ -232,7 +229,7 @@ impl Peer {
         let message = verdict.and_then(|verified| {
             let post = verified.packet().post();
             verified.packet().hop_into(group)?;
-            let right = post.publisher == *member && post.kind == Kind::Message;
+            let right = post.publisher == *member && post.kind == Kind::Status;
             let message = Assembler::default().push(verified).filter(|_| right);
             message.ok_or(Refusal::Misdirected)
         });
@@ -246,20 +243,36 @@ impl Peer {
     /// The sequence number that `group` will give next.
     pub async fn next_sequence(&self, group: &Group) -> anyhow::Result<u64> {
         loop {
-            let newest = match self.request(group, Request::Head).await? {
-                Receipt::Packet(newest) => *newest,
+            match self.request(group, Request::Head).await? {
                 Receipt::Refused(refusal) => {
                     return Err(refusal).with_context(|| format!("cannot read {group}"));
                 }
-                Receipt::Nothing | Receipt::Held => return Ok(0),
-            };
-            let sequence = newest.hop_into(group).map(|hop| hop.sequence);
-            let verdict = self.verify(newest).await;
-            match sequence {
-                Ok(sequence) if is_authentic(&verdict) => return Ok(sequence + 1),
-                _ => METRICS.refuse(verdict.err().unwrap_or(Refusal::Misdirected)),
+                Receipt::Nothing => return Ok(0),
+                receipt => match self.vouched(group, receipt).await {
+                    Ok((newest, _)) => return Ok(newest + 1),
+                    Err(refusal) => METRICS.refuse(refusal),
+                },
             }
             sleep(self.net.retry).await;
+        }
+    }
+
+    /// A sequence number that a moderator in good standing has signed, with its packet if valid.
+    async fn vouched(
+        &self,
+        group: &Group,
+        receipt: Receipt,
+    ) -> Result<(u64, Option<Verified>), Refusal> {
+        match receipt {
+            Receipt::Packet(packet) => {
+                let sequence = packet.hop_into(group)?.sequence;
+                match self.verify(*packet).await {
+                    Err(Refusal::Revoked) => Ok((sequence, None)),
+                    verdict => Ok((sequence, Some(verdict?))),
+                }
+            }
+            Receipt::Void(void) => Ok((self.home().keyring.verify_void(&void, group)?, None)),
+            _ => Err(Refusal::Misdirected),
         }
     }
 
@@ -270,12 +283,4 @@ impl Peer {
             .await?;
         Ok(Receipt::decode(answer.content()).unwrap_or_else(Receipt::Refused))
     }
-}
-
-/// Whether the signatures hold, even if a key is no longer good.
-fn is_authentic(verdict: &Result<Verified, Refusal>) -> bool {
-    matches!(
-        verdict,
-        Ok(_) | Err(Refusal::Revoked | Refusal::ModeratorRevoked)
-    )
 }

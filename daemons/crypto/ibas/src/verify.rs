@@ -8,7 +8,7 @@ use secbed_curve::{Backend, Field, Point, PrimeField, Scalar};
 use crate::hashes::{h1, h3, qualified};
 use crate::{Aggregate, Error, Identity, PublicKey};
 
-/// The most identities whose hashes are kept. Past it the cache starts afresh.
+/// The most identities whose hashes are kept. Past it only the prepared ones stay.
 const CACHED_IDENTITIES: usize = 4096;
 /// An identity that has been in this many valid aggregates has its P_i1 prepared.
 const FREQUENT: u32 = 32;
@@ -130,7 +130,8 @@ impl<B: Backend> Verifier<B> {
             return hashed.clone();
         }
         if self.identities.len() == CACHED_IDENTITIES {
-            *self = Self::default();
+            self.identities
+                .retain(|_, hashed| hashed.fixed_p1.is_some());
         }
         let hashed = Hashed {
             points: h1::<B>(qualified),

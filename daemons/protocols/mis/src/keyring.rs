@@ -9,7 +9,7 @@ use secbed_ndn::{Bytes, Data, Name, UnsignedData};
 use crate::scheme::{self, Capacity, Carry, Scheme, Statement, aggregate, notice_w};
 use crate::{
     Algorithm, AuthorityRequest, Draft, Epoch, Error, Group, Hop, Id, Library, MAX_SIGNED_SIZE,
-    Message, Order, Packet, Post, Recipient, Refusal, Rules, Trust, Warrant,
+    Message, Order, Packet, Post, Recipient, Refusal, Rules, Trust, Void, Warrant,
 };
 
 /// A packet whose every signer is proven, trusted and not revoked.
@@ -128,14 +128,39 @@ impl Keyring {
         expires: u64,
         rules: &Rules,
     ) -> Result<Warrant, Error> {
-        let mut unsigned = Warrant::unsigned(group, delegate, first, expires, rules);
-        unsigned.signature_info = self.scheme.signature_info()?;
-        let message = unsigned.signed_portion();
-        let signature =
-            (self.scheme).sign(Capacity::Publisher, &notice_w(&message), None, &message)?;
-        Ok(Warrant::decode(
-            unsigned.with_signature(&signature)?.wire().clone(),
-        )?)
+        let unsigned = Warrant::unsigned(group, delegate, first, expires, rules);
+        Ok(Warrant::decode(self.sign_notice(unsigned)?)?)
+    }
+
+    /// Declares the place of `packet` void if its last moderator's key is revoked.
+    ///
+    /// A delegate gives its current `warrant`.
+    pub fn void(&self, packet: &Packet, warrant: Option<Warrant>) -> Result<Option<Void>, Error> {
+        let outdated = self.check_standing(packet) == Err(Refusal::ModeratorRevoked);
+        let Some(hop) = packet.hops().last().filter(|_| outdated) else {
+            return Ok(None);
+        };
+        let unsigned = Void::unsigned(&Hop {
+            warrant,
+            ..hop.clone()
+        });
+        Ok(Some(Void::decode(self.sign_notice(unsigned)?)?))
+    }
+
+    /// The sequence number that `group`'s moderator, in good standing, has declared void.
+    pub fn verify_void(&mut self, void: &Void, group: &Group) -> Result<u64, Refusal> {
+        if void.hop.group != *group {
+            return Err(Refusal::Misdirected);
+        }
+        if let Some(warrant) = &void.hop.warrant {
+            self.verify_warrant(warrant)?;
+            warrant
+                .covers(&void.hop)
+                .then_some(())
+                .ok_or(Refusal::Warrant)?;
+        }
+        self.check_moderators_notice(&void.statement)?;
+        Ok(void.hop.sequence)
     }
 
     /// Verifies one packet.
@@ -165,11 +190,7 @@ impl Keyring {
 
     /// Checks a warrant on its own, as its delegate does.
     pub fn verify_warrant(&mut self, warrant: &Warrant) -> Result<(), Refusal> {
-        self.check(&warrant.statement)?;
-        match self.revoked(&warrant.statement) {
-            true => Err(Refusal::ModeratorRevoked),
-            false => Ok(()),
-        }
+        self.check_moderators_notice(&warrant.statement)
     }
 
     /// Checks and obeys the next bulletin of the authority that `data` names.
@@ -214,7 +235,11 @@ impl Keyring {
         if self.trust.lists(to) {
             return Err(Error::Trust(format!("{to} is revoked")));
         }
-        let epoch = self.trust.epoch_of(to)?;
+        // Keys from the same generator can be newer than the last bulletin.
+        let own = self
+            .epoch
+            .filter(|_| self.trust.anchor_of(&self.id) == Ok(anchor));
+        let epoch = self.trust.epoch_of(to)?.max(own.unwrap_or(0));
         // With the sender as context, nobody can pass off a copied ciphertext as their own.
         let body = encrypt(
             &PublicKey::<Blst>::from_bytes(&anchor.key)?,
@@ -263,6 +288,22 @@ impl Keyring {
             return Err(Refusal::TooLong.into());
         }
         Ok(Packet::new(data.with_signature(&signature)?)?)
+    }
+
+    fn sign_notice(&self, mut notice: UnsignedData) -> Result<Bytes, Error> {
+        notice.signature_info = self.scheme.signature_info()?;
+        let message = notice.signed_portion();
+        let signature =
+            (self.scheme).sign(Capacity::Publisher, &notice_w(&message), None, &message)?;
+        Ok(notice.with_signature(&signature)?.wire().clone())
+    }
+
+    fn check_moderators_notice(&mut self, notice: &Statement) -> Result<(), Refusal> {
+        self.check(notice)?;
+        match self.revoked(notice) {
+            true => Err(Refusal::ModeratorRevoked),
+            false => Ok(()),
+        }
     }
 
     fn missing<'a>(&self, statements: impl Iterator<Item = &'a Statement>) -> Vec<Name> {

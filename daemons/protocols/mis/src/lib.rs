@@ -30,7 +30,7 @@ pub use guard::Window;
 pub use keyring::{Keyring, Verified};
 pub use message::{Assembler, Draft, MAX_MESSAGE_SIZE, Message, SEGMENT_SIZE};
 pub use names::{AuthorityRequest, Group, Id, Request};
-pub use notice::{Order, Policy, Rules, Warrant};
+pub use notice::{Order, Policy, Rules, Void, Warrant};
 pub use packet::{Hop, Kind, MAX_SIGNED_SIZE, Packet, Post, Recipient, Segment};
 pub use receipt::Receipt;
 pub use scheme::{Algorithm, Library, PrivateKey};

@@ -32,6 +32,14 @@ impl Draft {
         })
     }
 
+    /// The answer to a poll.
+    pub fn status(body: impl Into<Bytes>) -> Result<Self, Error> {
+        Ok(Self {
+            kind: Kind::Status,
+            ..Self::new(body)?
+        })
+    }
+
     /// An empty post of the given kind.
     pub fn of_kind(kind: Kind) -> Self {
         Self {

@@ -1,4 +1,4 @@
-//! Statements with one signer: a moderator's warrant and an authority's bulletin.
+//! Statements with one signer: a moderator's warrant or void notice, and an authority's bulletin.
 
 use std::fmt;
 use std::str::FromStr;
@@ -161,6 +161,56 @@ impl Warrant {
         let name = group.name().child(Component::keyword("warrant"));
         let name = name.join(delegate.name()).child(Component::sequence(first));
         UnsignedData::new(name, content)
+    }
+}
+
+/// A moderator's word that it signed a sequence number with a key that is now revoked.
+///
+/// The old packet cannot show this, since whoever stole that key could have made it.
+#[derive(Clone, Debug)]
+pub struct Void {
+    data: Data,
+    pub(crate) hop: Hop,
+    pub(crate) statement: Statement,
+}
+
+impl Void {
+    /// Reads a whole Data packet, and leaves its signature unchecked.
+    pub fn decode(wire: Bytes) -> Result<Self, Refusal> {
+        let data = Data::decode(wire)?;
+        let warrant = Some(data.content().clone()).filter(|wire| !wire.is_empty());
+        let hop = Hop {
+            group: required(Group::leading(data.name()))?,
+            sequence: required(sequence_at(data.name(), Group::LEN + 1))?,
+            accepted: 0,
+            warrant: warrant.map(Warrant::decode).transpose()?,
+        };
+        if Self::unsigned(&hop).name != *data.name() {
+            return Err(Refusal::Malformed);
+        }
+        let statement = Statement::notice(hop.signer(), Capacity::Publisher, &data)?;
+        Ok(Self {
+            data,
+            hop,
+            statement,
+        })
+    }
+
+    /// The packet.
+    pub fn data(&self) -> &Data {
+        &self.data
+    }
+
+    pub(crate) fn unsigned(hop: &Hop) -> UnsignedData {
+        let name = hop.group.name().child(Component::keyword("void"));
+        let warrant = hop
+            .warrant
+            .as_ref()
+            .map(|warrant| warrant.data.wire().clone());
+        UnsignedData::new(
+            name.child(Component::sequence(hop.sequence)),
+            warrant.unwrap_or_default(),
+        )
     }
 }
 

@@ -15,6 +15,9 @@ use crate::{Epoch, Group, Id, Refusal, Warrant};
 /// The largest signed packet. The rest of NDN's 8,800 bytes is for the Interest or receipt around it.
 pub const MAX_SIGNED_SIZE: usize = 8400;
 
+/// Each hop costs a verifier a copy of the packet and two hashes to the curve, before any check.
+const MAX_HOPS: usize = 64;
+
 const PUBLISHED: u32 = 129;
 const KIND: u32 = 131;
 const SEGMENT_INDEX: u32 = 133;
@@ -61,6 +64,15 @@ pub enum Kind {
     Join,
     /// The publisher is a member no longer.
     Leave,
+    /// A message that answers a moderator's poll.
+    Status,
+}
+
+impl Kind {
+    /// Whether the post has a body for the subscribers.
+    pub fn is_message(self) -> bool {
+        matches!(self, Self::Message | Self::Status)
+    }
 }
 
 /// A message's segments have consecutive counters.
@@ -137,6 +149,7 @@ impl Post {
             0 => Kind::Message,
             1 if bare => Kind::Join,
             2 if bare => Kind::Leave,
+            3 => Kind::Status,
             _ => return Err(Refusal::Malformed),
         };
         if segment.index >= segment.count || segment.count > MAX_SEGMENTS || segment.index > counter
@@ -278,6 +291,9 @@ impl Packet {
         let mut signature = data.signature().clone();
         let (mut hops, mut layers) = (Vec::new(), Vec::new());
         while current.name.len() != Id::LEN + Group::LEN + 1 {
+            if hops.len() == MAX_HOPS {
+                return Err(Refusal::TooLong);
+            }
             let (hop, inner, inner_signature) = Hop::unwrap(&current)?;
             layers.push(Layer::new(
                 hop.signer(),

@@ -3,14 +3,15 @@
 use secbed_ndn::{Bytes, Data, Name, UnsignedData};
 
 use crate::packet::required;
-use crate::{Packet, Refusal};
+use crate::{Packet, Refusal, Void};
 
 const PACKET: u8 = 0;
 const NOTHING: u8 = 1;
 const HELD: u8 = 2;
 const REFUSED: u8 = 3;
+const VOID: u8 = 4;
 
-/// Only a packet inside a receipt is signed. The other answers are advice.
+/// Only a packet or void notice inside a receipt is signed. The other answers are advice.
 #[derive(Clone, Debug)]
 pub enum Receipt {
     /// The moderated packet.
@@ -21,6 +22,8 @@ pub enum Receipt {
     Held,
     /// The request was turned down.
     Refused(Refusal),
+    /// The packet that was asked for is no longer valid.
+    Void(Box<Void>),
 }
 
 impl Receipt {
@@ -30,6 +33,7 @@ impl Receipt {
             Self::Packet(packet) => [&[PACKET][..], packet.data().wire()].concat(),
             Self::Nothing => vec![NOTHING],
             Self::Held => vec![HELD],
+            Self::Void(void) => [&[VOID][..], void.data().wire()].concat(),
             Self::Refused(refusal) => vec![REFUSED, *refusal as u8],
         };
         UnsignedData::new(name, content).with_digest()
@@ -40,6 +44,7 @@ impl Receipt {
         match content[..] {
             [PACKET, ..] => Packet::decode(content.slice(1..)).map(Self::from),
             [NOTHING] => Ok(Self::Nothing),
+            [VOID, ..] => Void::decode(content.slice(1..)).map(|void| Self::Void(Box::new(void))),
             [HELD] => Ok(Self::Held),
             [REFUSED, code] => required(Refusal::from_code(code)).map(Self::Refused),
             _ => Err(Refusal::Malformed),

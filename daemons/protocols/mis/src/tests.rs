@@ -130,20 +130,20 @@ fn no_byte_of_a_moderated_packet_can_change() {
 }
 
 #[test]
-fn a_chain_keeps_one_signature_until_the_packet_is_full() {
+fn a_chain_keeps_one_signature_up_to_its_limit() {
     let generator = generator();
     let mut packet = post(&peer(ALICE, &generator), 0, "OK");
     packet = moderate(&mut peer(GOVERNMENT, &generator), packet, &hop(SAFETY, 0));
-    let long = "x".repeat(60);
+
     let refusal = (1..).find_map(|number| {
-        let name = format!("/{long}/{long}{number}");
+        let name = format!("/org/{number}");
         let mut moderator = peer(&name, &generator);
         let verified = moderator.verify(packet.clone()).unwrap();
-        let outcome = moderator.countersign(verified, &hop(&format!("{name}/{long}"), number));
+        let outcome = moderator.countersign(verified, &hop(&format!("{name}/group"), number));
         outcome.map(|longer| packet = longer).err()
     });
     assert!(matches!(refusal, Some(Error::Refused(Refusal::TooLong))));
-    assert!(packet.hops().len() > 30);
+    assert_eq!(packet.hops().len(), 64);
     assert_eq!(packet.data().signature().len(), 144);
     assert_eq!(verdict(&mut peer(BOB, &generator), &packet), Ok(()));
 }

@@ -6,7 +6,7 @@ use std::os::unix::ffi::OsStringExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, bail};
-use secbed_mis::{Draft, Group, Id, Kind, MAX_MESSAGE_SIZE, Message, Refusal};
+use secbed_mis::{Draft, Group, Id, MAX_MESSAGE_SIZE, Message, Refusal};
 use secbed_runtime::shutdown_signal;
 
 use super::Common;
@@ -90,6 +90,9 @@ impl Command {
                         None => text.unwrap_or_default().into_vec(),
                     };
                     Draft::new(body.clone())?;
+                    if to.is_some() {
+                        peer.caught_up().await;
+                    }
                     send(common, &peer, &group, async || {
                         peer.post(&group, body.clone().into(), to.as_ref()).await
                     })
@@ -132,7 +135,7 @@ impl Command {
                     reading,
                 } => {
                     let pass = async |message: &Message| {
-                        if message.head().post().kind != Kind::Message {
+                        if !message.head().post().kind.is_message() {
                             return Ok(());
                         }
                         let outcome = peer.submit(&destination, message.packets());
@@ -177,7 +180,7 @@ impl Reading {
                 for message in follower.messages().await? {
                     handle(&message).await?;
                     follower.done_with(&message)?;
-                    left -= u64::from(message.head().post().kind == Kind::Message);
+                    left -= u64::from(message.head().post().kind.is_message());
                     if left == 0 {
                         return Ok(());
                     }

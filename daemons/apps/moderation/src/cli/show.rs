@@ -87,8 +87,8 @@ fn describe(head: &Packet, body: Option<&[u8]>) -> String {
     match (post.kind, body) {
         (Kind::Join, _) => line + " joins",
         (Kind::Leave, _) => line + " leaves",
-        (Kind::Message, None) => line + " (private)",
-        (Kind::Message, Some(body)) => format!("{line}: \"{}\"", escape(body)),
+        (_, None) => line + " (private)",
+        (_, Some(body)) => format!("{line}: \"{}\"", escape(body)),
     }
 }
 

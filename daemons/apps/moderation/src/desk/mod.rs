@@ -57,6 +57,19 @@ impl Home {
         decode(self.db.one(sql, (group.to_string(), sequence))?)
     }
 
+    /// The stored packet, or a void notice if it was signed with a key that is now revoked.
+    pub fn vouch(&self, state: &GroupState, sequence: u64) -> anyhow::Result<Option<Receipt>> {
+        let Some(packet) = self.stored(&state.group, sequence)? else {
+            return Ok(None);
+        };
+        Ok(Some(
+            match self.keyring.void(&packet, state.warrant.clone())? {
+                Some(void) => Receipt::Void(Box::new(void)),
+                None => packet.into(),
+            },
+        ))
+    }
+
     fn at_desk<T>(
         &mut self,
         work: impl FnOnce(&mut Desk) -> anyhow::Result<T>,
@@ -99,7 +112,7 @@ impl Desk<'_> {
         };
         let (packet, post) = (verified.packet(), verified.packet().post());
         let direct = packet.hops().is_empty();
-        if direct && post.group != *group || !direct && post.kind != Kind::Message {
+        if direct && post.group != *group || !direct && !post.kind.is_message() {
             return refuse(Refusal::Misdirected);
         }
         let Some(mut window) = self.window(post)? else {
@@ -142,6 +155,8 @@ impl Desk<'_> {
         let member = || groups::is_member(self.db, &state.group, &sender);
         let allowed = sender == state.group.moderator() || state.rules.allowed.contains(&sender);
         Ok(match (state.rules.policy, packet.post().kind) {
+            // Anyone can submit a packet of another group, and would use up its w at this moderator.
+            _ if !packet.hops().is_empty() && !allowed => Verdict::Deny,
             (Policy::AcceptAll, _) | (Policy::Members, Kind::Join) => Verdict::Accept,
             _ if allowed => Verdict::Accept,
             (Policy::Members, _) | (_, Kind::Leave) if member()? => Verdict::Accept,
@@ -224,7 +239,7 @@ impl Desk<'_> {
                 &packet.data().wire()[..],
             );
             self.db.run("INSERT INTO log VALUES (?, ?, ?, ?, ?)", row)?;
-            if post.kind != Kind::Message {
+            if !post.kind.is_message() {
                 groups::set_membership(self.db, post)?;
             }
             METRICS.accepted.inc();

@@ -99,6 +99,7 @@ fn submit(moderator: &mut Home, group: &Group, packet: &Packet) -> Answer {
         Receipt::Packet(packet) => Answer::Accepted(packet.hop_into(group).unwrap().sequence),
         Receipt::Nothing => Answer::Waiting,
         Receipt::Held => Answer::Held,
+        Receipt::Void(_) => panic!("only readers get void notices"),
         Receipt::Refused(refusal) => Answer::Refused(refusal),
     }
 }
@@ -386,8 +387,65 @@ fn a_second_device_gets_an_identity_only_in_a_new_epoch_and_with_new_counters() 
     assert_eq!(world.post(Kind::Message), Answer::Refused(Refusal::Revoked));
 
     world.cast.office.admit(&card).unwrap();
+    assert!(
+        world
+            .cast
+            .office
+            .admit(&world.alice.enrolment.card)
+            .is_err()
+    );
     assert!(world.cast.enrol(&mut world.alice).is_err());
     world.alice = Home::open(folder.path(), Library::Blst, &[world.bob.anchor().unwrap()]).unwrap();
     world.cast.enrol(&mut world.alice).unwrap();
     assert_eq!(world.post(Kind::Message), Answer::Accepted(1));
+}
+
+#[test]
+fn only_a_current_key_can_void_what_an_old_one_signed() {
+    let mut world = World::new(Policy::AcceptAll);
+    assert_eq!(world.post(Kind::Message), Answer::Accepted(0));
+    world.cast.office.rotate().unwrap();
+    world.bulletin_for_government();
+    let state = world.government.groups().unwrap().remove(0);
+    let void = |world: &World| match world.government.vouch(&state, 0).unwrap() {
+        Some(Receipt::Void(void)) => void,
+        other => panic!("{other:?}"),
+    };
+    let by_old_key = void(&world);
+    world.cast.enrol(&mut world.government).unwrap();
+    let by_new_key = void(&world);
+
+    let (reader, other) = (&mut world.government.keyring, format!("{GOVERNMENT}/other"));
+    assert_eq!(
+        reader.verify_void(&by_old_key, &world.group),
+        Err(Refusal::ModeratorRevoked)
+    );
+    assert_eq!(reader.verify_void(&by_new_key, &world.group), Ok(0));
+    assert_eq!(
+        reader.verify_void(&by_new_key, &other.parse().unwrap()),
+        Err(Refusal::Misdirected)
+    );
+}
+
+#[test]
+fn a_packet_of_another_group_enters_only_where_its_moderator_is_allowed() {
+    let mut world = World::new(Policy::AcceptAll);
+    assert_eq!(world.post(Kind::Message), Answer::Accepted(0));
+    let moderated = world.stored(0).unwrap();
+    let cases = [
+        ("public", vec![], Answer::Refused(Refusal::Policy)),
+        (
+            "family",
+            vec![GOVERNMENT.parse().unwrap()],
+            Answer::Accepted(0),
+        ),
+    ];
+    for (label, allowed, expected) in cases {
+        let (group, policy) = (format!("{BOB}/{label}").parse().unwrap(), Policy::AcceptAll);
+        world
+            .bob
+            .open_group(&group, &Rules { policy, allowed })
+            .unwrap();
+        assert_eq!(submit(&mut world.bob, &group, &moderated), expected);
+    }
 }
