@@ -46,16 +46,16 @@ RUN cd /src/daemons \
 
 FROM ${RUST} AS build
 COPY images/certificates/ /usr/local/share/ca-certificates/
-COPY images/apt-install images/build-packages.txt /usr/local/bin/
+COPY images/apt-install images/build-packages.txt images/cargo-build /usr/local/bin/
 RUN sh /usr/local/bin/apt-install ca-certificates $(cat /usr/local/bin/build-packages.txt) && update-ca-certificates
-COPY images/cargo-build /usr/local/bin/
+ARG PROFILE=release
 WORKDIR /src/daemons
 COPY --from=skeleton /src /src
 RUN sh /usr/local/bin/cargo-build
 COPY configs/nfd /src/configs/nfd
 COPY daemons /src/daemons
 RUN find . -path ./target -prune -o -name '*.rs' -exec touch {} + && sh /usr/local/bin/cargo-build \
-    && mkdir /out && find target/release -maxdepth 1 -type f -executable -exec cp {} /out \;
+    && mkdir /out && find target/$PROFILE -maxdepth 1 -type f -executable -exec cp {} /out \;
 COPY images/tools /out
 RUN chmod 755 /out/*
 

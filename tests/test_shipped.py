@@ -9,12 +9,14 @@ from urllib.parse import urlencode
 from urllib.request import urlopen
 
 import pytest
-from helpers import ROOT, background, environment, eventually, read_until, run, secbed, write
+from helpers import ROOT, background, environment, eventually, read_until, secbed, write
 from ruamel.yaml import YAML
 from secbed import paths
 from secbed.engines import docker, images
+from secbed.engines.choice import ENGINES
 from secbed.formats import dashboard
 from secbed.plan.compiler import Experiment
+from secbed.runner import Method, Runner
 from secbed.study import bench, reproduce
 
 SCENARIOS = list(paths.shipped(paths.SCENARIOS))
@@ -34,8 +36,15 @@ IN_CONTAINERS = {board.scenario for board in DASHBOARDS.values()} | set(filter(n
     "name", [pytest.param(name, marks=[pytest.mark.docker] * (name in IN_CONTAINERS)) for name in SCENARIOS]
 )
 def test_the_short_form_holds(name, tmp_path):
-    summary = run(name, tmp_path, "--short", "--engine", "docker" if name in IN_CONTAINERS else "local")
-    assert all(variant["expectations"] for variant in summary["variants"])
+    engine = ENGINES["docker" if name in IN_CONTAINERS else "local"]
+    summary = Runner(Experiment(name, short=True), Method()).run(tmp_path, engine, lambda _: None)
+    assert all(variant.expectations for variant in summary.variants)
+    assert [
+        (summary.label(v), e.text, [str(v.measures[m]) for m in e.measures])
+        for v in summary.variants
+        for e in v.expectations
+        if not e.ok
+    ] == []
 
 
 @pytest.mark.parametrize("name", SCENARIOS)

@@ -75,6 +75,7 @@ def _build(target: str, tell: Listener) -> str:
         f"--label={SOURCE_LABEL}={_digest(target)}",
         f"--network={chosen.network}",
     ]
+    command.append(f"--build-arg=PROFILE={_profile()}")
     command += [f"--build-arg=DEBIAN={chosen.debian}", f"--build-arg=RUST={chosen.rust}", "-"]
 
     def show(line: str) -> None:
@@ -99,8 +100,12 @@ def _anonymous(entry: tarfile.TarInfo) -> tarfile.TarInfo:
     return entry
 
 
+def _profile() -> str:
+    return os.environ.get("SECBED_PROFILE") or "release"
+
+
 def _digest(target: str) -> str:
-    digest = hashlib.sha256()
+    digest = hashlib.sha256(_profile().encode())
     for file in _files(["images", *_SOURCES.get(target, _DAEMON_SOURCES)]):
         digest.update(
             file.relative_to(paths.ROOT).as_posix().encode() + hashlib.sha256(file.read_bytes()).digest()

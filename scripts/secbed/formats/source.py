@@ -46,14 +46,7 @@ class Source:
 
     @classmethod
     def read(cls, path: Path) -> "Source":
-        try:
-            with path.open("rb") as file:
-                content = file.read(limits.FILE_BYTES + 1)
-        except OSError as error:
-            raise BadInput(f"{path}: {error.strerror}") from error
-        if len(content) > limits.FILE_BYTES:
-            raise BadInput(f"{path}: the file is past the size limit of {limits.FILE_BYTES} bytes")
-        return cls.parse(str(path), content)
+        return cls.parse(str(path), read_bytes(path, limits.FILE_BYTES))
 
     @classmethod
     def parse(cls, name: str, content: bytes | str) -> "Source":
@@ -89,6 +82,17 @@ class Source:
             return model.model_validate(data)
         except ValidationError as error:
             raise self.error(*_explain(error.errors()[0])) from error
+
+
+def read_bytes(path: Path, limit: int) -> bytes:
+    try:
+        with path.open("rb") as file:
+            content = file.read(limit + 1)
+    except OSError as error:
+        raise BadInput(f"{path}: {error.strerror}") from error
+    if len(content) > limit:
+        raise BadInput(f"{path}: the file is past the size limit of {limit} bytes")
+    return content
 
 
 def read(model: type[Model], path: Path) -> Model:

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from secbed import limits
 from secbed.errors import BadInput
+from secbed.formats.source import read_bytes
 from secbed.importers import ccsds, graphml, ion, minindn, one, text
 from secbed.importers.model import LineError, Network
 
@@ -28,7 +29,7 @@ _REFUSED = {
 
 
 def read(path: Path) -> Network:
-    content = _content(path)
+    content = read_bytes(path, limits.IMPORT_BYTES)
     with _blaming(path):
         network = graphml.read(content) if graphml.recognises(content) else _read_text(_decode(content))
         if not network.labels:
@@ -40,7 +41,7 @@ def read(path: Path) -> Network:
 
 def read_nodes(path: Path) -> list[str]:
     with _blaming(path):
-        return ccsds.read_nodes(_decode(_content(path)))
+        return ccsds.read_nodes(_decode(read_bytes(path, limits.IMPORT_BYTES)))
 
 
 def _read_text(content: str) -> Network:
@@ -54,17 +55,6 @@ def _read_text(content: str) -> Network:
             raise LineError(content.count("\n", 0, found.start()) + 1, cause)
     cause = "the format is not recognised" if content.strip() else "the file is empty"
     raise LineError(1, f"{cause}; secbed imports {SUPPORTED}")
-
-
-def _content(path: Path) -> bytes:
-    try:
-        with path.open("rb") as file:
-            content = file.read(limits.IMPORT_BYTES + 1)
-    except OSError as error:
-        raise BadInput(f"{path}: {error.strerror}") from error
-    if len(content) > limits.IMPORT_BYTES:
-        raise BadInput(f"{path}: the file is past the size limit of {limits.IMPORT_BYTES} bytes")
-    return content
 
 
 def _decode(content: bytes) -> str:
