@@ -1,6 +1,7 @@
 """`secbed import`, judged by the plan that its scenario compiles to."""
 
 import codecs
+import functools
 import random
 import re
 from decimal import Decimal
@@ -303,6 +304,11 @@ def test_the_first_ping_takes_the_link_that_answers_soonest():
     assert "a run takes 20 min" in Imported(HEADER + rows[0], both_ways=True).remarks
 
 
+@functools.cache
+def printed(content):
+    return convert(Request(saved(content))).scenario
+
+
 def cells(text, separator):
     return re.sub(r"[ ,]", separator, text)
 
@@ -321,7 +327,7 @@ SAVINGS = {
 @pytest.mark.parametrize("saving", SAVINGS)
 @pytest.mark.parametrize("kind", TEXTS)
 def test_a_file_as_people_save_it_gives_the_same_scenario(kind, saving):
-    assert convert(Request(saved(SAVINGS[saving](TEXTS[kind])))).scenario == Imported(TEXTS[kind]).text
+    assert printed(SAVINGS[saving](TEXTS[kind])) == printed(TEXTS[kind])
 
 
 @pytest.mark.parametrize(
@@ -340,7 +346,7 @@ def test_a_file_as_people_save_it_gives_the_same_scenario(kind, saving):
     ids=["decimal commas", "no header", "other column order", "ONE in a locale", "spaces", "GraphML"],
 )
 def test_other_spellings_give_the_same_scenario(clean, other):
-    assert Imported(other).text == Imported(clean).text
+    assert printed(other) == printed(clean)
 
 
 @pytest.mark.parametrize(

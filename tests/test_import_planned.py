@@ -49,16 +49,6 @@ links:
     ]
 
 
-def test_an_action_gets_the_plan_in_the_scenarios_own_seconds(tmp_path):
-    text = """time_scale: 10
-links: [{from: a, to: b, rate: 8kbit, planned: {at: 10s, for: 5s, every: 1000s}}]
-timeline: [{at: 0s, node: a, do: follow, with: {lines: {from: links}, for: 1000s}}]"""
-    role = "include: [probe]\nactions: {follow: {options: {lines: {type: texts}, for: {type: duration}}}}"
-    [step] = Experiment(write(tmp_path, NODES + text, {"router": role})).default_plan().steps
-    lines = step.effect.calls[0].options["lines"]
-    assert lines == ["a contact +10.000 +15.000 a b 1000", "a contact +1010.000 +1015.000 a b 1000"]
-
-
 def test_a_plan_that_repeats_past_the_limit_is_refused_only_if_a_role_reads_it(tmp_path):
     links = "links: [{between: [a, b], contacts: {for: 1s, every: 2s}}]\n"
     assert told(tmp_path, links + "timeline: [{at: 9d, say: over}]") == []

@@ -101,5 +101,5 @@ class Experiment:
                 note.say for index, note in enumerate(scenario.notes) if applies(note.when, ("notes", index))
             ],
             tables=[Table(title=table.title, measures=table.measures) for table in scenario.tables],
-            contact_plan=contacts.file(context, network.planned()) if nodes.reads_contacts else "",
+            contact_plan=contacts.write(context, network.planned(), steps) if nodes.reads_contacts else "",
         )

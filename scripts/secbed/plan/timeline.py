@@ -5,7 +5,7 @@ from secbed.errors import unknown
 from secbed.formats.role import FAULTS, Option
 from secbed.formats.scenario import Event, LinkSettings
 from secbed.formats.source import Location
-from secbed.plan import contacts, options, topology
+from secbed.plan import options, topology
 from secbed.plan.context import Context
 from secbed.plan.measures import Measures
 from secbed.plan.model import Act, Call, Fault, LinkChange, Step, Until
@@ -49,7 +49,6 @@ class Timeline:
 
     def __init__(self, context: Context, network: Network) -> None:
         self.context = context
-        self.network = network
         self.events = in_order(context)
         self._calls = 0
         self._killed: set[tuple[str, str]] = set()
@@ -122,19 +121,13 @@ class Timeline:
         name, label = event.do or "", event.label or f"#{int(at[1]) + 1}"
         targets = self.context.expand(event.node or [], (*at, "node"))
         self._count(len(targets), at)
-        given = {
-            key: contacts.option(self.context, self.network.planned())
-            if value == contacts.FROM_LINKS
-            else value
-            for key, value in (event.options or {}).items()
-        }
         calls, deadline = [], 0.0
         for node in targets:
             role = self.context.members[node].role
             if name not in role.actions:
                 raise self.context.error((*at, "do"), unknown("action", name, [*role.actions, *FAULTS]))
             action = role.actions[name]
-            values = options.resolve(self.context, action.options, given, at, self.round_trip)
+            values = options.resolve(self.context, action.options, event.options or {}, at, self.round_trip)
             seed = self.context.derive_seed("action", *at, node)
             program, command = action.program or next(reversed(role.programs), ""), None
             with nodes.blaming_role_of(node):
