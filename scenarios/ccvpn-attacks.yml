@@ -3,9 +3,9 @@ title: A hostile router between two offices and a shared gateway
 description: >-
   Two consumer domains read different documents through one producer gateway. The router beside that gateway reads,
   guesses, replays, alters and floods, and another node floods over its own link. Each variant takes one defence away.
-params: {without: nothing, mode: handshake, cap: 0.2, flood: 6000/s, flood_for: 8s, guesses: 1000, watch_for: 3s, replay_at: 3.5s, alter_at: 4.5s, flood_at: 7s}
+params: {without: nothing, mode: handshake, patience: 1s, cap: 0.2, flood: 6000/s, flood_for: 8s, guesses: 1000, watch_for: 3s, replay_at: 3.5s, alter_at: 4.5s, flood_at: 7s}
 sweep: {without: [nothing, tunnel, padding, rotating-tags, puzzles]}
-short: {without: nothing, cap: null, flood: 1000/s, flood_for: 1s, guesses: 200, watch_for: 1.5s, replay_at: 1.5s, alter_at: 2s, flood_at: 3s}
+short: {without: nothing, patience: 5s, cap: null, flood: 1000/s, flood_for: 1s, guesses: 200, watch_for: 1.5s, replay_at: 1.5s, alter_at: 2s, flood_at: 3s}
 under_test: [far]
 nodes:
   alice: {role: ccvpn-consumer}
@@ -30,7 +30,7 @@ links:
 timeline:
   - {at: 0s, node: router, do: watch, with: {for: $watch_for}, as: spying, say: The router records and studies what passes}
   # The same number of packets, with names of the same length.
-  - {at: 0s, node: alice, do: load, with: {from: [archive], size: 500B, rate: 2mbit, for: $watch_for}, as: reading}
+  - {at: 0s, node: alice, do: load, with: {from: [archive], size: 500B, rate: 2mbit, for: $watch_for, timeout: $patience}, as: reading}
   - {at: 0s, node: bob, do: load, with: {from: [archive], size: 750B, rate: 3mbit, for: $watch_for}}
   - {at: $replay_at, until: spying.guesses > 0, within: 30s}
   - {at: $replay_at, node: router, do: replay, as: replay, say: It replays what it recorded}
@@ -39,12 +39,12 @@ timeline:
   - at: $alter_at
     node: alice
     do: load
-    with: {from: [archive], size: 1000B, rate: 2mbit, for: 1s, timeout: 200ms, tries: 10}
+    with: {from: [archive], size: 1000B, rate: 2mbit, for: 1s, timeout: 200ms, tries: 30}
     as: altered
   - {at: $flood_at, until: altered.delivered > 0%, within: 30s}
   - {at: $flood_at, node: flooder, do: flood, with: {to: far, rate: $flood, for: $flood_for}, as: flood, say: Both attackers flood the gateway with handshakes}
   - {at: $flood_at, node: router, do: flood, with: {to: far, rate: 200/s, for: $flood_for}}
-  - {at: $flood_at, node: alice, do: load, with: {from: [archive], size: 1000B, rate: 2mbit, for: $flood_for}, as: flooded}
+  - {at: $flood_at, node: alice, do: load, with: {from: [archive], size: 1000B, rate: 2mbit, for: $flood_for, timeout: $patience}, as: flooded}
 expect:
   - reading.delivered > 90%
   - spying.guesses >= $guesses

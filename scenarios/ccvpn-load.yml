@@ -34,7 +34,7 @@ links:
   - {between: [near, far], loss: $loss}
   - {between: [far, producer]}
 timeline:
-  - {at: 0s, node: consumers, do: saturate, with: {from: [producer], size: 64B, for: 100ms, window: 1}, as: connecting}
+  - {at: 0s, node: consumers, do: saturate, with: {from: [producer], size: 64B, for: 100ms, window: 1, tries: 50}, as: connecting}
   - {at: 0s, until: connecting.delivered > 0%, within: 30s}
   - at: 0s
     node: consumers

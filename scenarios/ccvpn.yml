@@ -4,7 +4,7 @@ description: >-
   Alice fetches a signed document from the other office through a tunnel. The far gateway is killed in the middle
   and starts again with no state. Bob then gets the document from his own office's cache.
 params: {protocol: ccnx, transport: udp, mode: handshake, padding: buckets, document: 8MB, loss: 0%, crash: 2s, back: 3s, watch: 6s}
-short: {document: 1MB, crash: 0.4s, back: 0.7s, watch: 1.5s}
+short: {document: 3MB, crash: 0.4s, back: 1s, watch: 2s}
 nodes:
   alice: &consumer {role: ccvpn-consumer, with: {protocol: $protocol, transport: $transport}}
   bob: *consumer
