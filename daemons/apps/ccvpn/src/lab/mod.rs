@@ -43,7 +43,7 @@ pub enum Command {
         sign: Option<PathBuf>,
     },
     /// Run a gateway
-    Gateway(gateway::Args),
+    Gateway(Box<gateway::Args>),
     /// Fetch, load and stream when the timeline says so
     Consumer(consumer::Args),
     /// Relay packets, and record, alter, replay or flood when the timeline says so
@@ -92,7 +92,7 @@ pub async fn run(command: Command) -> anyhow::Result<()> {
             document,
             sign,
         } => set_up_producer(&folders, document, sign.as_deref()),
-        Command::Gateway(args) => gateway::run(args).await,
+        Command::Gateway(args) => gateway::run(*args).await,
         Command::Consumer(args) => consumer::run(args).await,
         Command::Attacker(args) => attacker::run(args).await,
         Command::Weigh {
