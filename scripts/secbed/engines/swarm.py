@@ -21,6 +21,7 @@ from secbed.trial import Trial
 
 STACK_LABEL = "com.docker.stack.namespace"
 HOSTS_VARIABLE = "SECBED_SWARM_HOSTS"
+VXLAN_HEADERS = 50  # which an overlay network takes off its MTU
 
 T = TypeVar("T")
 
@@ -145,6 +146,8 @@ class Swarm(docker.Docker):
                 service["configs"] = [{"source": "digest", "target": f"{TOKEN_FOLDER}/token"}]
             if not (node and node.own_image):
                 service["image"] = images.tag(service["image"])
+        lab = project["networks"]["lab"]
+        lab["driver_opts"] = dict.fromkeys(lab["driver_opts"], str(plan.mtu + VXLAN_HEADERS))
         # A network with a way out would give each node a third interface.
         project["networks"]["control"] = project["networks"]["control"] | {"internal": True}
         return {"version": "3.9", **project, "configs": {"digest": {"file": "digest"}}}
