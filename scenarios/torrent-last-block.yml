@@ -19,12 +19,13 @@ sweep:
   client: [torrent-libtorrent, torrent-plain, torrent-unsigned, torrent-secure]
 short: {client: torrent-secure, peers: 3, visitors: 1, size: 1MiB, block: 32KiB, uplink: 400kB/s, visit: 1s, spread: 1s, back: 5s}
 nodes:
-  tracker: {role: torrent-tracker, with: {size: $size, block: $block, generation: $generation}}
+  tracker: {role: torrent-tracker, uplink: 100mbit, with: {size: $size, block: $block, generation: $generation}}
   origin: {role: $client, uplink: $uplink, with: {holds: $size}}
   peer: {role: $client, count: $peers, uplink: $uplink}
   visitor: {role: $client, count: $visitors, uplink: $uplink}
 links:
-  - {mesh: [tracker, origin, peer, visitor]}
+  # Deep enough for TCP to lose nothing, as in a modem.
+  - {mesh: [tracker, origin, peer, visitor], queue: 256kB}
 timeline:
   - {at: 0s, node: origin, do: seed, with: {copies: $copies, for: $back}, as: first}
   - {at: 0s, node: tracker, do: bound, with: {crowd: $peers, uplink: $uplink, seed_uplink: $uplink}, as: bound}

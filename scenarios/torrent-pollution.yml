@@ -8,13 +8,14 @@ sweep:
   client: [torrent-libtorrent, torrent-plain, torrent-unsigned, torrent-secure]
 short: {client: torrent-secure, peers: 3, size: 512KiB, block: 16KiB, generation: 16, uplink: 400kB/s}
 nodes:
-  tracker: {role: torrent-tracker, with: {size: $size, block: $block, generation: $generation}}
+  tracker: {role: torrent-tracker, uplink: 100mbit, with: {size: $size, block: $block, generation: $generation}}
   origin: {role: $client, uplink: $uplink, with: {holds: $size}}
   peer: {role: $client, count: $peers, uplink: $uplink}
   noise: {role: torrent-secure, count: $each_kind, uplink: $uplink, with: {holds: $size, pollute: noise}}
   pairs: {role: torrent-secure, count: $each_kind, uplink: $uplink, with: {holds: $size, pollute: pairs}}
 links:
-  - {mesh: [tracker, origin, peer, noise, pairs]}
+  # Deep enough for TCP to lose nothing, as in a modem.
+  - {mesh: [tracker, origin, peer, noise, pairs], queue: 256kB}
 timeline:
   - {at: 0s, node: [origin, noise, pairs], do: seed}
   - {at: 0s, node: tracker, do: bound, with: {crowd: $peers, uplink: $uplink, seed_uplink: $uplink}, as: bound}

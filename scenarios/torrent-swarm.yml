@@ -8,11 +8,12 @@ sweep:
   client: [torrent-libtorrent, torrent-plain, torrent-unsigned, torrent-secure]
 short: {client: torrent-secure, peers: 4, size: 1MiB, block: 32KiB, generation: 16, uplink: 400kB/s}
 nodes:
-  tracker: {role: torrent-tracker, with: {size: $size, block: $block, generation: $generation}}
+  tracker: {role: torrent-tracker, uplink: 100mbit, with: {size: $size, block: $block, generation: $generation}}
   origin: {role: $client, uplink: $uplink, with: {holds: $size}}
   peer: {role: $client, count: $peers, uplink: $uplink}
 links:
-  - {mesh: [tracker, origin, peer]}
+  # Deep enough for TCP to lose nothing, as in a modem.
+  - {mesh: [tracker, origin, peer], queue: 256kB}
 timeline:
   - {at: 0s, node: origin, do: seed}
   - {at: 0s, node: tracker, do: bound, with: {crowd: $peers, uplink: $uplink, seed_uplink: $uplink}, as: bound}

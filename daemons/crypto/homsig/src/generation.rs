@@ -11,8 +11,9 @@ use crate::linear::{DIGIT_BITS, dot};
 use crate::span::{invert, unit};
 use crate::{Chunk, Element, Header, Kernel, PublicKey, Span, Verified};
 
-/// The elements read at once, whatever the size of the generation: about 2 MB.
-const STRIPE: usize = 68_000;
+/// The columns read at once. With 32 rows they fit a core's own cache, and an odd number of cache
+/// lines keeps the rows out of each other's sets.
+const STRIPE: usize = 266;
 
 /// Names an information vector within a generation.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -246,7 +247,7 @@ fn for_each_stripe(
     elements: usize,
     mut work: impl FnMut(&mut dyn Rows, Range<usize>, &[&[Element]]) -> io::Result<()>,
 ) -> io::Result<()> {
-    let width = (STRIPE / rows.len().max(1)).min(elements);
+    let width = STRIPE.min(elements);
     let mut buffer = Vec::with_capacity(width * rows.len());
     for start in (0..elements).step_by(width) {
         let columns = start..(start + width).min(elements);

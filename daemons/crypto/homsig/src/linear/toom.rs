@@ -6,6 +6,7 @@
 
 use std::sync::LazyLock;
 
+use super::{DIGIT_BITS, DIGIT_MASK, DIGITS, digits};
 use crate::Element;
 use crate::span::invert;
 
@@ -26,8 +27,8 @@ const POINTS: [(i64, i64); 9] = [
 const BIAS: i128 = 1 << 125;
 
 struct Interpolation {
-    /// What the low and the high word of the sum at each point contribute to the result.
-    factors: [[Element; 2]; 9],
+    /// What the low and the high word of the sum at each point contribute to the result, by digit.
+    factors: [[u64; 18]; DIGITS],
     bias: Element,
 }
 
@@ -48,8 +49,11 @@ static INTERPOLATION: LazyLock<Interpolation> = LazyLock::new(|| {
     .collect();
     let inverse = invert(&vandermonde);
     let factors: [Element; 9] = std::array::from_fn(|point| super::dot(&inverse[point], &powers));
+    let by_word = factors.map(|factor| [factor, times(factor, Element::from(1 << 64))].map(digits));
     Interpolation {
-        factors: factors.map(|factor| [factor, times(factor, Element::from(1 << 64))]),
+        factors: std::array::from_fn(|place| {
+            std::array::from_fn(|word| by_word[word / 2][word % 2][place])
+        }),
         bias: super::dot(&factors, &[Element::from(BIAS.cast_unsigned()); 9]),
     }
 });
@@ -86,11 +90,22 @@ fn evaluate(&Element([a, b, c, d]): &Element) -> Values {
         d >> 12,
     ];
     let [a, b, c, d, e] = digits.map(|digit| (digit & ((1 << BITS) - 1)).cast_signed());
-    let mut values = [0; 9];
-    for (value, (p, q)) in values.iter_mut().zip(POINTS) {
-        *value = (((e * p + d * q) * p + c * q * q) * p + b * q * q * q) * p + a * q * q * q * q;
-    }
-    values
+    // The even and the odd terms at 1, 2 and 1/2 also give the values at their negatives.
+    let one = (a + c + e, b + d);
+    let two = (a + 4 * c + 16 * e, 2 * b + 8 * d);
+    let half = (16 * a + 4 * c + e, 8 * b + 2 * d);
+    let three = a + 3 * (b + 3 * (c + 3 * (d + 3 * e)));
+    [
+        a,
+        e,
+        one.0 + one.1,
+        one.0 - one.1,
+        two.0 + two.1,
+        two.0 - two.1,
+        half.0 + half.1,
+        half.0 - half.1,
+        three,
+    ]
 }
 
 // As many points at a time as have their accumulators in registers.
@@ -113,19 +128,31 @@ impl Interpolation {
     #[inline]
     fn apply(&self, products: [i128; 9]) -> Element {
         let words = products.map(|sum| [(sum + BIAS) as u64, ((sum + BIAS) >> 64) as u64]);
-        let (mut total, mut carry) = ([0; 9], 0_u128);
-        for (limb, total) in total.iter_mut().enumerate().take(4) {
-            let mut overflows = 0_u64;
-            for (&word, factor) in words.as_flattened().iter().zip(self.factors.as_flattened()) {
-                let overflowed;
-                (carry, overflowed) =
-                    carry.overflowing_add(u128::from(word) * u128::from(factor.0[limb]));
-                overflows += u64::from(overflowed);
+        let (mut sum, mut low) = (0_u128, [0; DIGITS]);
+        for (digit, factors) in low.iter_mut().zip(&self.factors) {
+            sum >>= DIGIT_BITS;
+            for (&word, &factor) in words.as_flattened().iter().zip(factors) {
+                sum += u128::from(word) * u128::from(factor);
             }
-            *total = carry as u64;
-            carry = carry >> 64 | u128::from(overflows) << 64;
+            *digit = sum as u64 & DIGIT_MASK;
         }
-        (total[4], total[5]) = (carry as u64, (carry >> 64) as u64);
+        let [a, b, c, d, _] = low;
+        let top = [
+            d >> 36 | (sum << 16) as u64,
+            (sum >> 48) as u64,
+            (sum >> 112) as u64,
+        ];
+        let total = [
+            a | b << 52,
+            b >> 12 | c << 40,
+            c >> 24 | d << 28,
+            top[0],
+            top[1],
+            top[2],
+            0,
+            0,
+            0,
+        ];
         Element::reduce(total) - self.bias
     }
 }
