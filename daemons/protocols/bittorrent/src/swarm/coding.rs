@@ -14,6 +14,8 @@ use crate::wire::Coded;
 /// costs a packet to every neighbour.
 const ANNOUNCE_CHANGES: usize = 8;
 const ANNOUNCE_INTERVAL: Duration = Duration::from_secs(10);
+/// How often a seed's chunk is passed on before anything else.
+const FORWARDS: usize = 2;
 const RANKS_IN_MESSAGE: usize = 4096;
 
 /// Has no key and no generations where the torrent or this peer does not code.
@@ -41,6 +43,8 @@ pub(super) struct Progress {
     pub supply: usize,
     /// The neighbours at full rank.
     pub finishers: usize,
+    /// Offers still owed to chunks that came straight from a seed, and so are nowhere else.
+    pub fresh: usize,
 }
 
 impl Progress {
@@ -67,6 +71,7 @@ impl Coding {
                 sent: 0,
                 supply: 0,
                 finishers: 0,
+                fresh: 0,
             })
         });
         Self {
@@ -124,6 +129,9 @@ impl Swarm {
         };
         self.stats.useful += 1;
         self.run(Job::Keep(row, chunk));
+        if self.peers.get(&sender).is_some_and(|peer| peer.is_seed) {
+            self.progress(generation).fresh += FORWARDS;
+        }
         self.note_novelty(generation, Some(sender));
         self.decode_if_full(generation);
     }

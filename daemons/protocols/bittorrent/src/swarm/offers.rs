@@ -61,7 +61,7 @@ struct Upload {
 /// What an offer would do for the swarm, best first.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Worth {
-    /// A seed sends one whole copy, in order, before it repeats itself.
+    /// A seed sends one whole copy, in order, before it repeats itself, and others pass that on first.
     FirstCopy,
     /// No neighbour has finished the generation, so part of that copy may have been lost.
     Repair,
@@ -366,6 +366,7 @@ impl Swarm {
                 true if progress.finishers > 0 => (Worth::Useful, share(progress.sent)),
                 true if progress.sent < progress.size() => (Worth::FirstCopy, 0),
                 true => (Worth::Repair, share(progress.sent)),
+                false if progress.fresh > 0 => (Worth::FirstCopy, 0),
                 false if progress.held.rank() > link.hoped_rank(number) => {
                     (Worth::Useful, share(progress.supply))
                 }
@@ -383,7 +384,9 @@ impl Swarm {
         let (rank, recipe) = (held.rank(), held.recode(self.coding.key(), &mut self.rng));
         let header = recipe.header().to_bytes().into();
         let (now, unsent) = (self.now, self.coding.key().layout().data_bytes());
-        self.progress(generation).sent += 1;
+        let progress = self.progress(generation);
+        progress.sent += 1;
+        progress.fresh = progress.fresh.saturating_sub(1);
         let link = self.link(id);
         if link.uploads.is_empty() {
             link.progress_at = now;
