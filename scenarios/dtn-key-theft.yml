@@ -14,6 +14,7 @@ links:
 timeline:
   - {at: 0s, link: [thief, bob], set: {state: down}, say: The thief holds back three bundles}
   - {at: 200ms, node: alice, do: send, with: {to: bob, service: withheld, rate: 30/s, for: 100ms}}
+  - {at: 300ms, until: thief.received >= 3, within: 30s}
   - {at: 4500ms, link: [thief, bob], set: {state: up}, say: "Their interval has closed, and five more get through"}
   - {at: 4500ms, node: alice, do: send, with: {to: bob, service: collected, rate: 50/s, for: 100ms}}
   - {at: 4500ms, node: bob, do: collect, with: {service: collected, bundles: 5}, as: inbox}

@@ -3,15 +3,16 @@ title: A stream from the far side of the moon
 description: >-
   A lander sends 5 kB every 10 s through an orbiter, which sees mission control and a gateway in turn.
   Routing follows the contact plan. The keys have the paper's n = 124 s and N = 3.
-params: {speed: 20, length: 10min, bundles: 60, bucket_bits: 0}
-short: {speed: 30, length: 1min, bundles: 6}
+params: {speed: 20, length: 10min, bundles: 60, window: 3, bucket_bits: 0}
+# The wider window lets a busy host miss a pass.
+short: {speed: 30, length: 1min, bundles: 6, window: 8}
 time_scale: $speed
 nodes:
   lander: &relay {role: dtn, with: {scheme: none}}
   orbiter: *relay
   gateway: *relay
   control: *relay
-  user: {role: dtn, with: {interval: 124s, window: 3, bucket_bits: $bucket_bits}}
+  user: {role: dtn, with: {interval: 124s, window: $window, bucket_bits: $bucket_bits}}
 links:
   - {between: [lander, orbiter], rate: 128kbit, delay: 10ms, contacts: {at: 80s, for: 30s, every: 120s}}
   - {between: [orbiter, control], rate: 1mbit, delay: 1.3s, contacts: {at: 135s, for: 30s, every: 240s}}

@@ -267,7 +267,7 @@ def test_a_forged_fragment_does_not_take_the_real_ones_with_it(make):
 
 def test_an_expired_bundle_is_reported_exactly_once(make):
     relay = make("relay", NONE).start("--reports")
-    flags = bundle7.BundleProcFlag.STATUS_REPORT_DELETION
+    flags = 1 << 18  # RFC 9171's request for a deletion report
     give(relay, foreign("dtn://a/1", INBOX, b"x", report_to_eid="dtn://a/1", lifetime=3600, flags=flags))
     for _ in range(2):
         assert relay.start("--reports", "--clock-offset=61min").status()["held"] == 1

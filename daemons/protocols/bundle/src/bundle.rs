@@ -10,6 +10,7 @@ use hardy_bpv7::creation_timestamp::CreationTimestamp;
 use hardy_bpv7::dtn_time::DtnTime;
 use hardy_bpv7::hop_info::HopInfo;
 use hardy_bpv7::status_report::{AdministrativeRecord, BundleStatusReport, StatusAssertion};
+use hardy_bpv7::{Error, bpsec};
 use hardy_cbor::encode::{Bytes, ToCbor, emit};
 use openssl::sha::Sha256;
 
@@ -69,9 +70,11 @@ pub struct Bundle {
 impl Bundle {
     /// Checks the encoding and the CRCs, and that no unknown block asks for the bundle's deletion.
     pub fn parse(bytes: Vec<u8>) -> Result<Self, Refusal> {
-        let parsed = match ParsedBundle::parse(&bytes, hardy_bpv7::bpsec::no_keys) {
+        let parsed = match ParsedBundle::parse(&bytes, bpsec::no_keys) {
             Ok(parsed) if !parsed.non_canonical => parsed.bundle,
-            Err(hardy_bpv7::Error::Unsupported(_)) => return Err(Refusal::Unsupported),
+            Err(
+                Error::Unsupported(_) | Error::InvalidBPSec(bpsec::Error::UnrecognisedContext(_)),
+            ) => return Err(Refusal::Unsupported),
             _ => return Err(Refusal::Malformed),
         };
         let timestamp = &parsed.id.timestamp;

@@ -31,14 +31,15 @@ const STRIDE: u64 = 26;
 const PINGS: u64 = 60;
 
 pub async fn run() -> anyhow::Result<()> {
+    plain_form()?;
+    pings().await?;
     for (bundles, bound) in [(BUSY, 3.0), (10 * BUSY, 6.0)] {
         let name = format!(
             "Decrypt, puncture and store: {bundles} in buckets, to {QUIET} in the plain form"
         );
         report(&name, interval_cost(bundles)?, Target::AtMost(bound));
     }
-    plain_form()?;
-    pings().await
+    Ok(())
 }
 
 /// A key with its vault, and no node around it.
