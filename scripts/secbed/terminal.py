@@ -15,6 +15,8 @@ from secbed.notices import Listener, Notice
 if TYPE_CHECKING:
     from secbed.results.summary import Summary
 
+MEASURES = 80
+
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 _STYLES = {
     "held": "green",
@@ -80,7 +82,10 @@ def results(summary: "Summary") -> None:
         title = f"{summary.title}: {label}" if label else summary.title
         say(f"\n{title}", "bold")
         heading = f"Mean of {variant.trials} trials ± 95% interval" if variant.trials > 1 else "Value"
-        table("", ["Measure", heading], [(name, str(value)) for name, value in variant.featured.items()])
+        measured = [(name, str(value)) for name, value in variant.featured.items()]
+        table("", ["Measure", heading], measured[:MEASURES])
+        if len(measured) > MEASURES:
+            say(f"The report has {len(measured) - MEASURES} more measures.")
         rows = [
             (
                 outcome.text,
