@@ -3,7 +3,7 @@
 //! Read [`PublicKey::encrypt`] and [`SecretKey`] first. A message is wrapped under a [`Label`]: an
 //! interval and k tags. The receiver forgets how to unwrap it by puncturing a tag, or by sliding
 //! its window past the interval. Keys lie in G1 and ciphertexts in G2, since the work that grows
-//! with punctures is on the key's side. docs/dtn.md has the construction and its security argument.
+//! with punctures is on the key's side. docs/forward-secure-dtn.md has the construction and its security argument.
 
 mod parts;
 mod public;
