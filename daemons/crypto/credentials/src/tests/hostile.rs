@@ -55,10 +55,7 @@ fn a_showing_is_bound_to_its_nonce_verifier_context_and_values() {
 #[test]
 fn a_credential_of_another_issuer_is_refused() {
     for scheme in Scheme::ALL {
-        let foreign = match scheme {
-            Scheme::Idemix => revoking_issuer().clone(),
-            _ => IssuerKey::generate(scheme, schema(), None).unwrap(),
-        };
+        let foreign = IssuerKey::generate(scheme, schema(), None).unwrap();
         let outcome = show(
             issuer(scheme),
             &mut issue(&foreign, &record()),
