@@ -7,6 +7,9 @@ options:
   inside: {type: nodes, help: The neighbours in its trusted domain. All others are outside}
   tunnels_to: {type: nodes, default: [], help: The gateways that it asks. Several share the load}
   serves: {type: nodes, default: [], help: The gateways that may ask it}
+  admits: {type: texts, default: [], help: "Also admit any gateway whose credential proves these, such as role = medic"}
+  issuer: {type: node, roles: [abc-issuer], optional: true, help: Whose credentials it admits. The scheme is bbs or idemix}
+  shows: {type: texts, default: [], help: For the role ccvpn-holder}
   private: {type: texts, default: [/private], help: The prefixes that go into its tunnels}
   mode:
     type: choice
@@ -20,7 +23,7 @@ options:
   rekey: {type: duration, default: 2min, min: 500ms, max: 2min}
   without:
     type: choice
-    choices: [nothing, tunnel, padding, rotating-tags, puzzles]
+    choices: [nothing, tunnel, padding, rotating-tags, puzzles, policy, proofs, binding, box-refusal]
     default: nothing
     help: The defence that is taken away, as the control of an attack
 setup:
@@ -41,6 +44,9 @@ programs:
       - --inside={inside}
       - --tunnel-to={tunnels_to}
       - --serve={serves}
+      - --admit={admits}
+      - --issuer={issuer}
+      - --show={shows}
       - --private={private}
       - --mode={mode}
       - --padding={padding}
@@ -58,6 +64,9 @@ measures:
   sessions: {unit: count, increase: 'ccvpn_events_total{event="session_started"}'}
   challenges: {unit: count, increase: 'ccvpn_events_total{event="challenge"}'}
   public_key_operations: {unit: count, increase: ccvpn_public_key_operations_total}
+  admitted: {unit: count, increase: 'ccvpn_admissions_total{outcome="admitted"}', help: Presentations that it accepted}
+  refused: {unit: count, increase: 'ccvpn_drops_total{reason="refused"}', help: Refusals that it sent or got}
+  sealed_boxes: {unit: count, increase: 'ccvpn_drops_total{reason="sealed_box"}', help: Refused because it admits by credential}
   forged: {unit: count, increase: 'ccvpn_drops_total{reason="forged"}'}
   dropped: {unit: count, increase: ccvpn_drops_total}
   peak_pending: {unit: count, peak: ccvpn_pending_interests}

@@ -6,6 +6,17 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
 use anyhow::Context;
+use serde::de::DeserializeOwned;
+use zeroize::Zeroizing;
+
+/// Reads a JSON file, and wipes its text, which may be secret.
+pub fn read_json<T: DeserializeOwned>(path: &Path) -> anyhow::Result<T> {
+    let parse = || {
+        let text = Zeroizing::new(std::fs::read(path)?);
+        anyhow::Ok(serde_json::from_slice(&text)?)
+    };
+    parse().with_context(|| format!("cannot read {}", path.display()))
+}
 
 /// Replaces `path` atomically and durably with a file that only its owner can read.
 pub fn write_private(path: &Path, contents: &[u8]) -> anyhow::Result<()> {

@@ -6,6 +6,7 @@ use std::path::Path;
 
 use anyhow::Context;
 use secbed_runtime::files;
+pub use secbed_runtime::files::read_json as read;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use zeroize::Zeroizing;
@@ -31,15 +32,6 @@ pub fn lock(folder: &Path) -> anyhow::Result<File> {
     file.lock()
         .with_context(|| format!("cannot lock {}", folder.display()))?;
     Ok(file)
-}
-
-pub fn read<T: DeserializeOwned>(path: &Path) -> anyhow::Result<T> {
-    let parse = || {
-        anyhow::Ok(serde_json::from_slice(&Zeroizing::new(std::fs::read(
-            path,
-        )?))?)
-    };
-    parse().with_context(|| format!("cannot read {}", path.display()))
 }
 
 pub fn read_if_present<T: DeserializeOwned>(path: &Path) -> anyhow::Result<Option<T>> {

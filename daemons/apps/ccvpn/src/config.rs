@@ -13,6 +13,7 @@ use secbed_tunnel::{
 };
 use serde::Deserialize;
 
+use crate::admission::{Holder, Terms, TermsSection};
 use crate::keys::read_secret;
 use crate::reader::format_of;
 
@@ -24,6 +25,11 @@ const OPEN_FREE_RATE: u32 = 5000;
 const PUZZLES: puzzle::Settings = puzzle::Settings {
     free_rate: 100,
     bits: 14,
+};
+/// Where strangers are admitted, a handshake buys a verification, so it must cost as much.
+const ADMISSION_PUZZLES: puzzle::Settings = puzzle::Settings {
+    free_rate: 10,
+    bits: 18,
 };
 
 #[derive(Default, Deserialize)]
@@ -68,6 +74,8 @@ pub struct TunnelSection {
     pub mode: Mode,
     pub public_key: Option<String>,
     pub shared_key: Option<PathBuf>,
+    pub wallet: Option<PathBuf>,
+    pub show: Option<TermsSection>,
     pub rekey_seconds: Option<f64>,
     /// Only the testbed sets this, as the control of an attack.
     #[serde(skip)]
@@ -81,6 +89,7 @@ pub enum Mode {
     Handshake,
     PublicKey,
     SharedKey,
+    Credential,
 }
 
 #[derive(Default, Deserialize)]
@@ -96,6 +105,10 @@ pub struct ServeSection {
     pub allow_anyone: bool,
     #[serde(default)]
     pub shared_keys: Vec<PathBuf>,
+    pub admit: Option<TermsSection>,
+    /// Only the testbed sets this, as the control of an attack.
+    #[serde(skip)]
+    pub opens_any_box: bool,
     pub puzzle_bits: Option<u8>,
     pub puzzle_free_rate: Option<u32>,
 }
@@ -110,12 +123,15 @@ pub struct Settings {
     pub outside: Vec<Endpoint>,
     /// Each worker opens the face and fills it in.
     pub tunnels: Vec<(Endpoint, TunnelSettings)>,
+    /// For each tunnel, what it presents.
+    pub holders: Vec<Option<Arc<Holder>>>,
     pub service: Option<ServiceSettings>,
 }
 
 pub struct ServiceSettings {
     pub name: Vec<u8>,
     pub responder: Arc<Responder>,
+    pub admits: Option<Arc<Terms>>,
     pub routes: Vec<(Vec<u8>, Endpoint)>,
     pub padding: Padding,
 }
@@ -185,9 +201,10 @@ impl Settings {
             "[serve] needs `listen`"
         );
         let tunnels = (1..).zip(&file.tunnel).map(|(number, section)| {
-            (common.tunnel(section, interests))
-                .with_context(|| format!("in [[tunnel]] number {number}"))
+            let read = || anyhow::Ok((common.tunnel(section, interests)?, common.holder(section)?));
+            read().with_context(|| format!("in [[tunnel]] number {number}"))
         });
+        let (tunnels, holders) = tunnels.collect::<anyhow::Result<_>>()?;
         let service = file.serve.map(|section| common.service(&section, content));
         Ok(Self {
             protocol: common.protocol,
@@ -195,7 +212,8 @@ impl Settings {
             inside,
             inside_from,
             outside,
-            tunnels: tunnels.collect::<anyhow::Result<_>>()?,
+            tunnels,
+            holders,
             service: service.transpose().context("in [serve]")?,
         })
     }
@@ -212,6 +230,9 @@ impl Common<'_> {
                 Credentials::Shared(self.shared_key(path, &section.gateway)?)
             }
             (Mode::SharedKey, ..) => bail!("this mode takes `shared_key` and no `public_key`"),
+            (Mode::Credential, Some(key), None) => {
+                Credentials::Anonymous(key.parse().context("in `public_key`")?)
+            }
             (mode, Some(key), None) => {
                 let theirs: PublicKey = key.parse().context("in `public_key`")?;
                 let own = self.own.clone().context("this mode needs `private_key`")?;
@@ -250,32 +271,48 @@ impl Common<'_> {
         Ok((self.endpoint(&section.via)?, settings))
     }
 
+    fn holder(&self, section: &TunnelSection) -> anyhow::Result<Option<Arc<Holder>>> {
+        match (section.mode, &section.wallet, &section.show) {
+            (Mode::Credential, Some(wallet), Some(show)) => {
+                let wallet = self.folder.join(wallet);
+                ensure!(wallet.is_dir(), "there is no wallet {}", wallet.display());
+                let terms = Terms::new(show, self.folder).context("in `show`")?;
+                Ok(Some(Holder::new(terms, &wallet).into()))
+            }
+            (Mode::Credential, ..) => bail!("this mode takes `wallet` and `show`"),
+            (_, None, None) => Ok(None),
+            _ => bail!("`wallet` and `show` need the mode `credential`"),
+        }
+    }
+
     fn service(&self, section: &ServeSection, padding: Padding) -> anyhow::Result<ServiceSettings> {
-        let uses_public_keys = section.allow_anyone || !section.allow.is_empty();
+        let admits = section.admit.is_some();
+        let uses_public_keys = admits || section.allow_anyone || !section.allow.is_empty();
         ensure!(
             uses_public_keys || !section.shared_keys.is_empty(),
-            "nobody may connect: set `allow`, `shared_keys` or `allow_anyone`"
+            "nobody may connect: set `allow`, `admit`, `shared_keys` or `allow_anyone`"
         );
         ensure!(
-            !section.allow_anyone || section.allow.is_empty(),
-            "`allow` has no effect beside `allow_anyone`"
+            !section.allow_anyone || (section.allow.is_empty() && !admits),
+            "`allow` and `admit` have no effect beside `allow_anyone`"
         );
         ensure!(
             self.own.is_some() || !uses_public_keys,
-            "`allow` and `allow_anyone` need `private_key`"
+            "`allow`, `admit` and `allow_anyone` need `private_key`"
         );
         ensure!(
             section.shared_keys.len() <= MAX_SHARED_KEYS,
             "there are more than {MAX_SHARED_KEYS} shared keys"
         );
         ensure!(!section.routes.is_empty(), "`routes` is empty");
+        let usual = if admits { ADMISSION_PUZZLES } else { PUZZLES };
         let puzzles = puzzle::Settings {
             free_rate: section.puzzle_free_rate.unwrap_or(if section.allow_anyone {
                 OPEN_FREE_RATE
             } else {
-                PUZZLES.free_rate
+                usual.free_rate
             }),
-            bits: section.puzzle_bits.unwrap_or(PUZZLES.bits),
+            bits: section.puzzle_bits.unwrap_or(usual.bits),
         };
         ensure!(
             puzzles.bits <= puzzle::MAX_BITS,
@@ -292,7 +329,9 @@ impl Common<'_> {
             .iter()
             .map(|path| self.shared_key(path, &section.name));
         let policy = Policy {
-            allowed: Some(allowed.context("in `allow`")?).filter(|_| !section.allow_anyone),
+            allowed: Some(allowed.context("in `allow`")?)
+                .filter(|_| !section.allow_anyone && !section.opens_any_box),
+            admits,
             shared_keys: shared_keys.collect::<anyhow::Result<_>>()?,
             puzzles: Some(puzzles).filter(|it| it.bits > 0),
         };
@@ -300,7 +339,9 @@ impl Common<'_> {
             .routes
             .iter()
             .map(|(uri, via)| Ok((self.name(uri)?, self.endpoint(via)?)));
+        let terms = (section.admit.as_ref()).map(|it| Terms::new(it, self.folder).map(Arc::new));
         Ok(ServiceSettings {
+            admits: terms.transpose().context("in `admit`")?,
             name: self.gateway_name(&section.name)?,
             responder: Responder::new(self.own.clone().unwrap_or_else(KeyPair::random), &policy)
                 .into(),

@@ -1,6 +1,7 @@
 //! The gateway's workers. Each has its own pending state and outgoing sockets, so a reply comes
 //! back to the worker that asked. They share the listeners and the responder.
 
+use std::sync::mpsc::{Receiver, Sender, channel};
 use std::sync::{Arc, LazyLock};
 use std::time::{Duration, Instant};
 
@@ -8,9 +9,10 @@ use prometheus::{
     IntCounter, IntGauge, register_int_counter, register_int_counter_vec, register_int_gauge,
 };
 use secbed_faces::{Address, Endpoint, FaceId, Faces, Inbox, Listener, Origin};
-use secbed_gateway::{Gateway, Note, Output, Service, Side, TunnelSettings};
+use secbed_gateway::{Gateway, Note, Output, Service, Side, Task, TunnelSettings};
 use secbed_runtime::{Daemon, DaemonArgs, Samples};
 
+use crate::admission::{Proved, Prover, Verifier};
 use crate::config::Settings;
 use crate::reader::{Malformed, Reader, format_of};
 use crate::{on_threads, unix_milliseconds};
@@ -36,9 +38,18 @@ struct Worker {
     reader: Reader,
     /// The numbers of the inside listeners, and of the faces that we opened to the inside.
     inside: Vec<u64>,
+    clerks: Clerks,
+    proved: (Sender<Proved>, Receiver<Proved>),
     samples: Samples,
     until_timed: u8,
     reported_pending: usize,
+}
+
+/// The threads that admission by credential needs, if it is in use.
+#[derive(Clone)]
+struct Clerks {
+    prover: Option<Prover>,
+    verifier: Option<Verifier>,
 }
 
 struct Sockets {
@@ -56,10 +67,16 @@ pub async fn run(settings: Settings, args: DaemonArgs) -> anyhow::Result<()> {
         listeners.push((side, listener));
     }
     LazyLock::force(&METRICS);
+    let clerks = Clerks {
+        prover: (settings.holders.iter().any(Option::is_some))
+            .then(|| Prover::start(settings.holders.clone())),
+        verifier: (settings.service.as_ref())
+            .and_then(|it| Some(Verifier::start(it.admits.clone()?, it.responder.clone()))),
+    };
     daemon.readiness().set();
     let (settings, samples, shared) = (Arc::new(settings), daemon.samples(), listeners.clone());
     let workers = on_threads(settings.workers, move || {
-        Worker::new(&settings, &shared, samples.clone())?.run()
+        Worker::new(&settings, &shared, clerks.clone(), samples.clone())?.run()
     });
     let outcome = daemon.run(workers).await;
     listeners.iter().for_each(|(_, listener)| listener.unlink());
@@ -70,6 +87,7 @@ impl Worker {
     fn new(
         settings: &Arc<Settings>,
         listeners: &[(Side, Listener)],
+        clerks: Clerks,
         samples: Samples,
     ) -> anyhow::Result<Self> {
         let (mut faces, mut inside) = (Faces::new()?, Vec::new());
@@ -116,6 +134,8 @@ impl Worker {
             },
             reader: Reader::new(format),
             inside,
+            clerks,
+            proved: channel(),
             samples,
             until_timed: 0,
             reported_pending: 0,
@@ -132,6 +152,7 @@ impl Worker {
                 for (face, bytes) in inbox.packets() {
                     self.handle(face, bytes, instant, now);
                 }
+                self.delegate();
             }
             if instant >= next_tick {
                 next_tick = instant + TICK;
@@ -162,6 +183,18 @@ impl Worker {
         self.until_timed = rand::random::<u8>() % (2 * TIMED);
     }
 
+    fn delegate(&mut self) {
+        while let Some(task) = self.gateway.poll_task() {
+            match (task, &self.clerks.prover, &self.clerks.verifier) {
+                (Task::Prove { tunnel, hash }, Some(prover), _) => {
+                    prover.submit(tunnel, hash, &self.proved.0);
+                }
+                (Task::Verify(claim), _, Some(verifier)) => verifier.submit(claim),
+                _ => {}
+            }
+        }
+    }
+
     /// Anything in doubt is outside.
     fn side(&self, id: FaceId) -> Side {
         let is_inside = self.sockets.faces.get(id).is_some_and(|face| {
@@ -184,6 +217,9 @@ impl Worker {
     }
 
     fn tick(&mut self, now: u64) {
+        for (tunnel, hash, presentation) in self.proved.1.try_iter() {
+            (self.gateway).present(tunnel, &hash, presentation, now, &mut self.sockets);
+        }
         self.gateway.tick(now, &mut self.sockets);
         let before = std::mem::replace(&mut self.reported_pending, self.gateway.pending());
         METRICS

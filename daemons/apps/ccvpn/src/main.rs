@@ -1,5 +1,6 @@
 //! `secbed-ccvpn`: the gateway, a producer and a consumer to use it with, and its testbed roles.
 
+mod admission;
 mod bench;
 mod config;
 mod engine;

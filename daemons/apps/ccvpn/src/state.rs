@@ -33,6 +33,7 @@ pub fn per_pending(batches: u64) -> anyhow::Result<Vec<[f64; 2]>> {
     let policy = Policy {
         allowed: None,
         shared_keys: vec![key.clone()],
+        admits: false,
         puzzles: None,
     };
     let service = Service {

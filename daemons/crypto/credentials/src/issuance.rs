@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::backend::{Continuation, Terms};
 use crate::error::ensure;
-use crate::{Attributes, Bytes, Feature, IssuerKey, PublicKey, Result, RevocationList};
+use crate::{Attributes, Bytes, Feature, Format, IssuerKey, PublicKey, Result, RevocationList};
 
 /// The most U-Prove tokens in one issuance.
 pub const MAX_TOKENS: usize = 256;
@@ -53,6 +53,25 @@ pub struct Credential {
     pub(crate) tokens: Vec<Bytes>,
     /// The U-Prove token that was shown last.
     pub(crate) shown: Option<Bytes>,
+}
+
+/// A credential as a wallet stores it.
+#[derive(Deserialize, Serialize)]
+pub struct StoredCredential {
+    /// Its version.
+    pub format: Format,
+    /// What it holds.
+    pub credential: Credential,
+}
+
+impl StoredCredential {
+    /// What follows the issuer's id in the name of its file.
+    pub const SUFFIX: &str = ".credential.json";
+
+    /// Its name in a wallet's folder, given the [id](PublicKey::id) of its issuer's key.
+    pub fn file_name(issuer: &[u8; 32]) -> String {
+        hex::encode(issuer) + Self::SUFFIX
+    }
 }
 
 impl<'a> Grant<'a> {

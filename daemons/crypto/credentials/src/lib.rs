@@ -42,7 +42,7 @@ mod wire;
 
 pub use error::{Error, Result};
 pub use idemix::{MAX_SERIALS, RevocationList};
-pub use issuance::{Credential, Grant, MAX_TOKENS, Offer, Pending, Session};
+pub use issuance::{Credential, Grant, MAX_TOKENS, Offer, Pending, Session, StoredCredential};
 pub use keys::{IssuerKey, PublicKey};
 pub use policy::{Condition, Policy};
 pub use presentation::{Challenge, Presentation, Token, Verified};

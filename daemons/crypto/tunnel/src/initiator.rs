@@ -5,6 +5,7 @@ use std::collections::VecDeque;
 use sha2::{Digest, Sha256};
 use zeroize::{Zeroize, Zeroizing};
 
+use crate::admission::{CANDIDATE_LIFETIME, HandshakeHash, MAX_COPIES};
 use crate::puzzle::{self, Budget, PROOF, Puzzle};
 use crate::reply::{self, Answer};
 use crate::session::{self, Keys};
@@ -33,6 +34,19 @@ pub enum Credentials {
     Shared(Key),
     /// Sessions come from a Noise IK handshake, and are forward-secret.
     Handshake(KeyPair, PublicKey),
+    /// Each session comes from a handshake under a fresh key, and a presentation bound to it.
+    Anonymous(PublicKey),
+}
+
+/// What the answer to a hello or a presentation came to.
+#[derive(Clone, Copy, Debug, Eq, PartialEq)]
+pub enum Welcome {
+    /// A session has started.
+    Session,
+    /// [Present](Initiator::present) a credential that is bound to this hash.
+    Invited(HandshakeHash),
+    /// The presentation was not accepted.
+    Refused,
 }
 
 /// Why an Interest could not be sealed.
@@ -52,6 +66,8 @@ pub struct Initiator {
     /// Proves who sealed a box.
     sender_key: Key,
     session: Option<Session>,
+    /// The keys of an anonymous handshake that waits for its verdict.
+    candidacy: Option<(HandshakeHash, Session)>,
     attempts: VecDeque<Attempt>,
     /// For the next request alone. Solving it for others would let its setter link them.
     puzzle: Option<Puzzle>,
@@ -64,6 +80,21 @@ struct Session {
     keys: Keys,
     next: u64,
     started: Millis,
+}
+
+impl Session {
+    fn new(secret: &Key, started: Millis) -> Self {
+        Self {
+            keys: Keys::new(secret),
+            next: 0,
+            started,
+        }
+    }
+
+    fn seal(&mut self, kind: u8, out: &mut Vec<u8>, fill: impl FnOnce(&mut Vec<u8>)) {
+        self.keys.seal(kind, self.next, out, fill);
+        self.next += 1;
+    }
 }
 
 struct Attempt {
@@ -89,6 +120,7 @@ impl Initiator {
             },
             credentials,
             session: None,
+            candidacy: None,
             attempts: VecDeque::new(),
             puzzle: None,
             work: Budget::new(1 << puzzle::MAX_BITS),
@@ -105,9 +137,22 @@ impl Initiator {
     pub fn session_age(&mut self, now: Millis) -> Option<Millis> {
         self.attempts
             .retain(|it| now.abs_diff(it.sent) < SESSION_LIFETIME);
+        self.candidacy
+            .take_if(|(_, it)| now.abs_diff(it.started) > CANDIDATE_LIFETIME);
         self.session
             .take_if(|it| now.abs_diff(it.started) > SESSION_LIFETIME);
         self.session.as_ref().map(|it| now.abs_diff(it.started))
+    }
+
+    /// The hash of the handshake that waits for a presentation or its verdict, if one does.
+    pub fn candidacy(&self) -> Option<&HandshakeHash> {
+        self.candidacy.as_ref().map(|(hash, _)| hash)
+    }
+
+    /// Gives up that handshake.
+    pub fn withdraw(&mut self) {
+        self.candidacy = None;
+        self.attempts.clear();
     }
 
     /// What the paper's code sends in the clear: a constant that names the keys in use.
@@ -115,6 +160,7 @@ impl Initiator {
         match &self.credentials {
             Credentials::Shared(key) => *key.derive("key id").bytes(),
             Credentials::PublicKey(own, _) | Credentials::Handshake(own, _) => own.public().0,
+            Credentials::Anonymous(_) => *self.sender_key.derive("key id").bytes(),
         }
     }
 
@@ -135,19 +181,11 @@ impl Initiator {
         };
         let size = padding.size(interest.len(), limit.saturating_sub(overhead));
         let (size, reply_key) = (size.ok_or(SealError::TooLarge)?, Key::random());
-        let fill = |out: &mut Vec<u8>| {
-            // Growing later would leave the key behind in freed memory.
-            out.reserve(overhead + size);
-            out.extend_from_slice(reply_key.bytes());
-            padding::put(out, interest, size);
-        };
+        let fill = |out: &mut Vec<u8>| put_request(out, &reply_key, interest, size);
         out.clear();
         let Credentials::PublicKey(own, theirs) = &self.credentials else {
             let session = self.session.as_mut().ok_or(SealError::NoSession)?;
-            session
-                .keys
-                .seal(request_kind::SESSION, session.next, out, fill);
-            session.next += 1;
+            session.seal(request_kind::SESSION, out, fill);
             return Ok(reply_key);
         };
         let plain = &mut *self.plain;
@@ -176,7 +214,7 @@ impl Initiator {
     ) -> Result<(), SealError> {
         out.clear();
         let may_be_challenged =
-            self.puzzle.is_none() && matches!(self.credentials, Credentials::Handshake(..));
+            self.puzzle.is_none() && !matches!(self.credentials, Credentials::Shared(_));
         let state = match &self.credentials {
             Credentials::PublicKey(..) => return Err(SealError::NoSession),
             Credentials::Shared(key) => {
@@ -193,21 +231,51 @@ impl Initiator {
                 Opener::Shared(reply_key)
             }
             Credentials::Handshake(own, theirs) => {
-                out.resize(HANDSHAKE_SIZE, 0);
-                out[0] = request_kind::HANDSHAKE;
-                let state = start_noise(own, theirs, now, &mut out[1 + PROOF..]);
-                self.pay(out, now)?;
-                Opener::Noise(state.expect("the pattern, keys and sizes are fixed").into())
+                start_noise(request_kind::HANDSHAKE, own, theirs, now, out)
+            }
+            Credentials::Anonymous(theirs) => {
+                let kind = request_kind::ANONYMOUS_HANDSHAKE;
+                start_noise(kind, &KeyPair::random(), theirs, now, out)
             }
         };
-        let id = identify(out);
-        self.attempts.push_front(Attempt {
-            id,
+        if matches!(state, Opener::Noise(_)) {
+            self.pay(out, now)?;
+        }
+        self.await_answer(Attempt {
+            id: identify(out),
             sent: now,
             may_be_challenged,
             state,
         });
-        self.attempts.truncate(MAX_ATTEMPTS);
+        Ok(())
+    }
+
+    /// Replaces `out` with a payload, of at most `limit` bytes, that carries the presentation for
+    /// the [candidacy](Initiator::candidacy). Call it again while no verdict comes.
+    pub fn present(
+        &mut self,
+        presentation: &[u8],
+        limit: usize,
+        out: &mut Vec<u8>,
+        identify: impl FnOnce(&[u8]) -> [u8; 32],
+    ) -> Result<(), SealError> {
+        let candidacy = self.candidacy.as_mut().map(|(_, session)| session);
+        let session = candidacy.filter(|it| it.next < MAX_COPIES);
+        let session = session.ok_or(SealError::NoSession)?;
+        let size =
+            Padding::Buckets.size(presentation.len(), limit.saturating_sub(SESSION_OVERHEAD));
+        let (size, reply_key) = (size.ok_or(SealError::TooLarge)?, Key::random());
+        out.clear();
+        session.seal(request_kind::PRESENTATION, out, |out| {
+            put_request(out, &reply_key, presentation, size);
+        });
+        let attempt = Attempt {
+            id: identify(out),
+            sent: session.started,
+            may_be_challenged: false,
+            state: Opener::Shared(reply_key),
+        };
+        self.await_answer(attempt);
         Ok(())
     }
 
@@ -216,8 +284,8 @@ impl Initiator {
         self.attempts.iter().any(|attempt| attempt.id == *id)
     }
 
-    /// Starts the session that a hello's answer grants. A forged answer spoils nothing.
-    pub fn handle_welcome(&mut self, id: &[u8; 32], payload: &[u8]) -> Result<(), Rejection> {
+    /// Takes the answer to a hello or a presentation. A forged answer spoils nothing.
+    pub fn handle_welcome(&mut self, id: &[u8; 32], payload: &[u8]) -> Result<Welcome, Rejection> {
         let attempt = self.attempts.iter_mut().find(|attempt| attempt.id == *id);
         let attempt = attempt.ok_or(Rejection::Replayed)?;
         let mut scratch = Zeroizing::new([0; 64]);
@@ -229,17 +297,24 @@ impl Initiator {
             }
             Opener::Shared(key) => match reply::open(key, payload, &mut *scratch)? {
                 Answer::Packet(secret) => secret,
-                Answer::Returned(_) => return Err(Rejection::Malformed),
+                Answer::Returned(_) => {
+                    self.withdraw();
+                    return Ok(Welcome::Refused);
+                }
             },
         };
         let secret = Key::new(secret.try_into().or(Err(Rejection::Malformed))?);
-        self.session = Some(Session {
-            keys: Keys::new(&secret),
-            next: 0,
-            started: attempt.sent,
-        });
-        self.attempts.clear();
-        Ok(())
+        let session = Session::new(&secret, attempt.sent);
+        let hash = match (&attempt.state, &self.credentials) {
+            (Opener::Noise(state), Credentials::Anonymous(_)) => Some(crate::hash_of(state)),
+            _ => None,
+        };
+        self.withdraw();
+        match hash {
+            Some(hash) => self.candidacy = Some((hash, session)),
+            None => self.session = Some(session),
+        }
+        Ok(hash.map_or(Welcome::Session, Welcome::Invited))
     }
 
     /// Whether a challenge to the hello `id` deserves a new hello. It says so at most once.
@@ -257,6 +332,11 @@ impl Initiator {
         Ok(())
     }
 
+    fn await_answer(&mut self, attempt: Attempt) {
+        self.attempts.push_front(attempt);
+        self.attempts.truncate(MAX_ATTEMPTS);
+    }
+
     fn pay(&mut self, payload: &mut [u8], now: Millis) -> Result<(), SealError> {
         let (proof, body) = payload[1..].split_at_mut(PROOF);
         let digest = Sha256::digest(body).into();
@@ -272,15 +352,28 @@ impl Initiator {
     }
 }
 
+/// Appends a request's plaintext: the reply's key, and the packet padded to `size`.
+fn put_request(out: &mut Vec<u8>, reply_key: &Key, packet: &[u8], size: usize) {
+    // Growing later would leave the key behind in freed memory.
+    out.reserve(SEALED_OVERHEAD + size);
+    out.extend_from_slice(reply_key.bytes());
+    padding::put(out, packet, size);
+}
+
+/// Fills the empty `out` with a handshake's payload, but for its proof.
 fn start_noise(
+    kind: u8,
     own: &KeyPair,
     theirs: &PublicKey,
     now: Millis,
-    out: &mut [u8],
-) -> Result<snow::HandshakeState, snow::Error> {
-    let mut state = crate::noise(own)?
-        .remote_public_key(&theirs.0)?
-        .build_initiator()?;
-    state.write_message(&now.to_be_bytes(), out)?;
-    Ok(state)
+    out: &mut Vec<u8>,
+) -> Opener {
+    out.resize(HANDSHAKE_SIZE, 0);
+    out[0] = kind;
+    let state = crate::noise(own, kind).and_then(|builder| {
+        let mut state = builder.remote_public_key(&theirs.0)?.build_initiator()?;
+        state.write_message(&now.to_be_bytes(), &mut out[1 + PROOF..])?;
+        Ok(state)
+    });
+    Opener::Noise(state.expect("the pattern, keys and sizes are fixed").into())
 }

@@ -3,6 +3,7 @@
 //! The consumer-side gateway has an [`Initiator`] for each tunnel, and the producer-side gateway one
 //! [`Responder`] for all. [`reply`] protects what comes back. docs/ccvpn.md has the layouts.
 
+mod admission;
 mod initiator;
 mod keys;
 mod padding;
@@ -15,10 +16,11 @@ pub mod sodium;
 #[cfg(test)]
 mod tests;
 
-pub use initiator::{Credentials, Initiator, MAX_REKEY_INTERVAL, SealError};
+pub use admission::{Claim, HandshakeHash, MAX_CANDIDATES, Ticket};
+pub use initiator::{Credentials, Initiator, MAX_REKEY_INTERVAL, SealError, Welcome};
 pub use keys::{BadKey, Key, KeyPair, PublicKey};
 pub use padding::Padding;
-pub use responder::{Opened, Policy, Responder};
+pub use responder::{Opened, Policy, Responder, Verdict};
 pub use session::MAX_SESSIONS;
 
 /// Milliseconds since the Unix epoch.
@@ -37,6 +39,10 @@ pub mod request_kind {
     pub const HANDSHAKE: u8 = 3;
     /// Asks for a session under a pre-installed key.
     pub const SHARED_HELLO: u8 = 4;
+    /// The first message of a Noise handshake under a fresh key, which a presentation will follow.
+    pub const ANONYMOUS_HANDSHAKE: u8 = 5;
+    /// A credential's presentation, under the keys of that handshake.
+    pub const PRESENTATION: u8 = 6;
 }
 
 /// The size of a [`request_kind::HANDSHAKE`] payload.
@@ -44,6 +50,8 @@ pub const HANDSHAKE_SIZE: usize = 1 + puzzle::PROOF + 32 + (32 + 16) + (8 + 16);
 
 const NOISE_PATTERN: &str = "Noise_IK_25519_AESGCM_SHA256";
 const NOISE_PROLOGUE: &[u8] = b"secbed ccvpn 1";
+/// With a prologue of its own, neither kind of handshake can be passed off as the other.
+const ANONYMOUS_PROLOGUE: &[u8] = b"secbed ccvpn 1 admission";
 
 /// Why a payload was dropped.
 #[derive(Clone, Copy, Debug, Eq, PartialEq)]
@@ -60,9 +68,19 @@ pub enum Rejection {
     Stale,
     /// Its sender is not on the allow-list.
     Unauthorised,
+    /// It is a sealed box, and this gateway admits by credential.
+    SealedBox,
 }
 
-fn noise(own: &KeyPair) -> Result<snow::Builder<'_>, snow::Error> {
-    let builder = snow::Builder::new(NOISE_PATTERN.parse()?).prologue(NOISE_PROLOGUE)?;
+fn hash_of(handshake: &snow::HandshakeState) -> HandshakeHash {
+    std::array::from_fn(|index| handshake.get_handshake_hash()[index])
+}
+
+fn noise(own: &KeyPair, kind: u8) -> Result<snow::Builder<'_>, snow::Error> {
+    let prologue = match kind {
+        request_kind::ANONYMOUS_HANDSHAKE => ANONYMOUS_PROLOGUE,
+        _ => NOISE_PROLOGUE,
+    };
+    let builder = snow::Builder::new(NOISE_PATTERN.parse()?).prologue(prologue)?;
     builder.local_private_key(own.secret.bytes())
 }

@@ -8,6 +8,7 @@ use sha2::{Digest, Sha256};
 use subtle::ConstantTimeEq;
 use zeroize::Zeroize;
 
+use crate::admission::{Candidates, Claim, Standing, Ticket};
 use crate::initiator::SEALED_SENDER;
 use crate::puzzle::{self, Gate};
 use crate::replay::Seen;
@@ -27,6 +28,8 @@ pub struct Policy {
     pub allowed: Option<Vec<PublicKey>>,
     /// The pre-installed keys.
     pub shared_keys: Vec<Key>,
+    /// Whether strangers may present a credential. Sealed boxes are then refused, unless anyone is allowed.
+    pub admits: bool,
     /// `None` never demands a puzzle.
     pub puzzles: Option<puzzle::Settings>,
 }
@@ -39,6 +42,22 @@ pub enum Opened<'a> {
     Welcome(Vec<u8>),
     /// Nothing was computed. Send this payload back; it is shorter than the request.
     Challenge(Vec<u8>),
+    /// A stranger may now present a credential. Send this payload back.
+    Invitation(Vec<u8>),
+    /// A presentation, and the key for its [verdict](Responder::verdict). A repeat has no claim.
+    Presentation(Ticket, Key, Option<Claim>),
+}
+
+/// What has become of a presentation.
+pub enum Verdict {
+    /// Ask again later.
+    Undecided,
+    /// A session has started. Send this payload back.
+    Admitted(Vec<u8>),
+    /// Send this payload back. From outside it looks like the other.
+    Refused(Vec<u8>),
+    /// The candidate is forgotten.
+    Expired,
 }
 
 /// A gateway's keys and sessions. Threads may share it, and hold no lock in public-key operations.
@@ -47,6 +66,8 @@ pub struct Responder {
     allowed: Option<HashMap<[u8; 32], Key>>,
     sessions: Mutex<Sessions>,
     shared_keys: Mutex<SharedKeys>,
+    admits: bool,
+    candidates: Mutex<Candidates>,
     seen: Mutex<Seen>,
     gate: Option<Mutex<Gate>>,
     public_key_operations: AtomicU64,
@@ -62,6 +83,8 @@ impl Responder {
             own,
             sessions: Mutex::default(),
             shared_keys: Mutex::new(SharedKeys::new(&policy.shared_keys)),
+            admits: policy.admits,
+            candidates: Mutex::new(Candidates::new()),
             seen: Mutex::default(),
             gate: policy
                 .puzzles
@@ -72,6 +95,7 @@ impl Responder {
 
     /// Wipes the sessions that are too old, and says how many are left. Call it often.
     pub fn expire(&self, now: Millis) -> usize {
+        lock(&self.candidates).expire(now);
         let mut sessions = lock(&self.sessions);
         sessions.expire(now);
         sessions.len()
@@ -96,14 +120,67 @@ impl Responder {
                 take_interest(&mut scratch[..size])
             }
             request_kind::SHARED_HELLO => self.grant_shared(body, now, scratch),
-            request_kind::HANDSHAKE if payload.len() == HANDSHAKE_SIZE => {
-                self.guarded(body, now, |message| self.grant_noise(message, now))
+            request_kind::ANONYMOUS_HANDSHAKE if !self.admits => Err(Rejection::Unauthorised),
+            request_kind::HANDSHAKE | request_kind::ANONYMOUS_HANDSHAKE
+                if payload.len() == HANDSHAKE_SIZE =>
+            {
+                self.guarded(body, now, |message| self.grant_noise(kind, message, now))
+            }
+            request_kind::PRESENTATION => self.take_presentation(body, now, scratch),
+            request_kind::SEALED if self.admits && self.allowed.is_some() => {
+                Err(Rejection::SealedBox)
             }
             request_kind::SEALED if payload.len() > HANDSHAKE_SIZE => {
                 self.guarded(body, now, |sealed| self.unseal(sealed, now, scratch))
             }
             _ => Err(Rejection::Malformed),
         }
+    }
+
+    /// Settles a claim, once. A session starts if it `holds` and its candidate has not expired.
+    pub fn decide(&self, ticket: Ticket, holds: bool, now: Millis) {
+        let mut candidates = lock(&self.candidates);
+        candidates.expire(now);
+        if let Some(standing @ Standing::Presented) = candidates.standing(ticket) {
+            *standing = Standing::Refused;
+            if holds {
+                let secret = Key::random();
+                lock(&self.sessions).start(&secret, Peer::Anonymous, now);
+                *standing = Standing::Admitted(secret);
+            }
+        }
+    }
+
+    /// The answer to a presentation that came with `reply_key`.
+    pub fn verdict(&self, ticket: Ticket, reply_key: &Key) -> Verdict {
+        match lock(&self.candidates).standing(ticket) {
+            None => Verdict::Expired,
+            Some(Standing::Invited | Standing::Presented) => Verdict::Undecided,
+            Some(Standing::Admitted(secret)) => {
+                Verdict::Admitted(seal_secret(reply_key, Answer::Packet(secret.bytes())))
+            }
+            Some(Standing::Refused) => {
+                Verdict::Refused(seal_secret(reply_key, Answer::Returned(1)))
+            }
+        }
+    }
+
+    fn take_presentation(
+        &self,
+        body: &[u8],
+        now: Millis,
+        scratch: &mut [u8],
+    ) -> Result<Opened<'static>, Rejection> {
+        let mut candidates = lock(&self.candidates);
+        candidates.expire(now);
+        let (ticket, hash, size) = candidates.open(body, scratch)?;
+        let (presentation, reply_key) = split_request(&mut scratch[..size])?;
+        let claim = hash.map(|hash| Claim {
+            ticket,
+            hash,
+            presentation: presentation.to_vec(),
+        });
+        Ok(Opened::Presentation(ticket, reply_key, claim))
     }
 
     /// Lets `work` do a public-key operation only for a new request that is free or has paid.
@@ -171,8 +248,13 @@ impl Responder {
         take_interest(&mut scratch[rest])
     }
 
-    fn grant_noise(&self, message: &[u8], now: Millis) -> Result<Opened<'static>, Rejection> {
-        let state = crate::noise(&self.own).and_then(snow::Builder::build_responder);
+    fn grant_noise(
+        &self,
+        kind: u8,
+        message: &[u8],
+        now: Millis,
+    ) -> Result<Opened<'static>, Rejection> {
+        let state = crate::noise(&self.own, kind).and_then(snow::Builder::build_responder);
         let mut state = state.expect("the pattern and the key are fixed");
         let mut time = [0; 8];
         state
@@ -182,13 +264,18 @@ impl Responder {
             .get_remote_static()
             .and_then(|key| key.try_into().ok());
         let sender: [u8; 32] = sender.ok_or(Rejection::Forged)?;
-        if (self.allowed.as_ref()).is_some_and(|allowed| !allowed.contains_key(&sender)) {
+        let is_anonymous = kind == request_kind::ANONYMOUS_HANDSHAKE;
+        if !is_anonymous && (self.allowed.as_ref()).is_some_and(|it| !it.contains_key(&sender)) {
             return Err(Rejection::Unauthorised);
         }
         lock(&self.seen).check_time(Millis::from_be_bytes(time), now)?;
         let secret = Key::random();
         let mut welcome = vec![reply::WELCOME; 1 + 32 + 32 + 16];
         (state.write_message(secret.bytes(), &mut welcome[1..])).or(Err(Rejection::Forged))?;
+        if is_anonymous {
+            lock(&self.candidates).invite(&secret, crate::hash_of(&state), now);
+            return Ok(Opened::Invitation(welcome));
+        }
         lock(&self.sessions).start(&secret, Peer::Public(sender), now);
         Ok(Opened::Welcome(welcome))
     }
@@ -202,20 +289,33 @@ impl Responder {
         let (peer, plain) = lock(&self.shared_keys).open(body, now, scratch)?;
         let reply_key = Key::new(plain.try_into().or(Err(Rejection::Malformed))?);
         scratch[..32].zeroize();
-        let (secret, mut welcome) = (Key::random(), Vec::with_capacity(reply::OVERHEAD + 32));
-        reply::seal(&reply_key, Answer::Packet(secret.bytes()), 32, &mut welcome);
+        let secret = Key::random();
+        let welcome = seal_secret(&reply_key, Answer::Packet(secret.bytes()));
         lock(&self.sessions).start(&secret, peer, now);
         Ok(Opened::Welcome(welcome))
     }
 }
 
-/// Splits a plaintext into its reply key, which it wipes there, and its Interest.
+/// A reply that has a session's secret, or is as long as one that has.
+fn seal_secret(reply_key: &Key, answer: Answer<'_>) -> Vec<u8> {
+    let mut payload = Vec::with_capacity(reply::OVERHEAD + 32);
+    reply::seal(reply_key, answer, 32, &mut payload);
+    payload
+}
+
 fn take_interest(plain: &mut [u8]) -> Result<Opened<'_>, Rejection> {
+    split_request(plain).map(|(interest, reply_key)| Opened::Interest(interest, reply_key))
+}
+
+/// Splits a plaintext into its packet and its reply key, which it wipes there.
+fn split_request(plain: &mut [u8]) -> Result<(&[u8], Key), Rejection> {
     let (key, padded) = plain.split_first_chunk_mut().ok_or(Rejection::Malformed)?;
     let reply_key = Key::new(key);
     key.zeroize();
-    let interest = padding::strip(padded).ok_or(Rejection::Malformed)?;
-    Ok(Opened::Interest(interest, reply_key))
+    Ok((
+        padding::strip(padded).ok_or(Rejection::Malformed)?,
+        reply_key,
+    ))
 }
 
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {

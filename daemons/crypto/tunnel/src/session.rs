@@ -59,7 +59,7 @@ impl Keys {
 }
 
 /// One key's unused tags.
-struct Chain {
+pub struct Chain {
     keys: Keys,
     live: BTreeMap<u64, Tag>,
     /// Every number below these has been offered: all of them, and the multiples of `STRIDE`.
@@ -69,10 +69,10 @@ struct Chain {
 
 /// Finds the chain and the number of a tag.
 #[derive(Default)]
-struct Index(HashMap<Tag, (u64, u64)>);
+pub struct Index(HashMap<Tag, (u64, u64)>);
 
 impl Index {
-    fn offer(&mut self, id: u64, chain: &mut Chain, numbers: impl Iterator<Item = u64>) {
+    pub fn offer(&mut self, id: u64, chain: &mut Chain, numbers: impl Iterator<Item = u64>) {
         for number in numbers {
             let tag = chain.keys.tag(number);
             chain.live.insert(number, tag);
@@ -80,19 +80,19 @@ impl Index {
         }
     }
 
-    fn withdraw_below(&mut self, chain: &mut Chain, number: u64) {
+    pub fn withdraw_below(&mut self, chain: &mut Chain, number: u64) {
         while let Some(entry) = chain.live.first_entry().filter(|it| *it.key() < number) {
             self.0.remove(&entry.remove());
         }
     }
 
-    fn find(&self, body: &[u8]) -> Result<(u64, u64), Rejection> {
+    pub fn find(&self, body: &[u8]) -> Result<(u64, u64), Rejection> {
         let tag: &Tag = body.first_chunk().ok_or(Rejection::Malformed)?;
         self.0.get(tag).copied().ok_or(Rejection::UnknownTag)
     }
 
     /// Only an authentic request uses up its tag.
-    fn open<'a>(
+    pub fn open<'a>(
         &mut self,
         chain: &mut Chain,
         number: u64,
@@ -122,7 +122,7 @@ impl Index {
 }
 
 impl Chain {
-    fn new(secret: &Key) -> Self {
+    pub fn new(secret: &Key) -> Self {
         Self {
             keys: Keys::new(secret),
             live: BTreeMap::new(),
@@ -137,6 +137,8 @@ impl Chain {
 pub enum Peer {
     Public([u8; 32]),
     Shared(u64),
+    /// All who came by credential. They cannot be told apart, so they share one peer's room.
+    Anonymous,
 }
 
 struct Session {

@@ -21,6 +21,7 @@ impl Pair {
         let mut policy = Policy {
             allowed: Some(vec![near.public()]),
             shared_keys: vec![Key::random(), shared.clone()],
+            admits: false,
             puzzles: None,
         };
         change(&mut policy);
@@ -82,6 +83,8 @@ impl Pair {
             Opened::Interest(..) => "interest",
             Opened::Welcome(_) => "welcome",
             Opened::Challenge(_) => "challenge",
+            Opened::Invitation(_) => "invitation",
+            Opened::Presentation(..) => "presentation",
         })
     }
 }
@@ -168,6 +171,7 @@ fn knowing_an_allowed_public_key_is_not_enough_to_seal_as_its_owner() {
     let policy = Policy {
         allowed: Some(vec![near.public()]),
         shared_keys: vec![],
+        admits: false,
         puzzles: None,
     };
     let initiator = Initiator::new(Credentials::PublicKey(impostor, far.public()));

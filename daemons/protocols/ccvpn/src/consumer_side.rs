@@ -4,11 +4,11 @@ use std::collections::VecDeque;
 
 use secbed_forwarding::PrefixMap;
 use secbed_tunnel::reply::{self, Answer};
-use secbed_tunnel::{Key, Millis, SealError};
+use secbed_tunnel::{HandshakeHash, Key, Millis, SealError, Welcome};
 
 use crate::pending::{Entry, Pending};
 use crate::tunnel::{Tunnel, TunnelSettings};
-use crate::{FaceId, Format, Kind, Note, Output, View, code_for};
+use crate::{FaceId, Format, Kind, Note, Output, Task, View, code_for};
 
 /// How many Interests may wait for a session, and for how long.
 const MAX_HELD: usize = 1024;
@@ -22,6 +22,7 @@ pub struct ConsumerSide {
     /// By the start of the digest that ends the outer name.
     pending: Pending<[u8; 16], Sent>,
     held: VecDeque<(Millis, Request)>,
+    tasks: VecDeque<Task>,
     payload: Vec<u8>,
     plain: Box<[u8]>,
 }
@@ -65,13 +66,36 @@ impl ConsumerSide {
             turn: 0,
             pending: Pending::new(),
             held: VecDeque::new(),
+            tasks: VecDeque::new(),
             payload: Vec::new(),
             plain: vec![0; 1 << 16].into(),
         }
     }
 
     pub fn pending(&self) -> usize {
-        self.pending.len() + self.held.len()
+        let candidates = self
+            .tunnels
+            .iter()
+            .filter_map(|it| it.initiator.candidacy());
+        self.pending.len() + self.held.len() + candidates.count()
+    }
+
+    pub fn poll_task(&mut self) -> Option<Task> {
+        self.tasks.pop_front()
+    }
+
+    pub fn present(
+        &mut self,
+        tunnel: usize,
+        hash: &HandshakeHash,
+        presentation: Option<Vec<u8>>,
+        now: Millis,
+        out: &mut impl Output,
+    ) {
+        if let Some(tunnel) = self.tunnels.get_mut(tunnel) {
+            tunnel.present(hash, presentation, now);
+            tunnel.repeat(now, &mut self.payload, out);
+        }
     }
 
     /// Algorithm 1.
@@ -172,6 +196,7 @@ impl ConsumerSide {
             {
                 tunnel.prepare(now, &mut self.payload, out);
             }
+            tunnel.repeat(now, &mut self.payload, out);
         }
     }
 
@@ -237,10 +262,21 @@ impl ConsumerSide {
             tunnel.hello(now, &mut self.payload, out);
             return Note::Challenge;
         }
-        if let Err(rejection) = tunnel.initiator.handle_welcome(id, packet.payload) {
-            return rejection.into();
+        match tunnel.initiator.handle_welcome(id, packet.payload) {
+            Ok(Welcome::Session) => tunnel.unanswered_since = None,
+            Ok(Welcome::Invited(hash)) => {
+                self.tasks.push_back(Task::Prove {
+                    tunnel: index,
+                    hash,
+                });
+                return Note::Invited;
+            }
+            Ok(Welcome::Refused) => {
+                tunnel.back_off(now);
+                return Note::Refused;
+            }
+            Err(rejection) => return rejection.into(),
         }
-        tunnel.unanswered_since = None;
         for (since, request) in std::mem::take(&mut self.held) {
             if request.tunnel == index {
                 let note = self.send(request, now, out);

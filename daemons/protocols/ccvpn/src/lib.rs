@@ -11,7 +11,7 @@ mod producer_side;
 mod tunnel;
 
 use secbed_ccnx::{HOP_LIMIT_OFFSET, return_code};
-use secbed_tunnel::Millis;
+use secbed_tunnel::{Claim, HandshakeHash, Millis};
 
 pub use format::{ContentFields, Format, Kind, View};
 pub use note::Note;
@@ -40,9 +40,23 @@ pub trait Output {
     fn note(&mut self, note: Note);
 }
 
+/// Work that admission by credential needs. It is slow, so do it where it holds up no packet.
+pub enum Task {
+    /// Make a presentation, and give it to [`Gateway::present`].
+    Prove {
+        /// The tunnel's position in the gateway's settings.
+        tunnel: usize,
+        /// What the presentation must be bound to.
+        hash: HandshakeHash,
+    },
+    /// Verify this, and tell the responder with [`decide`](secbed_tunnel::Responder::decide).
+    Verify(Claim),
+}
+
 /// Either end of any number of tunnels, or both.
 ///
 /// Give it each packet with [`Gateway::handle`], and call [`Gateway::tick`] at least four times a second.
+/// If it admits or is admitted by credential, also empty [`Gateway::poll_task`].
 pub struct Gateway {
     consumer_side: ConsumerSide,
     producer_side: Option<ProducerSide>,
@@ -78,7 +92,25 @@ impl Gateway {
         out.note(outcome);
     }
 
-    /// Ends what has expired, and repeats hellos for which Interests wait.
+    /// The next piece of slow work.
+    pub fn poll_task(&mut self) -> Option<Task> {
+        (self.consumer_side.poll_task())
+            .or_else(|| self.producer_side.as_mut()?.poll_claim().map(Task::Verify))
+    }
+
+    /// Sends the outcome of a [`Task::Prove`]. With `None` the tunnel tries again after a pause.
+    pub fn present(
+        &mut self,
+        tunnel: usize,
+        hash: &HandshakeHash,
+        presentation: Option<Vec<u8>>,
+        now: Millis,
+        out: &mut impl Output,
+    ) {
+        (self.consumer_side).present(tunnel, hash, presentation, now, out);
+    }
+
+    /// Ends what has expired, sends verdicts, and repeats what has had no answer.
     pub fn tick(&mut self, now: Millis, out: &mut impl Output) {
         self.consumer_side.tick(now, out);
         if let Some(end) = &mut self.producer_side {
@@ -86,7 +118,7 @@ impl Gateway {
         }
     }
 
-    /// How many Interests wait for their content.
+    /// How many Interests wait for their content, and presentations for their verdict.
     pub fn pending(&self) -> usize {
         self.consumer_side.pending() + self.producer_side.as_ref().map_or(0, ProducerSide::pending)
     }

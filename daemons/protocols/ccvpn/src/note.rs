@@ -36,6 +36,10 @@ notes! {
     SessionStarted = "session_started",
     /// A puzzle was demanded, as either end sees it.
     Challenge = "challenge",
+    /// An anonymous handshake was answered, as either end sees it.
+    Invited = "invited",
+    /// A presentation was taken in, to be verified or as a repeat.
+    Presented = "presented",
     /// It is no packet, or no tunnel's payload.
     Malformed = "malformed",
     /// An Interest from outside is not for this gateway's name.
@@ -50,6 +54,10 @@ notes! {
     Stale = "stale",
     /// Its sender is not on the allow-list.
     Unauthorised = "unauthorised",
+    /// It is a sealed box, and this gateway admits by credential.
+    SealedBox = "sealed_box",
+    /// A presentation was not accepted, as either end sees it.
+    Refused = "refused",
     /// Nothing waits for it.
     Unsolicited = "unsolicited",
     /// No tunnel or route takes its name.
@@ -77,6 +85,7 @@ impl From<Rejection> for Note {
             Rejection::Replayed => Self::Replayed,
             Rejection::Stale => Self::Stale,
             Rejection::Unauthorised => Self::Unauthorised,
+            Rejection::SealedBox => Self::SealedBox,
         }
     }
 }

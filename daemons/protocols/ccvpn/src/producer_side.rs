@@ -1,12 +1,12 @@
 //! G_p: algorithms 2 and 3.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap, VecDeque};
 use std::hash::{BuildHasher, RandomState};
 use std::sync::Arc;
 
 use secbed_forwarding::PrefixMap;
 use secbed_tunnel::reply::{self, Answer};
-use secbed_tunnel::{Key, Millis, Opened, Padding, Responder};
+use secbed_tunnel::{Claim, Key, Millis, Opened, Padding, Responder, Ticket, Verdict};
 
 use crate::pending::{Entry, Pending};
 use crate::{ContentFields, FaceId, Format, Kind, Note, Output, View, code_for, put_after_hop};
@@ -33,7 +33,17 @@ pub struct ProducerSide {
     name: Vec<u8>,
     responder: Arc<Responder>,
     routes: PrefixMap<FaceId>,
+    /// At most one for each of the responder's candidates.
+    presenters: HashMap<Ticket, Presenter>,
+    claims: VecDeque<Claim>,
     plain: Box<[u8]>,
+}
+
+/// Where the verdict on a presentation goes.
+struct Presenter {
+    face: FaceId,
+    outer_name: Box<[u8]>,
+    key: Key,
 }
 
 /// The hash of what is asked for, and a serial number.
@@ -99,12 +109,18 @@ impl ProducerSide {
             name: service.name,
             responder: service.responder,
             routes,
+            presenters: HashMap::new(),
+            claims: VecDeque::new(),
             plain: vec![0; 1 << 16].into(),
         }
     }
 
     pub fn pending(&self) -> usize {
-        self.waiting.waiters.len()
+        self.waiting.waiters.len() + self.presenters.len()
+    }
+
+    pub fn poll_claim(&mut self) -> Option<Claim> {
+        self.claims.pop_front()
     }
 
     /// Algorithm 2. A request that does not prove itself gets no reply, or only a puzzle.
@@ -120,17 +136,27 @@ impl ProducerSide {
             return Note::NotTunnelled;
         }
         let mut answer_with = |payload: Vec<u8>, note| {
-            out.send_with(face, |out| {
-                format.put_content(out, transient(outer.name), payload.len(), |out| {
-                    out.extend(&payload)
-                });
-            });
+            send_payload(format, face, outer.name, &payload, out);
             note
         };
         let (inner, key) = match self.responder.open(outer.payload, now, &mut self.plain) {
             Ok(Opened::Interest(inner, key)) => (inner, key),
             Ok(Opened::Welcome(payload)) => return answer_with(payload, Note::SessionStarted),
             Ok(Opened::Challenge(payload)) => return answer_with(payload, Note::Challenge),
+            Ok(Opened::Invitation(payload)) => return answer_with(payload, Note::Invited),
+            Ok(Opened::Presentation(ticket, key, claim)) => {
+                let outer_name = outer.name.into();
+                self.presenters.insert(
+                    ticket,
+                    Presenter {
+                        face,
+                        outer_name,
+                        key,
+                    },
+                );
+                self.claims.extend(claim);
+                return Note::Presented;
+            }
             Err(rejection) => return rejection.into(),
         };
         let Some(inner) = format.parse(inner).filter(|it| it.kind == Kind::Interest) else {
@@ -199,6 +225,19 @@ impl ProducerSide {
             self.waiting.forget(id, &waiter);
             out.note(Note::Expired);
         }
+        self.presenters.retain(|&ticket, it| {
+            let (payload, note) = match self.responder.verdict(ticket, &it.key) {
+                Verdict::Undecided => return true,
+                Verdict::Admitted(payload) => (Some(payload), Note::SessionStarted),
+                Verdict::Refused(payload) => (Some(payload), Note::Refused),
+                Verdict::Expired => (None, Note::Expired),
+            };
+            if let Some(payload) = payload {
+                send_payload(self.waiting.format, it.face, &it.outer_name, &payload, out);
+            }
+            out.note(note);
+            false
+        });
     }
 }
 
@@ -290,6 +329,14 @@ impl Waiting {
         });
         note
     }
+}
+
+fn send_payload(format: Format, face: FaceId, name: &[u8], payload: &[u8], out: &mut impl Output) {
+    out.send_with(face, |out| {
+        format.put_content(out, transient(name), payload.len(), |out| {
+            out.extend(payload)
+        });
+    });
 }
 
 fn is_alike(a: &View<'_>, b: &View<'_>) -> bool {

@@ -1,14 +1,18 @@
 //! One tunnel at its consumer side: its keys, and whether the far end answers.
 
 use rand::Rng;
-use secbed_tunnel::{Credentials, Initiator, Millis, Padding};
+use secbed_tunnel::{Credentials, HandshakeHash, Initiator, Millis, Padding, SealError};
 
-use crate::{FaceId, Format, LIFETIME, Output};
+use crate::{FaceId, Format, LIFETIME, Note, Output};
 
 /// After this long with Interests out and no authentic reply, the far end may have restarted.
 const SILENCE: Millis = 500;
 /// The wait between hellos. It is random so that workers that share a key take different slots.
 const RETRY: std::ops::Range<Millis> = 200..500;
+/// The wait between copies of a presentation.
+const REPEAT: Millis = 500;
+/// The wait after a presentation that was refused or could not be made.
+const BACK_OFF: Millis = 2000;
 
 /// Where a tunnel leads, and what it carries.
 #[derive(Clone)]
@@ -40,6 +44,8 @@ pub struct Tunnel {
     pub last_used: u64,
     format: Format,
     rekey: Millis,
+    /// The presentation that waits for its verdict, and when it was last sent.
+    presented: Option<(Vec<u8>, Millis)>,
     last_probe: Millis,
     pause: Millis,
     prefix_size: usize,
@@ -63,6 +69,7 @@ impl Tunnel {
             last_used: 0,
             format,
             rekey: settings.rekey,
+            presented: None,
             last_probe: 0,
             pause: 0,
             prefix_size: name.len(),
@@ -78,17 +85,52 @@ impl Tunnel {
             return !is_silent || self.take_probe(now);
         }
         let age = self.initiator.session_age(now);
-        if (is_silent || age.is_none_or(|age| age >= self.rekey)) && self.take_probe(now) {
+        let is_due = is_silent || age.is_none_or(|age| age >= self.rekey);
+        if is_due && self.initiator.candidacy().is_none() && self.take_probe(now) {
             self.hello(now, scratch, out);
         }
         age.is_some() && !is_silent
     }
 
     pub fn hello(&mut self, now: Millis, scratch: &mut Vec<u8>, out: &mut impl Output) {
+        self.presented = None;
         let label = |payload: &[u8]| self.format.payload_id(payload);
         if self.initiator.hello(now, scratch, label).is_ok() {
             self.send(scratch, out);
         }
+    }
+
+    /// Keeps the presentation for [`Tunnel::repeat`], unless its handshake has been given up.
+    pub fn present(&mut self, hash: &HandshakeHash, presentation: Option<Vec<u8>>, now: Millis) {
+        match presentation {
+            _ if self.initiator.candidacy() != Some(hash) => {}
+            Some(presentation) => self.presented = Some((presentation, 0)),
+            None => self.back_off(now),
+        }
+    }
+
+    /// Sends the presentation if a copy is due.
+    pub fn repeat(&mut self, now: Millis, scratch: &mut Vec<u8>, out: &mut impl Output) {
+        let is_due = |(_, sent): &&mut (_, Millis)| now.abs_diff(*sent) >= REPEAT;
+        let Some((presentation, sent)) = self.presented.as_mut().filter(is_due) else {
+            return;
+        };
+        *sent = now;
+        let label = |payload: &[u8]| self.format.payload_id(payload);
+        match (self.initiator).present(presentation, self.limit, scratch, label) {
+            Ok(()) => _ = self.send(scratch, out),
+            Err(SealError::TooLarge) => {
+                out.note(Note::TooLarge);
+                self.back_off(now);
+            }
+            Err(_) => self.presented = None,
+        }
+    }
+
+    /// Gives up the candidacy. The present session, if there is one, stays in use.
+    pub fn back_off(&mut self, now: Millis) {
+        self.initiator.withdraw();
+        (self.presented, self.last_probe, self.pause) = (None, now, BACK_OFF);
     }
 
     /// Sends an outer Interest, and gives the digest that ends its name.

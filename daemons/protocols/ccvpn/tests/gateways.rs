@@ -1,208 +1,16 @@
-//! Gateways joined in memory, under a clock that the test moves.
+//! The four algorithms, in each mode and format.
 #![allow(clippy::unwrap_used)]
 
-use std::collections::VecDeque;
-use std::sync::Arc;
+mod net;
 
 use secbed_ccnx::return_code;
-use secbed_gateway::{
-    ContentFields, FaceId, Format, Gateway, Kind, Note, Output, Service, Side, TunnelSettings,
-};
-use secbed_ndn::{Bytes, Data, Frame, Interest};
-use secbed_tunnel::{Credentials, Key, KeyPair, Padding, Policy, Responder, puzzle};
+use secbed_gateway::{Format, Note};
+use secbed_ndn::{Bytes, Data, Interest};
+use secbed_tunnel::Padding;
 
-const FORMATS: [Format; 2] = [Format::Ccnx, Format::Ndn];
+use crate::net::{CONSUMER, FORMATS, Net, PRODUCER, TO_FAR, TO_NEAR};
+
 const MODES: [&str; 3] = ["public-key", "shared", "handshake"];
-const CONSUMER: FaceId = 1;
-const TO_FAR: FaceId = 2;
-const TO_NEAR: FaceId = 3;
-const PRODUCER: FaceId = 4;
-
-#[derive(Default)]
-struct Wires {
-    queue: VecDeque<(FaceId, Vec<u8>)>,
-    notes: Vec<Note>,
-}
-
-impl Output for Wires {
-    fn send_with(&mut self, face: FaceId, write: impl FnOnce(&mut Vec<u8>)) {
-        let mut packet = Vec::new();
-        write(&mut packet);
-        self.queue.push_back((face, packet));
-    }
-
-    fn note(&mut self, note: Note) {
-        self.notes.push(note);
-    }
-}
-
-struct Net {
-    format: Format,
-    near: Gateway,
-    far: Gateway,
-    start_far: Box<dyn Fn() -> Gateway>,
-    wires: Wires,
-    now: u64,
-    is_cut: bool,
-    /// What crossed between the gateways.
-    public: Vec<Vec<u8>>,
-}
-
-impl Net {
-    fn new(format: Format, mode: &str, padding: Padding, free_rate: u32) -> Self {
-        let (near, far, shared) = (KeyPair::random(), KeyPair::random(), Key::random());
-        let policy = Policy {
-            allowed: Some(vec![near.public()]),
-            shared_keys: vec![shared.clone()],
-            puzzles: Some(puzzle::Settings { free_rate, bits: 8 }),
-        };
-        let name = move |uri| format.name(uri).unwrap();
-        let tunnel = TunnelSettings {
-            prefixes: vec![name("/secret"), name("/localhost")],
-            gateway: name("/gateway"),
-            face: TO_FAR,
-            credentials: match mode {
-                "public-key" => Credentials::PublicKey(near, far.public()),
-                "shared" => Credentials::Shared(shared),
-                _ => Credentials::Handshake(near, far.public()),
-            },
-            padding,
-            rekey: 10_000,
-            reveals_key_id: false,
-        };
-        let start_far = Box::new(move || {
-            let responder = Arc::new(Responder::new(far.clone(), &policy));
-            let routes = vec![(name("/"), PRODUCER)];
-            Gateway::new(
-                format,
-                vec![],
-                Some(Service {
-                    name: name("/gateway"),
-                    responder,
-                    routes,
-                    padding,
-                }),
-            )
-        });
-        Self {
-            format,
-            near: Gateway::new(format, vec![tunnel], None),
-            far: start_far(),
-            start_far,
-            wires: Wires::default(),
-            now: 1_800_000_000_000,
-            is_cut: false,
-            public: Vec::new(),
-        }
-    }
-
-    /// Delivers packets until none is left, and gives those that reached the consumer or producer.
-    fn run(&mut self) -> Vec<(FaceId, Vec<u8>)> {
-        let mut arrived = Vec::new();
-        while let Some((face, packet)) = self.wires.queue.pop_front() {
-            if face == CONSUMER || face == PRODUCER {
-                arrived.push((face, packet));
-                continue;
-            }
-            self.public.push(packet.clone());
-            if self.format == Format::Ndn {
-                let frame = Frame::decode(packet.clone().into()).unwrap();
-                if let secbed_ndn::Packet::Interest(interest) = frame.packet().unwrap() {
-                    assert!(interest.parameters_digest_is_valid());
-                }
-            }
-            assert!(packet.len() <= self.format.max_packet());
-            let (gateway, from) = match face {
-                _ if self.is_cut => continue,
-                TO_FAR => (&mut self.far, TO_NEAR),
-                _ => (&mut self.near, TO_FAR),
-            };
-            gateway.handle(
-                Side::Outside,
-                from,
-                &self.format.parse(&packet).unwrap(),
-                self.now,
-                &mut self.wires,
-            );
-        }
-        arrived
-    }
-
-    fn inject(&mut self, face: FaceId, packet: &[u8]) -> Vec<(FaceId, Vec<u8>)> {
-        let gateway = if face == CONSUMER {
-            &mut self.near
-        } else {
-            &mut self.far
-        };
-        gateway.handle(
-            Side::Inside,
-            face,
-            &self.format.parse(packet).unwrap(),
-            self.now,
-            &mut self.wires,
-        );
-        self.run()
-    }
-
-    fn ask(&mut self, uri: &str) -> Vec<(FaceId, Vec<u8>)> {
-        let mut interest = Vec::new();
-        self.format
-            .put_interest(&mut interest, &self.format.name(uri).unwrap(), 777, None);
-        self.inject(CONSUMER, &interest)
-    }
-
-    fn content(&self, uri: &str, size: usize) -> Vec<u8> {
-        let (name, mut content) = (self.format.name(uri).unwrap(), Vec::new());
-        let fields = ContentFields {
-            name: &name,
-            ..Default::default()
-        };
-        self.format.put_content(&mut content, fields, size, |out| {
-            out.extend(b"secret".iter().cycle().take(size))
-        });
-        content
-    }
-
-    /// Whether the content arrives unchanged.
-    fn fetch(&mut self, uri: &str, size: usize) -> bool {
-        let content = self.content(uri, size);
-        matches!(self.ask(uri)[..], [(PRODUCER, _)])
-            && self.inject(PRODUCER, &content) == [(CONSUMER, content)]
-    }
-
-    fn wait(&mut self, milliseconds: u64) -> Vec<(FaceId, Vec<u8>)> {
-        self.now += milliseconds;
-        self.near.tick(self.now, &mut self.wires);
-        self.far.tick(self.now, &mut self.wires);
-        self.run()
-    }
-
-    fn count(&self, note: Note) -> usize {
-        self.wires.notes.iter().filter(|it| **it == note).count()
-    }
-
-    fn assert_returned(&self, arrived: &[(FaceId, Vec<u8>)], code: u8) {
-        let [(CONSUMER, packet)] = arrived else {
-            panic!("{arrived:?}")
-        };
-        match self.format {
-            Format::Ccnx => assert_eq!(self.format.parse(packet).unwrap().kind, Kind::Return(code)),
-            Format::Ndn => assert!(
-                Frame::decode(packet.clone().into())
-                    .unwrap()
-                    .fields
-                    .nack
-                    .is_some()
-            ),
-        }
-    }
-
-    fn leaks(&self) -> bool {
-        self.public
-            .iter()
-            .any(|packet| packet.windows(6).any(|it| it == b"secret"))
-    }
-}
 
 fn every_net(padding: Padding) -> impl Iterator<Item = Net> {
     FORMATS
@@ -272,7 +80,7 @@ fn keys_rotate_without_loss_and_a_restart_costs_under_a_second() {
             net.wait(1000);
         }
         assert!([0, 2 * 4].contains(&net.count(Note::SessionStarted)));
-        net.far = (net.start_far)();
+        net.restart_far();
         let lost = (0..20).filter(|_| {
             net.wait(100);
             !net.fetch("/secret/a", 10)

@@ -5,8 +5,7 @@ use std::fs::File;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, ensure};
-use secbed_credentials::{Credential, Feature, Format, PublicKey, Token};
-use serde::{Deserialize, Serialize};
+use secbed_credentials::{Credential, Feature, Format, PublicKey, StoredCredential, Token};
 
 use super::Identity;
 use crate::api::{Asked, KeyId, Showing};
@@ -15,7 +14,7 @@ use crate::store;
 
 const IDENTITY: &str = "wallet.json";
 const KEY: &str = ".key.json";
-const CREDENTIAL: &str = ".credential.json";
+const CREDENTIAL: &str = StoredCredential::SUFFIX;
 
 /// An open wallet. Others wait until it is dropped, so no two of them take the same token.
 pub struct Wallet {
@@ -28,12 +27,6 @@ pub struct Wallet {
 pub struct Entry {
     pub key: PublicKey,
     pub credential: Credential,
-}
-
-#[derive(Deserialize, Serialize)]
-struct Stored<C> {
-    format: Format,
-    credential: C,
 }
 
 impl Wallet {
@@ -86,7 +79,7 @@ impl Wallet {
                     credential.try_exists()?,
                     "the wallet has no credential from the issuer {issuer}"
                 );
-                let stored: Stored<Credential> = store::read(&credential)?;
+                let stored: StoredCredential = store::read(&credential)?;
                 place.insert(Entry {
                     key: store::read(&key)?,
                     credential: stored.credential,
@@ -137,9 +130,9 @@ impl Wallet {
         let path = self.file(issuer, CREDENTIAL);
         store::write_private(
             &path,
-            &Stored {
+            &StoredCredential {
                 format: Format,
-                credential: &self.entry(issuer)?.credential,
+                credential: self.entry(issuer)?.credential.clone(),
             },
         )
     }

@@ -7,7 +7,7 @@ use std::num::NonZeroUsize;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, ensure};
+use anyhow::ensure;
 use lru::LruCache;
 use rand::rngs::StdRng;
 use rand::{Rng, RngCore, SeedableRng};
@@ -263,15 +263,14 @@ impl Attacker {
 
     /// Random handshakes cost nothing to make, and a public-key operation to refuse.
     fn flood(&self, Action { with, samples, .. }: &Action<Flood>) -> anyhow::Result<()> {
-        let gateway = format!("{}:{}", self.args.network.protocol, gateway_name(&with.to));
-        let route = self.args.route.iter().find(|route| route.prefix == gateway);
-        let route = route.with_context(|| format!("no neighbour leads to {gateway}"))?;
+        let gateway = gateway_name(&with.to);
+        let via = self.args.network.via(&self.args.route, &gateway)?;
         let (mut faces, duration) = (Faces::new()?, seconds(with.load.duration)?);
         ensure!(
             with.load.rate * with.load.duration <= MAX_REQUESTS as f64,
             "a flood has at most {MAX_REQUESTS} packets"
         );
-        let face = faces.connect(&self.args.network.endpoint(&route.via)?, Origin::Once)?;
+        let face = faces.connect(&via, Origin::Once)?;
         let prefix = self.format.name(&gateway).map_err(anyhow::Error::msg)?;
         let (start, mut sent, mut inbox) = (Instant::now(), 0, Inbox::default());
         while start.elapsed() < duration {

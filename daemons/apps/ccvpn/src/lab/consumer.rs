@@ -141,15 +141,8 @@ impl Args {
         timeout: f64,
         tries: u32,
     ) -> anyhow::Result<Requester> {
-        let prefix = format!("{}:{}", self.network.protocol, producer_prefix(producer));
-        let route = self.route.iter().find(|route| route.prefix == prefix);
-        let route = route.with_context(|| format!("no neighbour leads to {prefix}"))?;
-        Requester::new(
-            &self.network.endpoint(&route.via)?,
-            consumers,
-            seconds(timeout)?,
-            tries,
-        )
+        let via = self.network.via(&self.route, &producer_prefix(producer))?;
+        Requester::new(&via, consumers, seconds(timeout)?, tries)
     }
 
     fn verifier(&self, producer: &str) -> anyhow::Result<Option<Verifier>> {

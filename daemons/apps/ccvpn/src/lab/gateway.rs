@@ -2,22 +2,27 @@
 
 use std::net::ToSocketAddrs;
 use std::os::unix::process::CommandExt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::Context;
+use secbed_credentials::Condition;
 use secbed_runtime::DaemonArgs;
 use secbed_runtime::files::{write_private, write_public};
 use secbed_tunnel::KeyPair;
 
 use super::{Folders, Network, PORT, Route, gateway_name};
+use crate::admission::{Check, TermsSection};
 use crate::config::{
     File, InsideSection, Mode, PaddingSection, ServeSection, Settings, TunnelSection,
 };
 use crate::{engine, keys};
 
-const PRIVATE_KEY: &str = "gateway.key";
+pub const PRIVATE_KEY: &str = "gateway.key";
 const PUBLIC_KEY: &str = "gateway.pub";
+/// Where the roles abc-holder and abc-issuer keep these.
+pub const WALLET: &str = "wallet";
+const ISSUER_KEY: &str = "issuer.json";
 
 /// configs/roles/ccvpn-gateway.yml explains these.
 #[derive(clap::Args)]
@@ -42,7 +47,7 @@ pub struct Args {
     serve: Vec<String>,
     #[arg(long)]
     private: Vec<String>,
-    #[arg(long, value_parser = ["off", "handshake", "public-key", "shared-key"])]
+    #[arg(long, value_parser = ["off", "handshake", "public-key", "shared-key", "credential"])]
     mode: String,
     #[arg(long, value_parser = ["off", "buckets", "fixed"])]
     padding: String,
@@ -54,7 +59,13 @@ pub struct Args {
     workers: usize,
     #[arg(long)]
     rekey: f64,
-    #[arg(long, value_parser = ["nothing", "tunnel", "padding", "rotating-tags", "puzzles"])]
+    #[arg(long)]
+    issuer: Option<String>,
+    #[arg(long)]
+    admit: Vec<Condition>,
+    #[arg(long)]
+    show: Vec<Condition>,
+    #[arg(long, value_parser = ["nothing", "tunnel", "padding", "rotating-tags", "puzzles", "policy", "proofs", "binding", "box-refusal"])]
     without: String,
     #[command(flatten)]
     daemon: DaemonArgs,
@@ -74,6 +85,7 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
         mode if mode == "off" || args.without == "tunnel" => return args.become_forwarder(),
         "public-key" => Mode::PublicKey,
         "shared-key" => Mode::SharedKey,
+        "credential" => Mode::Credential,
         _ => Mode::Handshake,
     };
     let mut from = Vec::new();
@@ -99,11 +111,25 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
             from: Some(from),
         }),
         tunnel: tunnels.collect::<anyhow::Result<_>>()?,
-        serve: (!args.serve.is_empty())
+        serve: (!args.serve.is_empty() || !args.admit.is_empty())
             .then(|| args.service(mode))
             .transpose()?,
     };
     engine::run(Settings::new(file, &args.state)?, args.daemon).await
+}
+
+pub fn public_key(peers: &Path, node: &str) -> anyhow::Result<String> {
+    let key = std::fs::read_to_string(peers.join(node).join(PUBLIC_KEY));
+    key.with_context(|| format!("{node} has published no gateway key"))
+}
+
+pub fn terms(peers: &Path, issuer: &str, require: &[Condition]) -> TermsSection {
+    TermsSection {
+        issuer: peers.join(issuer).join(ISSUER_KEY),
+        require: require.to_vec(),
+        revocations: None,
+        skipped: None,
+    }
 }
 
 impl Args {
@@ -115,16 +141,20 @@ impl Args {
             .filter(|route| !self.inside.contains(&route.via));
         let route = routes.find(|route| route.prefix == gateway);
         let route = route.with_context(|| format!("no neighbour outside leads to {gateway}"))?;
-        let is_shared = mode == Mode::SharedKey;
+        let (is_shared, shows) = (mode == Mode::SharedKey, mode == Mode::Credential);
         Ok(TunnelSection {
             prefixes: self.private.clone(),
             gateway,
             via: self.network.uri(&route.via),
             mode,
-            public_key: (!is_shared).then(|| self.public_key(node)).transpose()?,
+            public_key: (!is_shared)
+                .then(|| public_key(&self.peers, node))
+                .transpose()?,
             shared_key: is_shared
                 .then(|| self.install_shared_key(node, &self.node, node))
                 .transpose()?,
+            wallet: shows.then(|| WALLET.into()),
+            show: shows.then(|| self.terms(&self.show)).transpose()?,
             rekey_seconds: Some(self.rekey),
             reveals_key_id: self.without == "rotating-tags",
         })
@@ -133,6 +163,10 @@ impl Args {
     fn service(&self, mode: Mode) -> anyhow::Result<ServeSection> {
         let mut section = ServeSection {
             name: gateway_name(&self.node),
+            admit: (!self.admit.is_empty())
+                .then(|| self.terms(&self.admit))
+                .transpose()?,
+            opens_any_box: self.without == "box-refusal" && !self.admit.is_empty(),
             puzzle_bits: (self.without == "puzzles").then_some(0),
             ..ServeSection::default()
         };
@@ -149,22 +183,31 @@ impl Args {
                 Mode::SharedKey => section
                     .shared_keys
                     .push(self.install_shared_key(node, node, &self.node)?),
-                _ => section.allow.push(self.public_key(node)?),
+                _ => section.allow.push(public_key(&self.peers, node)?),
             }
         }
         Ok(section)
     }
 
-    fn public_key(&self, node: &str) -> anyhow::Result<String> {
-        let key = std::fs::read_to_string(self.peers.join(node).join(PUBLIC_KEY));
-        key.with_context(|| format!("{node} has published no gateway key"))
+    fn terms(&self, require: &[Condition]) -> anyhow::Result<TermsSection> {
+        let issuer = self.issuer.as_deref();
+        let issuer = issuer.context("admission by credential needs the option `issuer`")?;
+        Ok(TermsSection {
+            skipped: match self.without.as_str() {
+                "binding" => Some(Check::Binding),
+                "policy" => Some(Check::Policy),
+                "proofs" => Some(Check::Proof),
+                _ => None,
+            },
+            ..terms(&self.peers, issuer, require)
+        })
     }
 
     /// No secret travels between nodes, so both derive their pre-installed key at the start.
     fn install_shared_key(&self, peer: &str, from: &str, to: &str) -> anyhow::Result<PathBuf> {
         let own: KeyPair = keys::read_secret(&self.state.join(PRIVATE_KEY))?;
         let purpose = format!("tunnel {from} {to}");
-        let key = own.agree(&self.public_key(peer)?.parse()?, &purpose);
+        let key = own.agree(&public_key(&self.peers, peer)?.parse()?, &purpose);
         let path = self.state.join(purpose);
         write_private(&path, key.to_text().as_bytes())?;
         Ok(path)

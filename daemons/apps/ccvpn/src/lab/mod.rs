@@ -7,6 +7,7 @@ mod attacker;
 mod classifier;
 mod consumer;
 mod gateway;
+mod intruder;
 
 use std::path::{Path, PathBuf};
 use std::pin::Pin;
@@ -48,6 +49,8 @@ pub enum Command {
     Consumer(consumer::Args),
     /// Relay packets, and record, alter, replay or flood when the timeline says so
     Attacker(attacker::Args),
+    /// Try to get past admission by credential when the timeline says so
+    Intruder(intruder::Args),
     /// Fill a gateway's tables, and record the memory that each entry takes
     Weigh {
         /// Of the pending tables. Without it the table of private prefixes is weighed
@@ -95,6 +98,7 @@ pub async fn run(command: Command) -> anyhow::Result<()> {
         Command::Gateway(args) => gateway::run(*args).await,
         Command::Consumer(args) => consumer::run(args).await,
         Command::Attacker(args) => attacker::run(args).await,
+        Command::Intruder(args) => intruder::run(args).await,
         Command::Weigh {
             entries,
             samples,
@@ -146,6 +150,14 @@ impl Network {
             protocol: self.protocol,
             address: self.uri(host).parse()?,
         })
+    }
+
+    /// The neighbour on the cheapest route to the prefix.
+    fn via(&self, routes: &[Route], prefix: &str) -> anyhow::Result<Endpoint> {
+        let prefix = format!("{}:{prefix}", self.protocol);
+        let route = routes.iter().find(|route| route.prefix == prefix);
+        let route = route.with_context(|| format!("no neighbour leads to {prefix}"))?;
+        self.endpoint(&route.via)
     }
 
     /// Leaves out those of the other protocol.
