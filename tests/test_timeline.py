@@ -4,6 +4,7 @@ import os
 
 import pytest
 from helpers import leftovers, means, play, record, run, secbed, write
+from secbed.plan.compiler import Experiment
 from secbed.results import measures
 
 TRIO = """
@@ -134,3 +135,18 @@ def test_an_overloaded_run_is_flagged_and_a_quiet_one_is_not(tmp_path):
     assert not busy["valid"]
     assert any("the host's CPU was saturated" in warning for warning in busy["warnings"])
     assert busy["bottleneck"] == "CPU of the host"
+
+
+def test_each_protocol_is_routed_through_its_own_relays():
+    [plan] = Experiment("ndn-over-dtn").check()
+
+    def routes(program):
+        [found] = [p for p in plan.nodes["shelter"].programs if p.name == program]
+        return [argument for argument in found.command.argv if argument.startswith("--route=")]
+
+    assert routes("daemon") == [
+        "--route=dtn://city/=dtn://courier/,2",
+        "--route=dtn://courier/=dtn://courier/,1",
+    ]
+    assert "--route=ndn:/wonderland/Bob=udp://authority:6363,cost=3" in routes("forwarder")
+    assert not any("courier" in route for route in routes("forwarder"))

@@ -19,5 +19,3 @@ actions:
       recorded: {unit: count, count: read}
       read: {unit: count, sum: read}
       still_open: {unit: count, sum: open}
-measures:
-  received: {unit: count, increase: 'dtn_bundles_total{event="received"}'}

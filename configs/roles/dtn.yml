@@ -1,7 +1,7 @@
 secbed: 1
 summary: A DTN node that stores, carries and forwards bundles, with forward-secure keys
 image: dtn
-relays: true
+relays: [dtn]
 announces: ["dtn://{node}/"]
 options:
   scheme: {type: choice, choices: [none, rsa, puncturable], default: puncturable, help: How bundles for this node are protected}
@@ -22,7 +22,8 @@ setup:
 programs:
   daemon:
     command: [secbed-dtn, run, "--dir={state}/node", "--listen={address}:4556", "--trust={peers}",
-              "--peer=dtn://{neighbours}/=tcp://{neighbours}:4556", "--route={route.prefix}=dtn://{route.via}/,{route.cost}",
+              "--peer=dtn://{route.dtn.neighbours}/=tcp://{route.dtn.neighbours}:4556",
+              "--route={route.dtn.prefix}=dtn://{route.dtn.via}/,{route.dtn.cost}",
               "--epidemic={epidemic}", "--pairing={pairing}", "--store-limit={store}", "--clock-offset={clock_ahead}s",
               "--retry=100ms", "--patience={patience}s", "--record={record}"]
 actions:
@@ -80,5 +81,6 @@ measures:
   punctures: {unit: count, max: punctures}
   key_size: {unit: B, max: key_size}
   store_size: {unit: B, peak: dtn_store_bytes}
+  received: {unit: count, increase: 'dtn_bundles_total{event="received"}'}
   late: {unit: count, increase: 'dtn_refused_total{reason="late"}'}
   fragmented: {unit: count, increase: 'dtn_bundles_total{event="fragmented"}'}

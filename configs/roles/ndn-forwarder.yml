@@ -1,7 +1,7 @@
 secbed: 1
 summary: An NDN forwarder with routes from the topology. Applications include it and use {run}/nfd.sock
 image: {option: forwarder, choices: {secbed: ndn, nfd: ndn-nfd}}
-relays: true
+relays: [ndn]
 options:
   forwarder: {type: choice, choices: [secbed, nfd], default: secbed, help: Ours or NFD's official image}
   cache: {type: integer, default: 8192, min: 0, help: The packets that the content store holds}
@@ -14,7 +14,7 @@ programs:
       - --implementation={forwarder}
       - --listen=ndn+unix://{run}/nfd.sock
       - --listen=ndn+udp://{address}:6363
-      - --route={route.prefix}=udp://{route.via}:6363,cost={route.cost}
+      - --route={route.ndn.prefix}=udp://{route.ndn.via}:6363,cost={route.ndn.cost}
       - --multicast={multicast}
       - --cache={cache}
       - --mtu={face_mtu}

@@ -81,8 +81,10 @@ actions:
       for: {type: duration, default: 5s}
       count: &count {type: integer, optional: true, min: 1, help: Stop early after this many messages}
       matching: {type: text, optional: true, help: The text that `matched` looks for}
+      awaiting: {type: text, optional: true, help: "Only messages with this text, published after the action began, add to `count`"}
     measures:
       delivered: {unit: count, sum: delivered}
+      awaited: {unit: count, sum: awaited, help: Distinct messages that added to `count`}
       matched: {unit: count, sum: matched}
       refused: {unit: count, sum: refused, help: Packets that came and were not valid}
       unreadable: {unit: count, sum: unreadable, help: Private messages for others}

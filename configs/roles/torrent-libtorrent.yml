@@ -4,6 +4,6 @@ include: [torrent-plain]
 options:
   super_seeding: {type: flag, default: true, help: "Seed as in BEP 16, which spares a lone seed repeats"}
 programs:
-  peer:
+  torrent:
     command: [secbed-libtorrent, "{peers}/{tracker}/swarm.torrent", "--dir={state}", "--listen={address}:6881",
               "--super-seeding={super_seeding}"]

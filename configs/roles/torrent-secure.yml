@@ -9,7 +9,7 @@ options:
 setup:
   - [secbed-torrent, lab, content, "--dir={state}", "--size={holds}"]
 programs:
-  peer:
+  torrent:
     command: [secbed-torrent, lab, peer, "{peers}/{tracker}/swarm.torrent", "--dir={state}",
               "--listen={address}:6881", "--coding={coding}", "--pollute={pollute}"]
 actions:

@@ -82,7 +82,7 @@ class Role(Versioned):
     summary: Text = ""
     image: Image | ImageChoice | None = None
     include: Texts = []
-    relays: bool = False
+    relays: bool | Texts = False
     net_admin: bool = False
     announces: Texts = []
     options: dict[Name, Option] = {}
@@ -92,16 +92,26 @@ class Role(Versioned):
     actions: dict[Name, Action] = {}
     measures: dict[Name, Measure] = {}
 
+    def carries(self, scheme: str | None) -> bool:
+        """Whether routes to prefixes of this scheme, or of any, may lead through the node."""
+        return scheme in self.relays if scheme and isinstance(self.relays, list) else bool(self.relays)
+
     def after(self, base: "Role") -> Self:
         """This role on top of one that it includes."""
         merged: dict[str, Any] = {
             key: getattr(base, key) | getattr(self, key)
             for key in ("options", "programs", "actions", "measures")
         }
-        merged |= {key: getattr(base, key) + getattr(self, key) for key in ("announces", "setup")}
+        # Two included roles may both include a third.
+        for key in ("include", "announces", "setup"):
+            inherited = getattr(base, key)
+            merged[key] = inherited + [item for item in getattr(self, key) if item not in inherited]
         merged["net_admin"] = base.net_admin or self.net_admin
         merged["setup_deadline"] = max(base.setup_deadline, self.setup_deadline)
-        merged["relays"] = self.relays if "relays" in self.model_fields_set else base.relays or self.relays
+        if isinstance(base.relays, list) and isinstance(self.relays, list):
+            merged["relays"] = base.relays + self.relays
+        elif "relays" not in self.model_fields_set:
+            merged["relays"] = base.relays
         # A choice of image outranks a fixed target, or including a role would lose its choice.
         is_ours = isinstance(self.image, str) and not is_own_image(self.image)
         merged["image"] = (

@@ -1,9 +1,9 @@
 """Turns each node's role and options into the commands that it runs."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -44,11 +44,11 @@ class Nodes:
             "seed": lambda: self.context.derive_seed("node", name),
             "neighbours": lambda: sorted(self.network.graph[name]),
             "contacts": self._contacts_file,
-            "route.prefix": lambda: [route.prefix for route in self._routes(name)],
-            "route.via": lambda: [route.via for route in self._routes(name)],
-            "route.cost": lambda: [route.cost for route in self._routes(name)],
         }
         role = self.context.members[name].role
+        builtin |= self._routing(name, None)
+        for scheme in role.relays if isinstance(role.relays, list) else []:
+            builtin |= self._routing(name, scheme)
         return Placeholders(builtin, role.options, self._options[name], self._options, role.net_admin)
 
     @contextmanager
@@ -101,6 +101,15 @@ class Nodes:
                 under_test=under_test,
             )
 
+    def _routing(self, name: str, scheme: str | None) -> dict[str, Callable[[], list[Any]]]:
+        routes, stem = partial(self._routes, name, scheme), f"route.{scheme}" if scheme else "route"
+        return {
+            f"{stem}.prefix": lambda: [route.prefix for route in routes()],
+            f"{stem}.via": lambda: [route.via for route in routes()],
+            f"{stem}.cost": lambda: [route.cost for route in routes()],
+            f"{stem}.neighbours": lambda: sorted({route.via for route in routes()}),
+        }
+
     def _contacts_file(self) -> str:
         self.reads_contacts = True
         return f"{FOLDERS['peers']}/{contacts.PUBLISHER}/{contacts.FILE}"
@@ -133,9 +142,13 @@ class Nodes:
                 announced[name] = [prefix.format() for text in member.role.announces for prefix in fill(text)]
         return announced
 
-    def _find_routes(self, name: str) -> list[Route]:
-        relays = {node for node, member in self.context.members.items() if member.role.relays}
-        return routes_from(name, self.network.graph, relays, self._announced())
+    def _find_routes(self, name: str, scheme: str | None) -> list[Route]:
+        relays = {node for node, member in self.context.members.items() if member.role.carries(scheme)}
+        announced = {
+            node: [prefix for prefix in prefixes if not scheme or prefix.startswith(f"{scheme}:")]
+            for node, prefixes in self._announced().items()
+        }
+        return routes_from(name, self.network.graph, relays, announced)
 
 
 def _located(image: str, file: Path) -> str:

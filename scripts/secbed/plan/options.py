@@ -71,7 +71,9 @@ def _convert(context: Context, option: Option, value: Any, at: Location) -> Any:
 def _nodes(context: Context, option: Option, value: Any, at: Location) -> str | list[str]:
     nodes = context.expand([fields.text(item) for item in fields.listed(value)], at)
     for node in nodes:
-        if option.roles and context.role_name(node) not in option.roles:
+        if option.roles and {context.role_name(node), *context.role_of(node).include}.isdisjoint(
+            option.roles
+        ):
             raise ValueError(
                 f"{node} has the role {context.role_name(node)}, not {' or '.join(option.roles)}"
             )

@@ -4,13 +4,13 @@ use std::path::Path;
 
 use rand::rngs::StdRng;
 use rand::{RngCore, SeedableRng};
+use secbed_dtn_client::{Client, Request, Sending};
 use secbed_runtime::bench::thread_cpu_time;
 use secbed_runtime::load::{Load, Pacer, seconds};
 use secbed_runtime::{Action, Daemon, unix_time};
 use serde::Deserialize;
 
 use crate::agent::Agent;
-use crate::api::{Client, Request, Sending};
 use crate::clock::system_time;
 use crate::keys::{KeyOptions, Keys, Scheme};
 use crate::node::Node;

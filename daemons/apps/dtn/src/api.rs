@@ -1,118 +1,22 @@
-//! How local applications reach the node: a Unix socket in its state folder.
-//!
-//! A frame is a JSON value and a payload, each after its length as 32 big-endian bits. Every
-//! [`Request`] gets one [`Reply`].
+//! Serves local applications, which use `secbed_dtn_client`.
 
-use std::os::fd::AsRawFd;
 use std::os::unix::fs::PermissionsExt;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::Arc;
-use std::time::Duration;
 
 use anyhow::{Context, bail, ensure};
 use secbed_bundle::{DTN_EPOCH, Digest, endpoint};
-use serde::de::DeserializeOwned;
-use serde::{Deserialize, Serialize};
-use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use secbed_dtn_client::{Envelope, Reply, Request, SOCKET, frame, socket_in};
+use tokio::io::AsyncReadExt;
 use tokio::net::{UnixListener, UnixStream};
 use tokio::sync::Semaphore;
 use tokio::task::JoinSet;
 
-use crate::agent::{Agent, Message, Submission, Summary};
+use crate::agent::{Agent, Message, Submission};
 use crate::keys::Card;
 use crate::node::Node;
-use crate::options::MAX_BUNDLE;
 
-const SOCKET: &str = "socket";
 const MAX_CLIENTS: usize = 256;
-
-#[derive(Clone, Deserialize, Serialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum Request {
-    /// With the message as payload.
-    Send(Sending),
-    /// Waits for a message to this service. It stays in the inbox until `Collect` follows.
-    Receive(String),
-    Collect,
-    Status,
-    PublicKey,
-    /// With a public key file as payload.
-    Trust,
-    /// With a contact plan as payload.
-    Plan,
-    PunctureSender(String),
-    ConfirmClock,
-}
-
-#[derive(Clone, Deserialize, Serialize)]
-pub struct Sending {
-    pub from: String,
-    pub to: String,
-    pub lifetime: Duration,
-    pub plain: bool,
-    /// DTN time by the system's clock.
-    pub due: Option<u64>,
-}
-
-#[derive(Deserialize, Serialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum Reply {
-    Done,
-    Sent(String),
-    /// With the message as payload.
-    Message(Envelope),
-    Status(Summary),
-    PublicKey(String),
-    Error(String),
-}
-
-#[derive(Deserialize, Serialize)]
-pub struct Envelope {
-    pub id: String,
-    pub source: String,
-    /// Unix time.
-    pub created: f64,
-    pub protected: bool,
-}
-
-pub struct Client(UnixStream);
-
-impl Client {
-    pub async fn connect(state: &Path) -> anyhow::Result<Self> {
-        let connect = async { UnixStream::connect(socket_in(&std::fs::File::open(state)?)).await };
-        let stream = connect
-            .await
-            .with_context(|| format!("no node is running in {}", state.display()))?;
-        Ok(Self(stream))
-    }
-
-    /// After a cancelled call, the connection is of no further use.
-    pub async fn call(
-        &mut self,
-        request: &Request,
-        payload: &[u8],
-    ) -> anyhow::Result<(Reply, Vec<u8>)> {
-        write_frame(&mut self.0, request, payload).await?;
-        match read_frame(&mut self.0)
-            .await
-            .context("the node did not answer")?
-        {
-            (Reply::Error(problem), _) => bail!(problem),
-            reply => Ok(reply),
-        }
-    }
-
-    pub async fn receive(&mut self, service: &str) -> anyhow::Result<(Envelope, Vec<u8>)> {
-        match self.call(&Request::Receive(service.into()), &[]).await? {
-            (Reply::Message(envelope), payload) => Ok((envelope, payload)),
-            _ => bail!("the node answered another question"),
-        }
-    }
-
-    pub async fn collect(&mut self) -> anyhow::Result<()> {
-        self.call(&Request::Collect, &[]).await.map(drop)
-    }
-}
 
 /// Call it with the vault's lock held, since it replaces the socket of an earlier run.
 pub fn bind(state: &Path) -> anyhow::Result<UnixListener> {
@@ -126,11 +30,6 @@ pub fn bind(state: &Path) -> anyhow::Result<UnixListener> {
         std::fs::set_permissions(&path, PermissionsExt::from_mode(0o600)).map(|()| listener)
     };
     bind().with_context(|| format!("cannot listen on {}", state.join(SOCKET).display()))
-}
-
-/// A socket's path has at most 107 bytes, and a folder's may be longer.
-fn socket_in(folder: &std::fs::File) -> PathBuf {
-    format!("/proc/self/fd/{}/{SOCKET}", folder.as_raw_fd()).into()
 }
 
 pub async fn serve(node: Node, listener: UnixListener) -> anyhow::Result<()> {
@@ -148,7 +47,7 @@ pub async fn serve(node: Node, listener: UnixListener) -> anyhow::Result<()> {
                 let full = Reply::Error(format!(
                     "the node has its limit of {MAX_CLIENTS} applications"
                 ));
-                return write_frame(&mut stream, &full, &[]).await;
+                return frame::write(&mut stream, &full, &[]).await;
             };
             let mut connection = Connection {
                 node,
@@ -169,11 +68,11 @@ struct Connection {
 impl Connection {
     async fn serve(&mut self) -> anyhow::Result<()> {
         loop {
-            let (request, payload) = read_frame(&mut self.stream).await?;
+            let (request, payload) = frame::read(&mut self.stream).await?;
             let answer = self.answer(request, payload).await;
             let (reply, payload) =
                 answer.unwrap_or_else(|error| (Reply::Error(format!("{error:#}")), Vec::new()));
-            write_frame(&mut self.stream, &reply, &payload).await?;
+            frame::write(&mut self.stream, &reply, &payload).await?;
         }
     }
 
@@ -267,31 +166,4 @@ impl Drop for Connection {
             self.node.tell(move |agent| agent.release(&id));
         }
     }
-}
-
-async fn write_frame(
-    stream: &mut UnixStream,
-    value: &impl Serialize,
-    payload: &[u8],
-) -> anyhow::Result<()> {
-    let json = serde_json::to_vec(value)?;
-    let length = |part: &[u8]| u32::try_from(part.len()).map(u32::to_be_bytes);
-    Ok(stream
-        .write_all(&[&length(&json)?[..], &json, &length(payload)?, payload].concat())
-        .await?)
-}
-
-async fn read_frame<T: DeserializeOwned>(stream: &mut UnixStream) -> anyhow::Result<(T, Vec<u8>)> {
-    let mut parts = [Vec::new(), Vec::new()];
-    for part in &mut parts {
-        let length = stream.read_u32().await? as usize;
-        ensure!(
-            length <= MAX_BUNDLE,
-            "a frame is past the limit of {MAX_BUNDLE} bytes"
-        );
-        let read = (&mut *stream).take(length as u64).read_to_end(part).await?;
-        ensure!(read == length, "a frame is cut short");
-    }
-    let [json, payload] = parts;
-    Ok((serde_json::from_slice(&json)?, payload))
 }

@@ -22,12 +22,12 @@ use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
 use secbed_bundle::NodeId;
+use secbed_dtn_client::{Client, Reply, Request};
 use secbed_runtime::files::write_public;
 use secbed_runtime::{Daemon, DaemonArgs};
 use zeroizing_alloc::ZeroAlloc;
 
 use crate::agent::Agent;
-use crate::api::{Client, Reply, Request};
 use crate::keys::{Card, KeyOptions};
 use crate::node::Node;
 use crate::options::{Folder, Options};

@@ -14,7 +14,7 @@ use crate::keys::Pairing;
 use crate::text;
 
 /// No node takes a larger bundle, whatever its flags say.
-pub const MAX_BUNDLE: usize = 1 << 30;
+pub const MAX_BUNDLE: usize = secbed_dtn_client::frame::MAX_PART;
 
 #[derive(Clone, Debug, clap::Args)]
 pub struct Folder {

@@ -205,17 +205,18 @@ struct Follow {
     duration: f64,
     count: Option<usize>,
     matching: Option<String>,
+    awaiting: Option<String>,
 }
 
 async fn follow(peer: Peer, Action { with, samples, .. }: Action<Follow>) -> anyhow::Result<()> {
-    let start = Instant::now();
+    let (start, began) = (Instant::now(), now());
     let deadline = start + seconds(with.duration)?;
     let mut follower = Follower::new(&peer, &with.group, "follow", Start::Oldest, false).await?;
-    let mut seen = HashSet::new();
-    for series in ["delivered", "matched", "unreadable", "duplicate"] {
+    let (mut seen, mut awaited) = (HashSet::new(), HashSet::new());
+    for series in ["delivered", "awaited", "matched", "unreadable", "duplicate"] {
         samples.record(series, 0.0);
     }
-    while with.count.is_none_or(|count| seen.len() < count)
+    while with.count.is_none_or(|count| awaited.len() < count)
         && let Ok(messages) = timeout_at(deadline, follower.messages()).await
     {
         let messages = messages?;
@@ -228,12 +229,15 @@ async fn follow(peer: Peer, Action { with, samples, .. }: Action<Follow>) -> any
             }
             let post = message.head().post();
             let body = peer.home().keyring.read(message);
-            let wanted = body.as_deref().zip(with.matching.as_deref());
+            let has = |text: &str| body.as_deref().is_some_and(|body| contains(body, text));
+            let is_new = post.published >= began;
+            let is_awaited = with
+                .awaiting
+                .as_deref()
+                .is_none_or(|text| is_new && has(text));
             samples.record("delivered", 1.0);
-            samples.record_flag(
-                "matched",
-                wanted.is_some_and(|(body, text)| contains(body, text)),
-            );
+            samples.record_flag("awaited", is_awaited && awaited.insert(post.w()));
+            samples.record_flag("matched", with.matching.as_deref().is_some_and(has));
             samples.record_flag("unreadable", body.is_none());
             samples.record_flag("duplicate", !seen.insert(post.w()));
             samples.record(

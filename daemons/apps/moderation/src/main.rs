@@ -2,10 +2,12 @@
 //!
 //! A [`home::Home`] is an identity's stored state, and a [`peer::Peer`] is one on the network. Any
 //! peer can publish (`publisher`), subscribe (`subscriber`) and moderate (`server`, `desk`).
+//! `carry` takes a group across a DTN.
 
 mod actions;
 mod authority;
 mod bench;
+mod carry;
 mod cast;
 mod cli;
 mod db;
@@ -17,6 +19,7 @@ mod metrics;
 mod net;
 mod peer;
 mod publisher;
+mod readers;
 mod server;
 mod subscriber;
 

@@ -74,7 +74,7 @@ impl Metrics {
     }
 }
 
-fn registered<C: Collector + Clone + 'static>(
+pub fn registered<C: Collector + Clone + 'static>(
     made: prometheus::Result<C>,
 ) -> prometheus::Result<C> {
     let collector = made?;

@@ -5,7 +5,8 @@ use std::time::Duration;
 
 use futures_util::StreamExt;
 use futures_util::stream::FuturesUnordered;
-use secbed_ndn::{Data, Interest};
+use secbed_mis::Receipt;
+use secbed_ndn::{Data, Interest, Name};
 use secbed_ndn_client::{Client, Error};
 use tokio::time::{Instant, sleep_until};
 
@@ -79,6 +80,13 @@ impl Net {
     pub async fn put(&self, data: &Data) {
         if let Err(error) = self.client.put(data).await {
             tracing::debug!(%error, name = %data.name(), "an answer was lost");
+        }
+    }
+
+    /// A receipt is of use to one asker only. A name too long to answer under gets none.
+    pub async fn put_receipt(&self, name: Name, receipt: &Receipt) {
+        if let Ok(data) = receipt.encode(name) {
+            let _ = self.client.put_uncached(&data).await;
         }
     }
 }

@@ -1,6 +1,6 @@
 //! A peer's daemon: it answers polls as a member, and everything else as a moderator or delegate.
 
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::HashSet;
 use std::time::Duration;
 
 use anyhow::{Context, bail, ensure};
@@ -8,20 +8,19 @@ use futures_util::future::BoxFuture;
 use futures_util::stream::{self, BoxStream, FuturesUnordered, SelectAll};
 use futures_util::{FutureExt, StreamExt};
 use secbed_mis::{Group, Id, Kind, Packet, Policy, Receipt, Refusal, Request, Warrant};
-use secbed_ndn::{Bytes, Interest, Name, UnsignedData, content_type};
+use secbed_ndn::{Bytes, Interest, Name};
 use tokio::time::timeout;
 
-use crate::desk::{GroupState, KEPT_PACKETS};
+use crate::desk::GroupState;
 use crate::home::now;
 use crate::metrics::METRICS;
 use crate::peer::Peer;
+use crate::readers::{self, Log, Readers};
 
 /// The most packets that are verified together.
 pub const MAX_BATCH: usize = 64;
 /// The most requests in progress. Further ones are dropped, and their senders try again.
 const MAX_IN_PROGRESS: usize = 1024;
-/// How far past a group's end an Interest is remembered until its packet exists.
-const MAX_READ_AHEAD: u64 = 256;
 /// How often to look for what `approve` has signed in another process.
 const TICK: Duration = Duration::from_millis(50);
 
@@ -41,7 +40,7 @@ pub struct Server {
     /// The names of the requests in progress. A retransmission gets the first one's answer.
     in_progress: HashSet<Name>,
     steps: FuturesUnordered<BoxFuture<'static, (Name, Step)>>,
-    awaited: HashMap<Group, BTreeSet<u64>>,
+    readers: Readers,
 }
 
 impl Server {
@@ -50,13 +49,13 @@ impl Server {
         let groups = peer.home().groups()?;
         let own = peer.id.name().clone();
         let mut server = Self {
+            readers: Readers::new(peer.net.clone()),
             peer,
             stands_in_for,
             prefixes: HashSet::new(),
             interests: SelectAll::new(),
             in_progress: HashSet::new(),
             steps: FuturesUnordered::new(),
-            awaited: HashMap::new(),
         };
         server.listen(&own).await?;
         for state in groups.iter().filter(|state| state.warrant.is_some()) {
@@ -84,7 +83,7 @@ impl Server {
                     let current = Some(self.peer.home().version()?);
                     if std::mem::replace(&mut version, current) != current {
                         METRICS.held.set(self.peer.home().held_ids()?.len() as i64);
-                        self.announce().await?;
+                        self.readers.announce(&self.peer).await?;
                     }
                 }
             }
@@ -119,12 +118,16 @@ impl Server {
                 }
             }
             (Request::Delegate(_), _) => self.consider_warrant(name, &group, parameters),
-            (Request::Read(sequence), Some(state)) => self.read(name, &state, sequence).await?,
+            (Request::Read(sequence), Some(state)) => {
+                let wanted = (&group, sequence);
+                self.readers
+                    .read(&self.peer, name, wanted, state.next)
+                    .await?;
+            }
             (Request::Read(_), None) => {}
             (_, None) => self.answer(name, &Receipt::Refused(Refusal::NoGroup)).await,
             (Request::Reread(sequence), Some(state)) => {
-                let gone = sequence + KEPT_PACKETS < state.next;
-                let sequence = if gone { state.next - 1 } else { sequence };
+                let sequence = readers::reread(sequence, state.next);
                 let receipt = self.peer.home().vouch(&state, sequence)?;
                 if let Some(receipt) = receipt {
                     self.answer(name, &receipt).await;
@@ -219,7 +222,7 @@ impl Server {
             return Ok(());
         }
         let receipts = self.peer.home().moderate(batch)?;
-        self.announce().await?;
+        self.readers.announce(&self.peer).await?;
         for (name, receipt) in names.into_iter().zip(receipts) {
             self.answer(name, &receipt).await;
         }
@@ -228,45 +231,15 @@ impl Server {
         Ok(())
     }
 
-    async fn read(&mut self, name: Name, state: &GroupState, sequence: u64) -> anyhow::Result<()> {
-        let stored = self.peer.home().stored(&state.group, sequence)?;
-        if let Some(packet) = stored {
-            self.peer.net.put(packet.data()).await;
-        } else if sequence + KEPT_PACKETS < state.next {
-            let mut gone = UnsignedData::new(name, Bytes::new());
-            gone.meta.content_type = Some(content_type::NACK);
-            if let Ok(gone) = gone.with_digest() {
-                self.peer.net.put(&gone).await;
-            }
-        } else if (state.next..state.next + MAX_READ_AHEAD).contains(&sequence) {
-            self.awaited
-                .entry(state.group.clone())
-                .or_default()
-                .insert(sequence);
-        }
-        Ok(())
-    }
-
-    /// Sends the packets that subscribers have asked for in advance.
-    async fn announce(&mut self) -> anyhow::Result<()> {
-        for (group, awaited) in &mut self.awaited {
-            while let Some(&sequence) = awaited.first() {
-                let Some(packet) = self.peer.home().stored(group, sequence)? else {
-                    break;
-                };
-                awaited.pop_first();
-                self.peer.net.put(packet.data()).await;
-            }
-        }
-        Ok(())
-    }
-
     async fn answer(&mut self, name: Name, receipt: &Receipt) {
         self.in_progress.remove(&name);
-        // A receipt is of use to one asker only. A name too long to answer under gets none.
-        if let Ok(data) = receipt.encode(name) {
-            let _ = self.peer.net.client.put_uncached(&data).await;
-        }
+        self.peer.net.put_receipt(name, receipt).await;
+    }
+}
+
+impl Log for Peer {
+    fn stored(&self, group: &Group, sequence: u64) -> anyhow::Result<Option<Packet>> {
+        self.home().stored(group, sequence)
     }
 }
 

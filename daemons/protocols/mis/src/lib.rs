@@ -17,6 +17,7 @@ mod message;
 mod names;
 mod notice;
 mod packet;
+mod parcel;
 mod receipt;
 mod scheme;
 #[cfg(test)]
@@ -32,6 +33,7 @@ pub use message::{Assembler, Draft, MAX_MESSAGE_SIZE, Message, SEGMENT_SIZE};
 pub use names::{AuthorityRequest, Group, Id, Request};
 pub use notice::{Order, Policy, Rules, Void, Warrant};
 pub use packet::{Hop, Kind, MAX_SIGNED_SIZE, Packet, Post, Recipient, Segment};
+pub use parcel::{MAX_PARCEL_PACKETS, Parcel};
 pub use receipt::Receipt;
 pub use scheme::{Algorithm, Library, PrivateKey};
 pub use trust::{Anchor, Trust};

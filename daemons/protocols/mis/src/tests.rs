@@ -28,7 +28,7 @@ fn authority(name: &str, prefix: &str, scheme: Algorithm) -> Authority {
     Authority::generate(id(name), prefix.parse().unwrap(), scheme).unwrap()
 }
 
-fn generator() -> Authority {
+pub(crate) fn generator() -> Authority {
     authority("/authorities/Main", "/", Algorithm::Ibas)
 }
 
@@ -45,7 +45,7 @@ fn enrol(keyring: &mut Keyring, generator: &Authority, epoch: Epoch) {
     keyring.install(epoch, &keys).unwrap();
 }
 
-fn peer(name: &str, generator: &Authority) -> Keyring {
+pub(crate) fn peer(name: &str, generator: &Authority) -> Keyring {
     let mut keyring = verifier(name, &[generator], Library::Blst);
     enrol(&mut keyring, generator, 0);
     keyring
@@ -59,7 +59,7 @@ fn posts(publisher: &Keyring, counter: u64, draft: &Draft) -> Vec<Packet> {
         .collect()
 }
 
-fn post(publisher: &Keyring, counter: u64, body: &'static str) -> Packet {
+pub(crate) fn post(publisher: &Keyring, counter: u64, body: &'static str) -> Packet {
     posts(publisher, counter, &Draft::new(body).unwrap()).remove(0)
 }
 

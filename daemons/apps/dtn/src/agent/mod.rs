@@ -16,8 +16,8 @@ pub use intake::Submission;
 use secbed_bundle::plan::Plan;
 use secbed_bundle::routing::Routes;
 use secbed_bundle::{Bundle, Digest, NodeId, ReasonCode, Refusal, Status};
+use secbed_dtn_client::Summary;
 use secbed_runtime::Samples;
-use serde::{Deserialize, Serialize};
 
 use crate::clock::{Clock, system_time};
 use crate::keys::{Card, KEY_RECORDS, KeyOptions, Keyring, Keys};
@@ -50,22 +50,6 @@ pub struct Agent {
     sequence: u64,
     recorded: u64,
     stirred: bool,
-}
-
-/// What `secbed-dtn status` prints.
-#[derive(Debug, Deserialize, Serialize)]
-pub struct Summary {
-    pub node: String,
-    pub clock_problem: Option<String>,
-    /// Each open interval, with its punctures.
-    pub intervals: BTreeMap<u64, usize>,
-    pub key_bytes: u64,
-    pub store_bytes: u64,
-    pub held: usize,
-    pub uncollected: usize,
-    pub contacts: Vec<String>,
-    pub known_keys: Vec<String>,
-    pub refused: BTreeMap<String, u64>,
 }
 
 impl Agent {

@@ -9,6 +9,7 @@ use clap::Parser;
 use rand::rngs::OsRng;
 use secbed_bundle::endpoint::parse_node;
 use secbed_curve::{Backend, Blst, Point};
+use secbed_dtn_client::{Client, Request, Sending};
 use secbed_puncturable::{Label, SecretKey, SessionKey, Shape};
 use secbed_runtime::Samples;
 use secbed_runtime::bench::{Target, cpu_ratio, report, thread_cpu_time};
@@ -16,7 +17,6 @@ use tempfile::TempDir;
 
 use super::ping::Ping;
 use crate::agent::Agent;
-use crate::api::{Client, Request, Sending};
 use crate::keys::{KeyOptions, Scheme};
 use crate::node::Node;
 use crate::options::Options;

@@ -5,9 +5,9 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::Context;
+use secbed_dtn_client::{Client, Reply, Request, Sending};
 use secbed_runtime::files::write_private;
 
-use crate::api::{Client, Reply, Request, Sending};
 use crate::options::{Folder, MAX_BUNDLE};
 use crate::text;
 

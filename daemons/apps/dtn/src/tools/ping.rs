@@ -6,11 +6,11 @@ use std::time::Duration;
 
 use anyhow::{Context, ensure};
 use secbed_bundle::endpoint::{self, ECHO};
+use secbed_dtn_client::{Client, Request, Sending};
 use secbed_runtime::Samples;
 use secbed_runtime::load::{Load, Pacer};
 use tokio::time::Instant;
 
-use crate::api::{Client, Request, Sending};
 use crate::options::{Folder, MAX_BUNDLE};
 use crate::text;
 

@@ -161,9 +161,15 @@ fn read(reading: &Reading) -> anyhow::Result<()> {
     for entry in reading.recorded.read_dir()? {
         let path = entry?.path();
         let bundle = Bundle::parse(std::fs::read(&path)?).ok();
-        let Some(bundle) = bundle.filter(|bundle| bundle.header().destination == target) else {
+        let Some(bundle) = bundle else { continue };
+        let destination = &bundle.header().destination;
+        if *destination != target {
+            // No key that is stolen here opens what goes to another node, so it would only pile up.
+            if node_of(destination).as_ref() != Some(&keys.node) {
+                std::fs::remove_file(path)?;
+            }
             continue;
-        };
+        }
         let mut payload = Some(bundle.payload().to_vec());
         if let Some(sealed) = Sealed::of(&bundle)? {
             let source = node_of(&bundle.header().source).and_then(|node| ring.get(&node));

@@ -13,6 +13,7 @@ use anyhow::Context;
 use clap::{Parser, Subcommand};
 use secbed_mis::{Algorithm, Anchor, Id, Library};
 
+use crate::carry::{Export, Mirror};
 use crate::files;
 use crate::home::Home;
 use crate::net::{Net, NetArgs, period};
@@ -70,6 +71,10 @@ enum Command {
     Moderating(moderating::Command),
     /// Run the peer's daemon, which moderates its groups and answers polls
     Serve(daemons::Serve),
+    /// Send a group's packets in DTN bundles to a mirror
+    Export(Export),
+    /// Serve a distant group's packets, which DTN bundles bring. It needs no identity
+    Mirror(Mirror),
     /// Act as a key generator or certificate authority
     #[command(subcommand)]
     Authority(authority::Command),
@@ -95,6 +100,11 @@ impl Args {
             Command::Messaging(command) => command.run(common).await,
             Command::Moderating(command) => command.run(common).await,
             Command::Serve(command) => command.run(common).await,
+            Command::Export(command) => command.run(common.home()?).await,
+            Command::Mirror(command) => {
+                let net = Net::connect(&common.net, common.timeout).await?;
+                command.run(&common.dir, net).await
+            }
             Command::Authority(command) => command.run(common).await,
             Command::Forger(command) => command.run(common).await,
             Command::Bench => crate::bench::run(),

@@ -1,0 +1,101 @@
+//! What an application and its node say to each other.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+/// What an application asks.
+#[derive(Clone, Deserialize, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Request {
+    /// With the message as payload. The reply comes when its bundle is on disk.
+    Send(Sending),
+    /// Waits for a message to this service. It stays in the inbox until `Collect` follows.
+    Receive(String),
+    /// Wipes the message that was last received.
+    Collect,
+    /// The node's [`Summary`].
+    Status,
+    /// The node's public key file.
+    PublicKey,
+    /// With a public key file as payload.
+    Trust,
+    /// With a contact plan as payload.
+    Plan,
+    /// Forget how to decrypt anything from this node.
+    PunctureSender(String),
+    /// The clock is right, though it has jumped.
+    ConfirmClock,
+}
+
+/// How a message is to travel.
+#[derive(Clone, Deserialize, Serialize)]
+pub struct Sending {
+    /// A service of this node.
+    pub from: String,
+    /// An endpoint.
+    pub to: String,
+    /// For how long it may travel, and then wait to be collected.
+    pub lifetime: Duration,
+    /// Neither encrypt nor sign it.
+    pub plain: bool,
+    /// DTN time by the system's clock.
+    pub due: Option<u64>,
+}
+
+/// What the node answers.
+#[derive(Deserialize, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Reply {
+    /// There is nothing more to say.
+    Done,
+    /// The bundle's ID.
+    Sent(String),
+    /// With the message as payload.
+    Message(Envelope),
+    /// The node's state.
+    Status(Summary),
+    /// The text of the file.
+    PublicKey(String),
+    /// Why the request failed.
+    Error(String),
+}
+
+/// What is known of a delivered message.
+#[derive(Deserialize, Serialize)]
+pub struct Envelope {
+    /// The bundle's ID.
+    pub id: String,
+    /// The endpoint that it names as its source.
+    pub source: String,
+    /// Unix time.
+    pub created: f64,
+    /// Whether it was encrypted, and signed by that source.
+    pub protected: bool,
+}
+
+/// What `secbed-dtn status` prints.
+#[derive(Debug, Deserialize, Serialize)]
+pub struct Summary {
+    /// The node's ID.
+    pub node: String,
+    /// Why the node's time stands still, if it does.
+    pub clock_problem: Option<String>,
+    /// Each open interval, with its punctures.
+    pub intervals: BTreeMap<u64, usize>,
+    /// The size of the secret key.
+    pub key_bytes: u64,
+    /// The room that is in use.
+    pub store_bytes: u64,
+    /// Bundles that wait for a contact.
+    pub held: usize,
+    /// Messages that wait for an application.
+    pub uncollected: usize,
+    /// The neighbours that are in contact.
+    pub contacts: Vec<String>,
+    /// The nodes whose public keys are known.
+    pub known_keys: Vec<String>,
+    /// Refusals by reason.
+    pub refused: BTreeMap<String, u64>,
+}
