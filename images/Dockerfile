@@ -14,7 +14,7 @@ COPY configs/prometheus/prometheus.yml /etc/prometheus/
 RUN chmod a+r /etc/prometheus/prometheus.yml
 USER nobody
 ENTRYPOINT ["prometheus", "--config.file=/etc/prometheus/prometheus.yml", "--storage.tsdb.path=/prometheus", \
-            "--storage.tsdb.retention.time=6h", "--log.level=error"]
+            "--log.level=error"]
 
 
 FROM base AS python

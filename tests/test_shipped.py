@@ -117,7 +117,9 @@ def test_compose_files_ask_for_little(file):
     assert project["networks"].keys() == {"lab", "control"}
     assert not re.search("subnet|privileged|docker.sock", file.read_text(encoding="utf-8"))
     for service in project["services"].values():
-        assert all(port.startswith("127.0.0.1:") for port in service.get("ports", []))
+        # Only the read-only page can be published more widely, and only on request.
+        ports = set(service.get("ports", [])) - {"${SECBED_AUDIENCE:-127.0.0.1:0}:8081"}
+        assert all(port.startswith("127.0.0.1:") for port in ports)
         for mount in service.get("volumes", []):
             if isinstance(mount, dict):
                 source = (file.parent / mount["source"]).resolve()

@@ -11,16 +11,19 @@ services:
     environment: {SECBED_GRAFANA: '${SECBED_GRAFANA_PORT:-3000}', SECBED_WHERE: 'Console http://127.0.0.1:${SECBED_PAGE_PORT:-8080}/, Grafana http://127.0.0.1:${SECBED_GRAFANA_PORT:-3000}/, Prometheus http://127.0.0.1:${SECBED_PROMETHEUS_PORT:-9090}/'}
     networks: [control]
     cap_drop: [ALL]
-    ports: ['127.0.0.1:${SECBED_PAGE_PORT:-8080}:8080']
+    ports: ['127.0.0.1:${SECBED_PAGE_PORT:-8080}:8080', '${SECBED_AUDIENCE:-127.0.0.1:0}:8081']
     labels: {secbed.scenario: many-nodes}
     logging:
       driver: json-file
       options: {max-size: 10m}
+    restart: unless-stopped
     cap_add: [DAC_OVERRIDE]
     pull_policy: never
     build: {context: ../.., dockerfile: images/Dockerfile, target: conductor, network: '${SECBED_BUILD_NETWORK:-default}'}
   prometheus:
     image: secbed-prometheus
+    command: [--storage.tsdb.retention.time=21600s, --storage.tsdb.retention.size=512MB, --storage.tsdb.min-block-duration=600s, --storage.tsdb.max-block-duration=600s, 
+        --storage.tsdb.wal-segment-size=10MB]
     volumes: [watch:/etc/prometheus/watch:ro]
     networks: [control]
     cap_drop: [ALL]
@@ -29,6 +32,7 @@ services:
     logging:
       driver: json-file
       options: {max-size: 10m}
+    restart: unless-stopped
     pull_policy: never
     build: {context: ../.., dockerfile: images/Dockerfile, target: prometheus, network: '${SECBED_BUILD_NETWORK:-default}'}
   grafana:
@@ -43,6 +47,7 @@ services:
     logging:
       driver: json-file
       options: {max-size: 10m}
+    restart: unless-stopped
     volumes:
     - {type: bind, source: ../../configs/grafana, target: /etc/grafana/provisioning, read_only: true}
     - {type: bind, source: ../../dashboards, target: /etc/grafana/dashboards, read_only: true}
@@ -59,6 +64,7 @@ services:
     logging:
       driver: json-file
       options: {max-size: 10m}
+    restart: unless-stopped
     pull_policy: never
     build: {context: ../.., dockerfile: images/Dockerfile, target: probe, network: '${SECBED_BUILD_NETWORK:-default}'}
   n-2:
@@ -74,6 +80,7 @@ services:
     logging:
       driver: json-file
       options: {max-size: 10m}
+    restart: unless-stopped
     pull_policy: never
     depends_on: [n-1]
   n-3:
@@ -89,6 +96,7 @@ services:
     logging:
       driver: json-file
       options: {max-size: 10m}
+    restart: unless-stopped
     pull_policy: never
     depends_on: [n-1]
   n-4:
@@ -104,6 +112,7 @@ services:
     logging:
       driver: json-file
       options: {max-size: 10m}
+    restart: unless-stopped
     pull_policy: never
     depends_on: [n-1]
   n-5:
@@ -119,6 +128,7 @@ services:
     logging:
       driver: json-file
       options: {max-size: 10m}
+    restart: unless-stopped
     pull_policy: never
     depends_on: [n-1]
   n-6:
@@ -134,6 +144,7 @@ services:
     logging:
       driver: json-file
       options: {max-size: 10m}
+    restart: unless-stopped
     pull_policy: never
     depends_on: [n-1]
   n-7:
@@ -149,6 +160,7 @@ services:
     logging:
       driver: json-file
       options: {max-size: 10m}
+    restart: unless-stopped
     pull_policy: never
     depends_on: [n-1]
   n-8:
@@ -164,6 +176,7 @@ services:
     logging:
       driver: json-file
       options: {max-size: 10m}
+    restart: unless-stopped
     pull_policy: never
     depends_on: [n-1]
   n-9:
@@ -179,6 +192,7 @@ services:
     logging:
       driver: json-file
       options: {max-size: 10m}
+    restart: unless-stopped
     pull_policy: never
     depends_on: [n-1]
   n-10:
@@ -194,6 +208,7 @@ services:
     logging:
       driver: json-file
       options: {max-size: 10m}
+    restart: unless-stopped
     pull_policy: never
     depends_on: [n-1]
   n-11:
@@ -209,6 +224,7 @@ services:
     logging:
       driver: json-file
       options: {max-size: 10m}
+    restart: unless-stopped
     pull_policy: never
     depends_on: [n-1]
   n-12:
@@ -224,6 +240,7 @@ services:
     logging:
       driver: json-file
       options: {max-size: 10m}
+    restart: unless-stopped
     pull_policy: never
     depends_on: [n-1]
   n-13:
@@ -239,6 +256,7 @@ services:
     logging:
       driver: json-file
       options: {max-size: 10m}
+    restart: unless-stopped
     pull_policy: never
     depends_on: [n-1]
   n-14:
@@ -254,6 +272,7 @@ services:
     logging:
       driver: json-file
       options: {max-size: 10m}
+    restart: unless-stopped
     pull_policy: never
     depends_on: [n-1]
   n-15:
@@ -269,6 +288,7 @@ services:
     logging:
       driver: json-file
       options: {max-size: 10m}
+    restart: unless-stopped
     pull_policy: never
     depends_on: [n-1]
   n-16:
@@ -284,6 +304,7 @@ services:
     logging:
       driver: json-file
       options: {max-size: 10m}
+    restart: unless-stopped
     pull_policy: never
     depends_on: [n-1]
   n-17:
@@ -299,6 +320,7 @@ services:
     logging:
       driver: json-file
       options: {max-size: 10m}
+    restart: unless-stopped
     pull_policy: never
     depends_on: [n-1]
   n-18:
@@ -314,6 +336,7 @@ services:
     logging:
       driver: json-file
       options: {max-size: 10m}
+    restart: unless-stopped
     pull_policy: never
     depends_on: [n-1]
   n-19:
@@ -329,6 +352,7 @@ services:
     logging:
       driver: json-file
       options: {max-size: 10m}
+    restart: unless-stopped
     pull_policy: never
     depends_on: [n-1]
   n-20:
@@ -344,6 +368,7 @@ services:
     logging:
       driver: json-file
       options: {max-size: 10m}
+    restart: unless-stopped
     pull_policy: never
     depends_on: [n-1]
   n-21:
@@ -359,6 +384,7 @@ services:
     logging:
       driver: json-file
       options: {max-size: 10m}
+    restart: unless-stopped
     pull_policy: never
     depends_on: [n-1]
   n-22:
@@ -374,6 +400,7 @@ services:
     logging:
       driver: json-file
       options: {max-size: 10m}
+    restart: unless-stopped
     pull_policy: never
     depends_on: [n-1]
   n-23:
@@ -389,6 +416,7 @@ services:
     logging:
       driver: json-file
       options: {max-size: 10m}
+    restart: unless-stopped
     pull_policy: never
     depends_on: [n-1]
   n-24:
@@ -404,6 +432,7 @@ services:
     logging:
       driver: json-file
       options: {max-size: 10m}
+    restart: unless-stopped
     pull_policy: never
     depends_on: [n-1]
   n-25:
@@ -419,6 +448,7 @@ services:
     logging:
       driver: json-file
       options: {max-size: 10m}
+    restart: unless-stopped
     pull_policy: never
     depends_on: [n-1]
   n-26:
@@ -434,6 +464,7 @@ services:
     logging:
       driver: json-file
       options: {max-size: 10m}
+    restart: unless-stopped
     pull_policy: never
     depends_on: [n-1]
   n-27:
@@ -449,6 +480,7 @@ services:
     logging:
       driver: json-file
       options: {max-size: 10m}
+    restart: unless-stopped
     pull_policy: never
     depends_on: [n-1]
   n-28:
@@ -464,6 +496,7 @@ services:
     logging:
       driver: json-file
       options: {max-size: 10m}
+    restart: unless-stopped
     pull_policy: never
     depends_on: [n-1]
   n-29:
@@ -479,6 +512,7 @@ services:
     logging:
       driver: json-file
       options: {max-size: 10m}
+    restart: unless-stopped
     pull_policy: never
     depends_on: [n-1]
   n-30:
@@ -494,6 +528,7 @@ services:
     logging:
       driver: json-file
       options: {max-size: 10m}
+    restart: unless-stopped
     pull_policy: never
     depends_on: [n-1]
   n-31:
@@ -509,6 +544,7 @@ services:
     logging:
       driver: json-file
       options: {max-size: 10m}
+    restart: unless-stopped
     pull_policy: never
     depends_on: [n-1]
   n-32:
@@ -524,6 +560,7 @@ services:
     logging:
       driver: json-file
       options: {max-size: 10m}
+    restart: unless-stopped
     pull_policy: never
     depends_on: [n-1]
   n-33:
@@ -539,6 +576,7 @@ services:
     logging:
       driver: json-file
       options: {max-size: 10m}
+    restart: unless-stopped
     pull_policy: never
     depends_on: [n-1]
   n-34:
@@ -554,6 +592,7 @@ services:
     logging:
       driver: json-file
       options: {max-size: 10m}
+    restart: unless-stopped
     pull_policy: never
     depends_on: [n-1]
   n-35:
@@ -569,6 +608,7 @@ services:
     logging:
       driver: json-file
       options: {max-size: 10m}
+    restart: unless-stopped
     pull_policy: never
     depends_on: [n-1]
   n-36:
@@ -584,6 +624,7 @@ services:
     logging:
       driver: json-file
       options: {max-size: 10m}
+    restart: unless-stopped
     pull_policy: never
     depends_on: [n-1]
   n-37:
@@ -599,6 +640,7 @@ services:
     logging:
       driver: json-file
       options: {max-size: 10m}
+    restart: unless-stopped
     pull_policy: never
     depends_on: [n-1]
   n-38:
@@ -614,6 +656,7 @@ services:
     logging:
       driver: json-file
       options: {max-size: 10m}
+    restart: unless-stopped
     pull_policy: never
     depends_on: [n-1]
   n-39:
@@ -629,6 +672,7 @@ services:
     logging:
       driver: json-file
       options: {max-size: 10m}
+    restart: unless-stopped
     pull_policy: never
     depends_on: [n-1]
   n-40:
@@ -644,6 +688,7 @@ services:
     logging:
       driver: json-file
       options: {max-size: 10m}
+    restart: unless-stopped
     pull_policy: never
     depends_on: [n-1]
   n-41:
@@ -659,6 +704,7 @@ services:
     logging:
       driver: json-file
       options: {max-size: 10m}
+    restart: unless-stopped
     pull_policy: never
     depends_on: [n-1]
   n-42:
@@ -674,6 +720,7 @@ services:
     logging:
       driver: json-file
       options: {max-size: 10m}
+    restart: unless-stopped
     pull_policy: never
     depends_on: [n-1]
   n-43:
@@ -689,6 +736,7 @@ services:
     logging:
       driver: json-file
       options: {max-size: 10m}
+    restart: unless-stopped
     pull_policy: never
     depends_on: [n-1]
   n-44:
@@ -704,6 +752,7 @@ services:
     logging:
       driver: json-file
       options: {max-size: 10m}
+    restart: unless-stopped
     pull_policy: never
     depends_on: [n-1]
   n-45:
@@ -719,6 +768,7 @@ services:
     logging:
       driver: json-file
       options: {max-size: 10m}
+    restart: unless-stopped
     pull_policy: never
     depends_on: [n-1]
   n-46:
@@ -734,6 +784,7 @@ services:
     logging:
       driver: json-file
       options: {max-size: 10m}
+    restart: unless-stopped
     pull_policy: never
     depends_on: [n-1]
   n-47:
@@ -749,6 +800,7 @@ services:
     logging:
       driver: json-file
       options: {max-size: 10m}
+    restart: unless-stopped
     pull_policy: never
     depends_on: [n-1]
   n-48:
@@ -764,6 +816,7 @@ services:
     logging:
       driver: json-file
       options: {max-size: 10m}
+    restart: unless-stopped
     pull_policy: never
     depends_on: [n-1]
   n-49:
@@ -779,6 +832,7 @@ services:
     logging:
       driver: json-file
       options: {max-size: 10m}
+    restart: unless-stopped
     pull_policy: never
     depends_on: [n-1]
   n-50:
@@ -794,6 +848,7 @@ services:
     logging:
       driver: json-file
       options: {max-size: 10m}
+    restart: unless-stopped
     pull_policy: never
     depends_on: [n-1]
   n-51:
@@ -809,6 +864,7 @@ services:
     logging:
       driver: json-file
       options: {max-size: 10m}
+    restart: unless-stopped
     pull_policy: never
     depends_on: [n-1]
   n-52:
@@ -824,6 +880,7 @@ services:
     logging:
       driver: json-file
       options: {max-size: 10m}
+    restart: unless-stopped
     pull_policy: never
     depends_on: [n-1]
   n-53:
@@ -839,6 +896,7 @@ services:
     logging:
       driver: json-file
       options: {max-size: 10m}
+    restart: unless-stopped
     pull_policy: never
     depends_on: [n-1]
   n-54:
@@ -854,6 +912,7 @@ services:
     logging:
       driver: json-file
       options: {max-size: 10m}
+    restart: unless-stopped
     pull_policy: never
     depends_on: [n-1]
   n-55:
@@ -869,6 +928,7 @@ services:
     logging:
       driver: json-file
       options: {max-size: 10m}
+    restart: unless-stopped
     pull_policy: never
     depends_on: [n-1]
   n-56:
@@ -884,6 +944,7 @@ services:
     logging:
       driver: json-file
       options: {max-size: 10m}
+    restart: unless-stopped
     pull_policy: never
     depends_on: [n-1]
   n-57:
@@ -899,6 +960,7 @@ services:
     logging:
       driver: json-file
       options: {max-size: 10m}
+    restart: unless-stopped
     pull_policy: never
     depends_on: [n-1]
   n-58:
@@ -914,6 +976,7 @@ services:
     logging:
       driver: json-file
       options: {max-size: 10m}
+    restart: unless-stopped
     pull_policy: never
     depends_on: [n-1]
   n-59:
@@ -929,6 +992,7 @@ services:
     logging:
       driver: json-file
       options: {max-size: 10m}
+    restart: unless-stopped
     pull_policy: never
     depends_on: [n-1]
   n-60:
@@ -944,6 +1008,7 @@ services:
     logging:
       driver: json-file
       options: {max-size: 10m}
+    restart: unless-stopped
     pull_policy: never
     depends_on: [n-1]
   n-61:
@@ -959,6 +1024,7 @@ services:
     logging:
       driver: json-file
       options: {max-size: 10m}
+    restart: unless-stopped
     pull_policy: never
     depends_on: [n-1]
   n-62:
@@ -974,6 +1040,7 @@ services:
     logging:
       driver: json-file
       options: {max-size: 10m}
+    restart: unless-stopped
     pull_policy: never
     depends_on: [n-1]
   n-63:
@@ -989,6 +1056,7 @@ services:
     logging:
       driver: json-file
       options: {max-size: 10m}
+    restart: unless-stopped
     pull_policy: never
     depends_on: [n-1]
   n-64:
@@ -1004,6 +1072,7 @@ services:
     logging:
       driver: json-file
       options: {max-size: 10m}
+    restart: unless-stopped
     pull_policy: never
     depends_on: [n-1]
   n-65:
@@ -1019,6 +1088,7 @@ services:
     logging:
       driver: json-file
       options: {max-size: 10m}
+    restart: unless-stopped
     pull_policy: never
     depends_on: [n-1]
   n-66:
@@ -1034,6 +1104,7 @@ services:
     logging:
       driver: json-file
       options: {max-size: 10m}
+    restart: unless-stopped
     pull_policy: never
     depends_on: [n-1]
   n-67:
@@ -1049,6 +1120,7 @@ services:
     logging:
       driver: json-file
       options: {max-size: 10m}
+    restart: unless-stopped
     pull_policy: never
     depends_on: [n-1]
   n-68:
@@ -1064,6 +1136,7 @@ services:
     logging:
       driver: json-file
       options: {max-size: 10m}
+    restart: unless-stopped
     pull_policy: never
     depends_on: [n-1]
   n-69:
@@ -1079,6 +1152,7 @@ services:
     logging:
       driver: json-file
       options: {max-size: 10m}
+    restart: unless-stopped
     pull_policy: never
     depends_on: [n-1]
   n-70:
@@ -1094,6 +1168,7 @@ services:
     logging:
       driver: json-file
       options: {max-size: 10m}
+    restart: unless-stopped
     pull_policy: never
     depends_on: [n-1]
   n-71:
@@ -1109,6 +1184,7 @@ services:
     logging:
       driver: json-file
       options: {max-size: 10m}
+    restart: unless-stopped
     pull_policy: never
     depends_on: [n-1]
   n-72:
@@ -1124,6 +1200,7 @@ services:
     logging:
       driver: json-file
       options: {max-size: 10m}
+    restart: unless-stopped
     pull_policy: never
     depends_on: [n-1]
   n-73:
@@ -1139,6 +1216,7 @@ services:
     logging:
       driver: json-file
       options: {max-size: 10m}
+    restart: unless-stopped
     pull_policy: never
     depends_on: [n-1]
   n-74:
@@ -1154,6 +1232,7 @@ services:
     logging:
       driver: json-file
       options: {max-size: 10m}
+    restart: unless-stopped
     pull_policy: never
     depends_on: [n-1]
   n-75:
@@ -1169,6 +1248,7 @@ services:
     logging:
       driver: json-file
       options: {max-size: 10m}
+    restart: unless-stopped
     pull_policy: never
     depends_on: [n-1]
   n-76:
@@ -1184,6 +1264,7 @@ services:
     logging:
       driver: json-file
       options: {max-size: 10m}
+    restart: unless-stopped
     pull_policy: never
     depends_on: [n-1]
   n-77:
@@ -1199,6 +1280,7 @@ services:
     logging:
       driver: json-file
       options: {max-size: 10m}
+    restart: unless-stopped
     pull_policy: never
     depends_on: [n-1]
   n-78:
@@ -1214,6 +1296,7 @@ services:
     logging:
       driver: json-file
       options: {max-size: 10m}
+    restart: unless-stopped
     pull_policy: never
     depends_on: [n-1]
   n-79:
@@ -1229,6 +1312,7 @@ services:
     logging:
       driver: json-file
       options: {max-size: 10m}
+    restart: unless-stopped
     pull_policy: never
     depends_on: [n-1]
   n-80:
@@ -1244,6 +1328,7 @@ services:
     logging:
       driver: json-file
       options: {max-size: 10m}
+    restart: unless-stopped
     pull_policy: never
     depends_on: [n-1]
   n-81:
@@ -1259,6 +1344,7 @@ services:
     logging:
       driver: json-file
       options: {max-size: 10m}
+    restart: unless-stopped
     pull_policy: never
     depends_on: [n-1]
   n-82:
@@ -1274,6 +1360,7 @@ services:
     logging:
       driver: json-file
       options: {max-size: 10m}
+    restart: unless-stopped
     pull_policy: never
     depends_on: [n-1]
   n-83:
@@ -1289,6 +1376,7 @@ services:
     logging:
       driver: json-file
       options: {max-size: 10m}
+    restart: unless-stopped
     pull_policy: never
     depends_on: [n-1]
   n-84:
@@ -1304,6 +1392,7 @@ services:
     logging:
       driver: json-file
       options: {max-size: 10m}
+    restart: unless-stopped
     pull_policy: never
     depends_on: [n-1]
   n-85:
@@ -1319,6 +1408,7 @@ services:
     logging:
       driver: json-file
       options: {max-size: 10m}
+    restart: unless-stopped
     pull_policy: never
     depends_on: [n-1]
   n-86:
@@ -1334,6 +1424,7 @@ services:
     logging:
       driver: json-file
       options: {max-size: 10m}
+    restart: unless-stopped
     pull_policy: never
     depends_on: [n-1]
   n-87:
@@ -1349,6 +1440,7 @@ services:
     logging:
       driver: json-file
       options: {max-size: 10m}
+    restart: unless-stopped
     pull_policy: never
     depends_on: [n-1]
   n-88:
@@ -1364,6 +1456,7 @@ services:
     logging:
       driver: json-file
       options: {max-size: 10m}
+    restart: unless-stopped
     pull_policy: never
     depends_on: [n-1]
   n-89:
@@ -1379,6 +1472,7 @@ services:
     logging:
       driver: json-file
       options: {max-size: 10m}
+    restart: unless-stopped
     pull_policy: never
     depends_on: [n-1]
   n-90:
@@ -1394,6 +1488,7 @@ services:
     logging:
       driver: json-file
       options: {max-size: 10m}
+    restart: unless-stopped
     pull_policy: never
     depends_on: [n-1]
   n-91:
@@ -1409,6 +1504,7 @@ services:
     logging:
       driver: json-file
       options: {max-size: 10m}
+    restart: unless-stopped
     pull_policy: never
     depends_on: [n-1]
   n-92:
@@ -1424,6 +1520,7 @@ services:
     logging:
       driver: json-file
       options: {max-size: 10m}
+    restart: unless-stopped
     pull_policy: never
     depends_on: [n-1]
   n-93:
@@ -1439,6 +1536,7 @@ services:
     logging:
       driver: json-file
       options: {max-size: 10m}
+    restart: unless-stopped
     pull_policy: never
     depends_on: [n-1]
   n-94:
@@ -1454,6 +1552,7 @@ services:
     logging:
       driver: json-file
       options: {max-size: 10m}
+    restart: unless-stopped
     pull_policy: never
     depends_on: [n-1]
   n-95:
@@ -1469,6 +1568,7 @@ services:
     logging:
       driver: json-file
       options: {max-size: 10m}
+    restart: unless-stopped
     pull_policy: never
     depends_on: [n-1]
   n-96:
@@ -1484,6 +1584,7 @@ services:
     logging:
       driver: json-file
       options: {max-size: 10m}
+    restart: unless-stopped
     pull_policy: never
     depends_on: [n-1]
   n-97:
@@ -1499,6 +1600,7 @@ services:
     logging:
       driver: json-file
       options: {max-size: 10m}
+    restart: unless-stopped
     pull_policy: never
     depends_on: [n-1]
   n-98:
@@ -1514,6 +1616,7 @@ services:
     logging:
       driver: json-file
       options: {max-size: 10m}
+    restart: unless-stopped
     pull_policy: never
     depends_on: [n-1]
   n-99:
@@ -1529,6 +1632,7 @@ services:
     logging:
       driver: json-file
       options: {max-size: 10m}
+    restart: unless-stopped
     pull_policy: never
     depends_on: [n-1]
   n-100:
@@ -1544,6 +1648,7 @@ services:
     logging:
       driver: json-file
       options: {max-size: 10m}
+    restart: unless-stopped
     pull_policy: never
     depends_on: [n-1]
 networks:

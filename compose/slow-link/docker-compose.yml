@@ -11,16 +11,19 @@ services:
     environment: {SECBED_GRAFANA: '${SECBED_GRAFANA_PORT:-3000}', SECBED_WHERE: 'Console http://127.0.0.1:${SECBED_PAGE_PORT:-8080}/, Grafana http://127.0.0.1:${SECBED_GRAFANA_PORT:-3000}/, Prometheus http://127.0.0.1:${SECBED_PROMETHEUS_PORT:-9090}/'}
     networks: [control]
     cap_drop: [ALL]
-    ports: ['127.0.0.1:${SECBED_PAGE_PORT:-8080}:8080']
+    ports: ['127.0.0.1:${SECBED_PAGE_PORT:-8080}:8080', '${SECBED_AUDIENCE:-127.0.0.1:0}:8081']
     labels: {secbed.scenario: slow-link}
     logging:
       driver: json-file
       options: {max-size: 10m}
+    restart: unless-stopped
     cap_add: [DAC_OVERRIDE]
     pull_policy: never
     build: {context: ../.., dockerfile: images/Dockerfile, target: conductor, network: '${SECBED_BUILD_NETWORK:-default}'}
   prometheus:
     image: secbed-prometheus
+    command: [--storage.tsdb.retention.time=21600s, --storage.tsdb.retention.size=512MB, --storage.tsdb.min-block-duration=600s, --storage.tsdb.max-block-duration=600s, 
+        --storage.tsdb.wal-segment-size=10MB]
     volumes: [watch:/etc/prometheus/watch:ro]
     networks: [control]
     cap_drop: [ALL]
@@ -29,6 +32,7 @@ services:
     logging:
       driver: json-file
       options: {max-size: 10m}
+    restart: unless-stopped
     pull_policy: never
     build: {context: ../.., dockerfile: images/Dockerfile, target: prometheus, network: '${SECBED_BUILD_NETWORK:-default}'}
   grafana:
@@ -43,6 +47,7 @@ services:
     logging:
       driver: json-file
       options: {max-size: 10m}
+    restart: unless-stopped
     volumes:
     - {type: bind, source: ../../configs/grafana, target: /etc/grafana/provisioning, read_only: true}
     - {type: bind, source: ../../dashboards, target: /etc/grafana/dashboards, read_only: true}
@@ -59,6 +64,7 @@ services:
     logging:
       driver: json-file
       options: {max-size: 10m}
+    restart: unless-stopped
     pull_policy: never
     build: {context: ../.., dockerfile: images/Dockerfile, target: probe, network: '${SECBED_BUILD_NETWORK:-default}'}
   b:
@@ -74,6 +80,7 @@ services:
     logging:
       driver: json-file
       options: {max-size: 10m}
+    restart: unless-stopped
     pull_policy: never
     depends_on: [a]
 networks:

@@ -157,6 +157,27 @@ def up(
 
 
 @app.command()
+def soak(
+    scenario: Scenario = paths.DEMO,
+    length: Annotated[
+        str, typer.Option("--for", metavar="TIME", help="How long the faults go on.")
+    ] = "30min",
+    settings: Settings = None,
+    seed: Annotated[int, typer.Option(min=0, metavar="N", help="Fixes the faults.")] = DEFAULT_SEED,
+    engine: EngineName = None,
+    short: Short = False,
+) -> None:
+    """Loop a scenario under random kills, freezes and partitions, and judge what survives."""
+    from secbed.soak import command
+
+    plan = command.prepare(_experiment(scenario, settings, short), length, seed)
+    with terminal.listener() as tell:
+        findings = command.run(plan, choice.choose(engine, tell), tell)
+    command.show(findings)
+    raise typer.Exit(0 if findings.ok else 1)
+
+
+@app.command()
 def run(
     scenario: Scenario,
     out: Out,

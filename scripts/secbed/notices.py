@@ -7,7 +7,7 @@ from typing import Literal
 
 from pydantic import BaseModel
 
-Kind = Literal["progress", "ready", "say", "verdict", "failed"]
+Kind = Literal["progress", "ready", "say", "verdict", "failed", "soak", "findings"]
 
 
 class Notice(BaseModel):

@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 use std::fs::{File, OpenOptions};
+use std::hash::{DefaultHasher, Hash, Hasher};
 use std::io::{self, Write};
 use std::path::Path;
 use std::sync::{Arc, Mutex, PoisonError};
@@ -11,6 +12,8 @@ use serde::{Deserialize, Serialize};
 
 /// Writes up to POSIX's `PIPE_BUF` are atomic, so programs that share a pipe never mix lines.
 const ATOMIC_WRITE: usize = nix::libc::PIPE_BUF;
+/// Characters. However they are escaped, the line stays within one atomic write.
+const MAX_QUOTE_LEN: usize = 300;
 
 /// One observation, in seconds, bytes, bit/s, a count or a ratio from 0 to 1.
 #[derive(Clone, Debug, Deserialize, PartialEq, Serialize)]
@@ -25,6 +28,9 @@ pub struct Sample {
     pub series: Cow<'static, str>,
     /// What was observed.
     pub value: f64,
+    /// Words for the console to show, such as a message that was read.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub text: Option<String>,
 }
 
 /// Records samples for the node or for one action. Clones share one buffer.
@@ -70,12 +76,35 @@ impl Samples {
 
     /// Records `value` in `series` at a time given by [`unix_time`].
     pub fn record_at(&self, at: f64, series: &'static str, value: f64) {
+        self.write(at, series, value, None);
+    }
+
+    /// Gives the console the start of `text` to show in the reply of a button.
+    pub fn quote(&self, text: &[u8]) {
+        let text = String::from_utf8_lossy(text);
+        let start = text.chars().take(MAX_QUOTE_LEN).collect();
+        self.write(unix_time(), "quote", 1.0, Some(start));
+    }
+
+    /// Records which item was acknowledged or delivered, for a soak's ledger.
+    ///
+    /// It is written out at once, since a kill must not take it along.
+    pub fn record_item(&self, identity: impl Hash) {
+        let mut hasher = DefaultHasher::new();
+        identity.hash(&mut hasher);
+        // As many bits as a JSON number holds exactly.
+        self.record("item", (hasher.finish() >> 12) as f64);
+        self.flush();
+    }
+
+    fn write(&self, at: f64, series: &'static str, value: f64, text: Option<String>) {
         let Some(sink) = &self.sink else { return };
         let sample = Sample {
             at,
             action: self.action.clone(),
             series: series.into(),
             value,
+            text,
         };
         if let Ok(line) = serde_json::to_vec(&sample) {
             let mut sink = sink.lock().unwrap_or_else(PoisonError::into_inner);

@@ -12,7 +12,7 @@ from secrets import token_urlsafe
 
 from secbed import notices
 from secbed.conductor.session import Stage, started
-from secbed.engines.layout import PAGE, PROMETHEUS, TOKEN_FOLDER, WATCH_FOLDER, token_digest
+from secbed.engines.layout import AUDIENCE, PAGE, PROMETHEUS, TOKEN_FOLDER, WATCH_FOLDER, token_digest
 from secbed.errors import SecbedError
 from secbed.plan.model import Plan
 
@@ -39,6 +39,7 @@ def main() -> None:
 
 
 def _make_token() -> str:
+    """Nodes that an earlier conductor set up end when they see it, and their restart policy renews them."""
     token = token_urlsafe()
     Path(TOKEN_FOLDER, "token").write_text(token_digest(token))
     return token
@@ -67,14 +68,15 @@ async def _conduct(plan: Plan, token: str, out: Path | None, tell: notices.Liste
         async with started(plan, Stage(token, hosts), tell) as session:
             (await session.play()).save(out)
         return
-    from secbed.console.desk import Desk
+    from secbed.console.show import run
 
     async with started(plan, Stage(token, hosts, "prometheus", Path(WATCH_FOLDER)), tell) as session:
         if announce:
             tell(notices.Notice(kind="say", text=os.environ.get("SECBED_WHERE", "")))
-        desk = Desk(session, Path("/tmp"), f"prometheus:{PROMETHEUS.port}", os.environ.get("SECBED_GRAFANA"))
-        await desk.serve(socket.create_server(("", PAGE.port)))
-        await session.loop()
+        pages = (socket.create_server(("", PAGE.port)), socket.create_server(("", AUDIENCE.port)))
+        await run(
+            session, pages, Path("/tmp"), f"prometheus:{PROMETHEUS.port}", os.environ.get("SECBED_GRAFANA")
+        )
 
 
 main()

@@ -3,18 +3,20 @@
 import asyncio
 import json
 from collections import deque
-from collections.abc import Awaitable, Iterable
+from collections.abc import Awaitable, Callable, Iterable, Mapping
 from typing import Any, TypeVar
 
 import aiohttp
 
 from secbed.engines.layout import NODE_PORT
 from secbed.errors import NodeFailure
+from secbed.plan.model import Act, Call
 
 DEADLINE = 60
 LOG_LINES = 20
 
 T = TypeVar("T")
+Claim = Callable[[str, dict[str, Any]], None]  # takes a node's name and one of its samples
 
 
 class Unreachable(NodeFailure):
@@ -22,7 +24,11 @@ class Unreachable(NodeFailure):
 
 
 class NodeClient:
-    def __init__(self, session: aiohttp.ClientSession, name: str, control: str) -> None:
+    def __init__(
+        self, session: aiohttp.ClientSession, name: str, control: str, claims: Mapping[str, Claim]
+    ) -> None:
+        """Samples of the actions in `claims` go there, whoever polls."""
+        self.claims = claims
         self.session = session
         self.name = name
         self.control = control
@@ -46,6 +52,13 @@ class NodeClient:
             raise NodeFailure(self.name, f"{doing} failed: {text or reply.reason}")
         return json.loads(text)
 
+    async def act(self, act: Act, call: Call, deadline: float | None) -> None:
+        body: dict[str, Any] = {"id": act.id, "seed": call.seed, "with": call.options}
+        path = f"actions/{call.program}/{act.action}"
+        if call.command:
+            path, body = "command", call.command.at(self.address)
+        await self.call(path, body, f"the action {act.action}", deadline)
+
     async def poll(self) -> dict[str, Any]:
         poll: dict[str, Any] = await self.call("poll", None, "collecting samples")
         self.log.extend(poll["log"])
@@ -53,6 +66,13 @@ class NodeClient:
             raise NodeFailure(self.name, poll["exit"])
         if self.offset:
             self._to_our_clock(poll)
+        if self.claims:
+            samples, poll["samples"] = poll["samples"], []
+            for sample in samples:
+                if claim := self.claims.get(sample.get("action")):
+                    claim(self.name, sample)
+                else:
+                    poll["samples"].append(sample)
         return poll
 
     def _to_our_clock(self, poll: dict[str, Any]) -> None:

@@ -4,16 +4,29 @@ import asyncio
 import time
 
 TICK = 0.05
+# A visitor may walk away, and a paused round goes on gathering samples.
+LONGEST_PAUSE = 900
 
 
 class Pace:
     def __init__(self) -> None:
-        self.paused = False
+        self._paused_until = 0.0
         self._stepping = False
+
+    @property
+    def paused(self) -> bool:
+        return time.monotonic() < self._paused_until
+
+    def pause(self) -> None:
+        self._paused_until = time.monotonic() + LONGEST_PAUSE
+
+    def play(self) -> None:
+        self._paused_until = 0
 
     def step(self) -> None:
         """Pauses, and lets the next event fire at once."""
-        self.paused = self._stepping = True
+        self.pause()
+        self._stepping = True
 
     async def wait(self, seconds: float) -> float:
         """Gives how much longer than `seconds` a person made it take, which a step makes negative."""

@@ -60,10 +60,8 @@ class Player:
         self.is_finished = True
 
     async def fault_by_hand(self, node: str, kind: str) -> None:
-        self.is_touched = True
-        await self._fault(
-            node, Fault(fault=kind, nodes=[node], program=None), Fired(step=None, due=0, fired=0)
-        )
+        fault = Fault(fault=kind, nodes=[node], program=None)
+        await self._fault(node, fault, Fired(step=None, due=0, fired=0))
 
     def state_of(self, node: str) -> str:
         targets = self._targets(node, None)
@@ -199,11 +197,7 @@ class Player:
         else:
             event.fired = max(event.fired, self.now())
         kills = [self._kills[target] for target in targets]
-        body: dict[str, Any] = {"id": act.id, "seed": call.seed, "with": call.options}
-        path = f"actions/{call.program}/{act.action}"
-        if call.command:
-            path, body = "command", call.command.at(node.address)
-        request = asyncio.create_task(node.call(path, body, f"the action {act.action}", None))
+        request = asyncio.create_task(node.act(act, call, None))
         left, span = act.deadline, self.trial.actions[act.id]
         try:
             while not request.done():

@@ -13,7 +13,7 @@ from secrets import token_urlsafe
 import aiohttp
 
 from secbed.conductor import calibration, links
-from secbed.conductor.client import DEADLINE, NodeClient, Unreachable, alongside, together
+from secbed.conductor.client import DEADLINE, Claim, NodeClient, Unreachable, alongside, together
 from secbed.conductor.pace import Pace
 from secbed.conductor.player import Player
 from secbed.conductor.switchboard import Switchboard
@@ -22,10 +22,9 @@ from secbed.errors import EnvironmentFailure, NodeFailure
 from secbed.notices import Listener, Notice, with_log
 from secbed.plan import contacts
 from secbed.plan.model import Plan
-from secbed.results import measures
 from secbed.trial import Trial
 
-PAUSE_BETWEEN_ROUNDS = 3
+ATTACH_DEADLINE = 5
 NEVER = 365 * 86400
 
 
@@ -39,23 +38,19 @@ class Stage:
     watch_folder: Path | None = None  # where Prometheus looks for its targets and token
 
 
-class _Restart(Exception):
-    pass
-
-
 class Session:
     def __init__(self, plan: Plan, stage: Stage, http: aiohttp.ClientSession, tell: Listener) -> None:
-        self.plan = plan
+        self.plan = plan.model_copy(update={"switched": []})
+        self.switched = plan.switched
         self.stage = stage
         self.http = http
         self.tell = tell
         self.nodes: dict[str, NodeClient] = {}
         self.switchboard = Switchboard(plan)
-        self.round = 0
-        self.latest: Trial | None = None
+        self.claims: dict[str, Claim] = {}
         self.pace = Pace()
-        self.restart = asyncio.Event()
-        self._blank = Trial(plan=plan)
+        self._blank = Trial(plan=self.plan)
+        self._watchers: set[str] = set()
         self.player = self._new_player()
         self._scrape_token = token_urlsafe()
         # Engines start containers a few at a time.
@@ -65,11 +60,11 @@ class Session:
         self._progress(f"waiting for {len(self.plan.nodes)} nodes")
         attached = await together(self._attach(name) for name in self.plan.nodes)
         self.nodes = {node.name: node for node in attached}
-        watchers = {_own_address(attached[0].control)}
+        self._watchers = {_own_address(attached[0].control)}
         if self.stage.prometheus:
-            watchers.add(await self._resolve("prometheus", self.stage.prometheus))
+            self._watchers.add(await self._resolve("prometheus", self.stage.prometheus))
         self._progress("setting up links")
-        await links.install(self.plan, self.nodes, sorted(watchers))
+        await links.install(self.plan, self.nodes, sorted(self._watchers))
         await calibration.check_reach(self.plan, self.nodes)
         self._blank.machines = await calibration.synchronise(self.plan, self.nodes)
         self._blank.calibrations = await calibration.calibrate(self.plan, self.nodes)
@@ -79,37 +74,46 @@ class Session:
         await alongside(self._start_programs(), self._follow_logs())
         self._publish_targets()
         self._blank.ready = time.time()
+        self.player = self._new_player()
 
     async def play(self) -> Trial:
-        self.player = self._new_player()
         await self.player.play()
         return self.player.trial
 
-    async def loop(self) -> None:
-        self.tell(Notice(kind="ready", text=f"{self.plan.title}: all {len(self.nodes)} nodes are ready"))
-        while True:
-            self.round += 1
-            try:
-                self.latest = await alongside(self.play(), self._await_restart())
-            except _Restart:
-                # Actions that are still running end with their programs.
-                await self._recover("restart")
-                continue
-            if self.plan.steps:
-                self.tell(Notice(kind="verdict", text=measures.verdict(self.latest)))
-            await asyncio.sleep(PAUSE_BETWEEN_ROUNDS)
-            # With no timeline, changes by hand are all that happens, and they stay.
-            if self.plan.steps:
-                await self._recover("recover")
+    async def recover(self) -> None:
+        """Undoes faults and link changes, so that the timeline can play again on the same programs."""
+        await self._check_prometheus()
+        self.player = self._new_player()
+        # With no timeline, changes by hand are all that happens, and they stay.
+        if self.plan.steps:
+            await self._reset_links()
+            await together(
+                node.call("fault", {"kind": "recover"}, "recovering") for node in self.nodes.values()
+            )
 
-    async def _await_restart(self) -> None:
-        await self.restart.wait()
-        self.restart.clear()
-        raise _Restart
-
-    async def _recover(self, fault: str) -> None:
+    async def renew(self, plan: Plan) -> None:
+        """Sets every node up again from nothing but its sweep folder. `plan` may be a switched one."""
+        await self._check_prometheus()
+        self.plan = self._blank.plan = plan
+        self.player = self._new_player()
+        await together(node.call("reset", None, "starting afresh") for node in self.nodes.values())
         await self._reset_links()
-        await together(node.call("fault", {"kind": fault}, "recovering") for node in self.nodes.values())
+        await alongside(self._start_programs(), self._follow_logs())
+
+    async def collect(self, names: list[str]) -> None:
+        """Takes these nodes' samples now, and loses none that the round still needs."""
+        if self.player.is_finished:
+            await together(self.nodes[name].poll() for name in names)
+        else:
+            await self.player.recorder.poll(names)
+
+    async def _check_prometheus(self) -> None:
+        """Nodes let it in by its address, which can change when its container starts again."""
+        if (
+            self.stage.prometheus
+            and await self._resolve("prometheus", self.stage.prometheus) not in self._watchers
+        ):
+            raise Unreachable("prometheus", "it has come back at another address")
 
     def _new_player(self) -> Player:
         return Player(self._blank.model_copy(deep=True), self.nodes, self.switchboard, self.pace, self.tell)
@@ -139,17 +143,20 @@ class Session:
         raise NodeFailure(name, f"it did not appear on the control network in {self._patience} s")
 
     async def _attach(self, name: str) -> NodeClient:
-        node = NodeClient(self.http, name, await self._resolve(name, self.stage.hosts[name]))
-        body = {"control": node.control, "scrape_token_digest": token_digest(self._scrape_token)}
-        deadline = time.monotonic() + DEADLINE
+        """A node of an earlier conductor refuses, or is silent. It ends, and may come back at another address."""
+        deadline = time.monotonic() + self._patience
         while True:
+            node = NodeClient(self.http, name, await self._resolve(name, self.stage.hosts[name]), self.claims)
+            body = {"control": node.control, "scrape_token_digest": token_digest(self._scrape_token)}
             try:
-                interfaces = await node.call("attach", body, "attaching")
-            except Unreachable:
+                interfaces = await node.call("attach", body, "attaching", ATTACH_DEADLINE)
+            except NodeFailure as failure:
                 if time.monotonic() > deadline:
-                    raise Unreachable(name, f"it did not answer in {DEADLINE} s") from None
+                    cause = f"it could not be attached in {self._patience} s: {failure.cause}"
+                    raise Unreachable(name, cause) from None
                 await asyncio.sleep(0.02 + 0.001 * len(self.plan.nodes))
-            else:
+                continue
+            if node.control == await self._resolve(name, self.stage.hosts[name]):
                 node.address, node.mac = interfaces["address"], interfaces["mac"]
                 return node
 

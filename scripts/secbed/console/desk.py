@@ -1,8 +1,10 @@
-"""The conductor's web server under `up`: the console, the latest report, and the API behind both."""
+"""The conductor's web servers under `up`: the console, the latest report, and the API behind both."""
 
 import asyncio
+import json
 import socket
 import sys
+import time
 from collections.abc import Awaitable, Callable
 from functools import partial
 from importlib.metadata import distribution
@@ -11,10 +13,12 @@ from typing import Any, Literal
 
 import aiohttp
 from aiohttp import web
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, Field, ValidationError
 
-from secbed.conductor.session import Session
+from secbed import limits
+from secbed.conductor.rounds import Rounds
 from secbed.console import view
+from secbed.console.buttons import Buttons
 from secbed.console.charts import Charts
 from secbed.errors import BadInput, SecbedError, unknown
 from secbed.plan import layout
@@ -27,6 +31,8 @@ STATIC = Path(__file__).parent / "static"
 # No other site may frame the page, and so borrow a visitor's clicks.
 POLICY = "default-src 'self'; img-src 'self' data:; style-src 'self' 'unsafe-inline'; frame-ancestors 'none'"
 LOCAL_HOSTS = ("127.0.0.1", "localhost", "::1")
+# However large the audience, its state is worked out once in this many seconds.
+SHARED_FOR = 0.4
 
 Handler = Callable[[web.Request], Awaitable[web.StreamResponse]]
 
@@ -46,34 +52,58 @@ class PaceRequest(BaseModel):
     command: Literal["play", "pause", "step", "restart"]
 
 
+class SwitchRequest(BaseModel):
+    index: int = Field(ge=0)
+    on: bool
+
+
+class ButtonRequest(BaseModel):
+    index: int = Field(ge=0)
+    text: str | None = Field(default=None, max_length=limits.FIELD_LENGTH)
+
+
 class Desk:
-    def __init__(self, session: Session, folder: Path, prometheus: str, grafana: str | None = None) -> None:
+    def __init__(self, rounds: Rounds, folder: Path, prometheus: str, grafana: str | None = None) -> None:
         """`grafana` is its port on the host."""
-        self._places = layout.places(session.plan)
+        self._rounds = rounds
+        self._session = rounds.session
+        self._places = layout.places(self._session.plan)
         self._charts = Charts(prometheus)
+        self._buttons = Buttons(rounds)
         self._grafana = grafana
-        self._session = session
         self._record = folder / "round.json.gz"
         self._drawn: tuple[Trial | None, bytes] = (None, WAITING.encode())
         self._drawing = asyncio.Lock()
+        self._shared = (0.0, "")
 
-    async def serve(self, listener: socket.socket) -> None:
-        app = web.Application(middlewares=[_guard], client_max_size=1 << 16)
+    async def serve(self, listener: socket.socket, may_drive: bool) -> None:
+        """Without `may_drive` the server has no route that changes anything."""
+        app = web.Application(middlewares=[_guard] if may_drive else [], client_max_size=1 << 16)
         for route, file in {"/": STATIC / "index.html", "/plotly.js": _plotly()}.items():
             app.router.add_get(route, partial(_send_file, file))
         app.router.add_static("/static", STATIC)
         app.router.add_get("/report", self._report)
-        app.router.add_get("/api/state", self._state)
+        app.router.add_get("/api/state", self._state if may_drive else self._shared_state)
         app.router.add_get("/api/charts", self._latest_charts)
-        app.router.add_post("/api/link", self._link)
-        app.router.add_post("/api/fault", self._fault)
-        app.router.add_post("/api/pace", self._pace)
+        if may_drive:
+            app.router.add_post("/api/link", self._link)
+            app.router.add_post("/api/fault", self._fault)
+            app.router.add_post("/api/pace", self._pace)
+            app.router.add_post("/api/switch", self._switch)
+            app.router.add_post("/api/button", self._button)
         runner = web.AppRunner(app, access_log=None)
         await runner.setup()
         await web.SockSite(runner, listener).start()
 
     async def _state(self, _: web.Request) -> web.Response:
-        return web.json_response(view.state(self._session, self._places) | {"grafana": self._grafana})
+        state = view.state(self._rounds, self._buttons, self._places)
+        return web.json_response(state | {"may_drive": True, "grafana": self._grafana})
+
+    async def _shared_state(self, _: web.Request) -> web.Response:
+        if time.monotonic() - self._shared[0] > SHARED_FOR:
+            state = view.state(self._rounds, self._buttons, self._places)
+            self._shared = (time.monotonic(), json.dumps(state | {"may_drive": False}))
+        return web.json_response(text=self._shared[1])
 
     async def _latest_charts(self, _: web.Request) -> web.Response:
         try:
@@ -83,7 +113,7 @@ class Desk:
 
     async def _link(self, request: web.Request) -> web.Response:
         wanted, session = LinkRequest.model_validate_json(await request.read()), self._session
-        session.player.is_touched = True
+        await self._rounds.touch()
         await session.switchboard.set(session.nodes, wanted.ends, wanted.both_ways, wanted.settings)
         return web.json_response({})
 
@@ -91,6 +121,7 @@ class Desk:
         wanted = FaultRequest.model_validate_json(await request.read())
         if wanted.node not in self._session.nodes:
             raise BadInput(unknown("node", wanted.node, self._session.nodes))
+        await self._rounds.touch()
         await self._session.player.fault_by_hand(wanted.node, wanted.kind)
         return web.json_response({})
 
@@ -99,14 +130,28 @@ class Desk:
             case "step":
                 self._session.pace.step()
             case "restart":
-                self._session.restart.set()
-            case command:
-                self._session.pace.paused = command == "pause"
+                self._rounds.restart()
+            case "pause":
+                self._session.pace.pause()
+            case "play":
+                self._session.pace.play()
+        return web.json_response({})
+
+    async def _switch(self, request: web.Request) -> web.Response:
+        wanted = SwitchRequest.model_validate_json(await request.read())
+        if wanted.index >= len(self._rounds.switches):
+            raise BadInput(f"the scenario has {len(self._rounds.switches)} switches")
+        self._rounds.switch(wanted.index, wanted.on)
+        return web.json_response({})
+
+    async def _button(self, request: web.Request) -> web.Response:
+        wanted = ButtonRequest.model_validate_json(await request.read())
+        await self._buttons.press(wanted.index, wanted.text)
         return web.json_response({})
 
     async def _report(self, _: web.Request) -> web.Response:
         async with self._drawing:
-            if (trial := self._session.latest) and trial is not self._drawn[0]:
+            if (trial := self._rounds.latest) and trial is not self._drawn[0]:
                 trial.save(self._record)
                 # Drawing in this process would make the timeline's events late.
                 command = ["nice", sys.executable, "-m", "secbed.results.report", str(self._record)]

@@ -1,10 +1,12 @@
 """What the console shows of a session, as JSON."""
 
+from dataclasses import asdict
 from typing import Any
 
-from secbed import units
+from secbed import limits, units
 from secbed.conductor.player import Player
-from secbed.conductor.session import Session
+from secbed.conductor.rounds import Rounds
+from secbed.console.buttons import Buttons
 from secbed.plan.model import Comparison
 from secbed.results import measures
 
@@ -12,7 +14,8 @@ from secbed.results import measures
 FRESH = 2.0
 
 
-def state(session: Session, places: dict[str, tuple[float, float]]) -> dict[str, Any]:
+def state(rounds: Rounds, buttons: Buttons, places: dict[str, tuple[float, float]]) -> dict[str, Any]:
+    session = rounds.session
     plan, player = session.plan, session.player
     trial, now = player.trial, player.now() if player.trial.began else 0
     traffic = {
@@ -26,7 +29,9 @@ def state(session: Session, places: dict[str, tuple[float, float]]) -> dict[str,
         "scenario": plan.scenario,
         "title": plan.title,
         "description": plan.description,
-        "round": session.round,
+        "round": rounds.number,
+        "phase": rounds.phase,
+        "now": trial.duration if player.is_finished else now,
         "paused": session.pace.paused,
         "nodes": [
             {
@@ -53,6 +58,18 @@ def state(session: Session, places: dict[str, tuple[float, float]]) -> dict[str,
             for index, step in enumerate(plan.steps)
         ],
         "expectations": [_expectation(player, each, known) for each in plan.expectations],
+        "missed": trial.missed,
+        "switches": [{"label": switch.label, "on": switch.is_on} for switch in rounds.switches],
+        "buttons": [
+            {
+                "label": button.label,
+                "field": button.field,
+                "text": button.act.calls[0].options.get(button.field or "", ""),
+                "length": limits.FIELD_LENGTH,
+                "reply": (reply := buttons.reply(index)) and asdict(reply),
+            }
+            for index, button in enumerate(plan.buttons)
+        ],
     }
 
 

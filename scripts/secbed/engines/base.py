@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import ClassVar, Self
 
-from secbed.engines.layout import Site
+from secbed.engines.layout import PublicSite, Site
 from secbed.errors import EnvironmentFailure
 from secbed.notices import Listener, Notice, with_log
 from secbed.plan.model import Plan
@@ -47,6 +47,8 @@ class Engine(ABC):
         self.tell = tell
         self.project = f"secbed-{slug(scenario)}-{secrets.token_hex(3)}"
         self._detached = False
+        self._restarts = False  # whether the engine starts a conductor again that has ended
+        self._comes_back = False  # and the conductor has once been ready, so a failure may pass
 
     def __enter__(self) -> Self:
         return self
@@ -93,13 +95,17 @@ class Engine(ABC):
                 other.append(line.rstrip())
                 continue
             notice = Notice.model_validate_json(line)
+            if notice.kind == "failed" and self._comes_back:
+                notice.kind = "say"
             if notice.kind == "failed":
                 raise EnvironmentFailure(
                     with_log(notice.text, self._log_of(notice.node) if notice.node else [])
                 )
             if notice.kind == "ready":
+                self._comes_back = self._restarts
                 addresses = [
-                    f"  {site.title:<11} http://127.0.0.1:{port}/" for site, port in (sites or {}).items()
+                    f"  {site.title:<11} http://{site.host_address()[0]}:{port}/"
+                    for site, port in (sites or {}).items()
                 ]
                 ending = "`secbed down` stops it." if detach else "Ctrl-C stops it."
                 notice.text = "\n".join([notice.text, *addresses, ending])
@@ -123,13 +129,14 @@ def slug(scenario: str) -> str:
 
 
 def listen(site: Site) -> socket.socket:
-    port = site.host_port()
+    address, port = site.host_address()
     try:
-        return socket.create_server(("127.0.0.1", port))
+        return socket.create_server((address, port))
     except OSError as error:
         raise EnvironmentFailure(
-            f"port {port}, for {site.title}, is busy or not ours to use. If secbed holds it, run `secbed down`; "
-            f"or choose another with {site.variable}=PORT (0 takes any free one)"
+            f"{address}:{port}, for {site.title}, is busy or not ours to use. If secbed holds it, run `secbed down`; "
+            f"or choose another with {site.variable}={'ADDRESS:' * isinstance(site, PublicSite)}PORT "
+            "(0 takes any free one)"
         ) from error
 
 

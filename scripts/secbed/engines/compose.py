@@ -10,12 +10,12 @@ from ruamel.yaml import YAML
 
 from secbed import paths
 from secbed.engines import images, layered, layout
-from secbed.engines.layout import GRAFANA, PAGE, PROMETHEUS, Site
+from secbed.engines.layout import AUDIENCE, GRAFANA, PAGE, PROMETHEUS, Site
 from secbed.plan.model import Node, Plan
 
 GRAFANA_IMAGE = "grafana/grafana:12.3.3"
 GRAFANA_FOLDERS = {"configs/grafana": "/etc/grafana/provisioning", "dashboards": "/etc/grafana/dashboards"}
-SITES = (PAGE, GRAFANA, PROMETHEUS)
+SITES = (PAGE, AUDIENCE, GRAFANA, PROMETHEUS)
 
 Project = dict[str, Any]
 
@@ -55,7 +55,9 @@ def standalone(plan: Plan, scenario: Path, settings: Sequence[str], folder: Path
         conductor["volumes"].append(_bind(place(scenario.parent / "roles"), "/scenario/roles"))
     # The scenario may be readable by its owner alone.
     conductor["cap_add"] = ["DAC_OVERRIDE"]
-    where = ", ".join(f"{site.title} http://127.0.0.1:{_port(site)}/" for site in SITES)
+    where = ", ".join(
+        f"{site.title} http://127.0.0.1:{site.compose_port()}/" for site in SITES if site != AUDIENCE
+    )
     conductor["environment"]["SECBED_WHERE"] = where
     builders: dict[str, str] = {}
     for name, service in built["services"].items():
@@ -102,14 +104,18 @@ def project(plan: Plan, arguments: list[str], sites: Sequence[Site]) -> Project:
     if PROMETHEUS in sites:
         volumes.append("watch")
         services["conductor"]["volumes"].append(f"watch:{layout.WATCH_FOLDER}")
-        services["prometheus"] = {"image": "prometheus", "volumes": [f"watch:{layout.WATCH_FOLDER}:ro"]}
+        services["prometheus"] = {
+            "image": "prometheus",
+            "command": layout.prometheus_flags(plan.soak.duration),
+            "volumes": [f"watch:{layout.WATCH_FOLDER}:ro"],
+        }
     if GRAFANA in sites:
-        services["conductor"]["environment"] = {"SECBED_GRAFANA": _port(GRAFANA)}
+        services["conductor"]["environment"] = {"SECBED_GRAFANA": GRAFANA.compose_port()}
         services["grafana"] = {"image": GRAFANA_IMAGE, "environment": _GRAFANA_SETTINGS}
     for service in services.values():
         service |= {"networks": ["control"], "cap_drop": ["ALL"]}
     for site in sites:
-        services[site.service]["ports"] = [f"127.0.0.1:{_port(site)}:{site.port}"]
+        services[site.service].setdefault("ports", []).append(f"{site.compose_address()}:{site.port}")
     for name, node in plan.nodes.items():
         services[name] = _node(name, node)
         if node.keeps_sweep_folder:
@@ -117,10 +123,14 @@ def project(plan: Plan, arguments: list[str], sites: Sequence[Site]) -> Project:
             services[name]["volumes"].append(f"sweep-{name}:{layout.NODE_FOLDER}/sweep")
     labelled = {"labels": {layout.SCENARIO_LABEL: _literal(plan.scenario)}}
     # `up` may run for months.
-    logging = {"logging": {"driver": "json-file", "options": {"max-size": "10m"}}}
+    lasting: dict[str, Any] = {
+        "logging": {"driver": "json-file", "options": {"max-size": f"{layout.LOG_BYTES // 10**6}m"}}
+    }
+    if PAGE in sites and not plan.soak.duration:
+        lasting["restart"] = "unless-stopped"
     lab = {"internal": True, "driver_opts": {"com.docker.network.driver.mtu": str(plan.mtu)}}
     return {
-        "services": {name: service | labelled | logging for name, service in services.items()},
+        "services": {name: service | labelled | lasting for name, service in services.items()},
         "networks": {"lab": lab | labelled, "control": labelled},
         "volumes": dict.fromkeys(volumes, labelled),
     }
@@ -151,10 +161,6 @@ def _node(name: str, node: Node) -> dict[str, Any]:
 
 def _bind(source: str, target: str) -> dict[str, Any]:
     return {"type": "bind", "source": source, "target": target, "read_only": True}
-
-
-def _port(site: Site) -> str:
-    return f"${{{site.variable}:-{site.port}}}"
 
 
 def _literal(text: str) -> str:

@@ -25,6 +25,7 @@ SERVICE_LABEL = "com.docker.compose.service"
 PLAN_FILE = "/plan.json"
 TRIAL_FILE = "/tmp/trial.json.gz"
 SECONDS_FOR_A_NODE = 5
+SECONDS_TO_RETURN = 30
 KINDS = ("container", "network", "volume")
 
 _REMEDIES = {
@@ -86,6 +87,7 @@ class Docker(Engine):
     def up(self, plan: Plan, detach: bool) -> None:
         with tempfile.TemporaryDirectory(prefix="secbed-") as folder:
             conductor = self._start(plan, [PLAN_FILE], Path(folder))
+        self._restarts = not plan.soak.duration
         self._watch(conductor, {site: self._published(site) for site in self._sites}, detach)
 
     @classmethod
@@ -144,18 +146,23 @@ class Docker(Engine):
         return trial
 
     def _watch(self, conductor: str, sites: dict[Site, int], detach: bool) -> None:
-        with subprocess.Popen(
-            ["docker", "logs", "--follow", conductor],
-            stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
-            encoding="utf-8",
-            start_new_session=True,
-        ) as logs:
-            try:
-                other = self._follow(logs.stdout or [], sites, detach)
-            finally:
-                logs.kill()
-        if not self._detached and tools.attempt(["docker", "wait", conductor]).stdout.strip() != "0":
+        since: str | None = "0"
+        while since:
+            with subprocess.Popen(
+                ["docker", "logs", "--follow", f"--since={since}", conductor],
+                stdout=subprocess.PIPE,
+                stderr=subprocess.STDOUT,
+                encoding="utf-8",
+                start_new_session=True,
+            ) as logs:
+                try:
+                    other = self._follow(logs.stdout or [], sites, detach)
+                finally:
+                    logs.kill()
+            if self._detached:
+                return
+            since = _await_return(conductor) if self._comes_back else None
+        if self._restarts or tools.attempt(["docker", "wait", conductor]).stdout.strip() != "0":
             raise EnvironmentFailure(with_log("the conductor was stopped, or failed", other))
 
     def _container(self, service: str) -> str:
@@ -200,6 +207,24 @@ def compose_command() -> tuple[str, ...]:
         return ("docker", "compose")
     tools.require("docker-compose")
     return ("docker-compose",)
+
+
+def _await_return(container: str) -> str | None:
+    """When it started again, or None if it is gone or stays stopped. An engine may be away for any time."""
+    deadline = time.monotonic() + SECONDS_TO_RETURN
+    while time.monotonic() < deadline:
+        time.sleep(1)
+        found = tools.attempt(
+            ["docker", "inspect", "--format={{.State.Status}} {{.State.StartedAt}}", container]
+        )
+        status, _, started = found.stdout.strip().partition(" ")
+        if status == "running":
+            return started
+        if "no such" in found.stderr.lower():
+            return None
+        if status != "exited":
+            deadline = time.monotonic() + SECONDS_TO_RETURN
+    return None
 
 
 def _container(project: str, service: str) -> str:

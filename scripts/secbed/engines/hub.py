@@ -13,10 +13,18 @@ from pathlib import Path
 from secrets import token_urlsafe
 
 from secbed import notices, paths
+from secbed.conductor.client import alongside
 from secbed.conductor.session import Stage, started
 from secbed.engines import tools
 from secbed.engines.job import Job
-from secbed.engines.layout import NODE_PORT, NODE_SYSCTLS, PROMETHEUS, token_digest
+from secbed.engines.layout import (
+    LOG_BYTES,
+    NODE_PORT,
+    NODE_SYSCTLS,
+    PROMETHEUS,
+    prometheus_flags,
+    token_digest,
+)
 from secbed.errors import NodeFailure, SecbedError
 
 NETWORKS = {"lab": IPv4Address("10.1.0.0"), "control": IPv4Address("10.2.0.0")}
@@ -50,16 +58,30 @@ async def _play(job: Job, stage: Stage, tell: notices.Listener) -> None:
 
 async def _loop(job: Job, token: str, hosts: dict[str, str], tell: notices.Listener) -> None:
     # Imported late, since a trial of a sweep has no use for a web server.
-    from secbed.console.desk import Desk
+    from secbed.console.show import run
 
-    page_socket, prometheus_socket = (socket.socket(fileno=number) for number in job.listeners or ())
+    page, audience, prometheus_socket = (socket.socket(fileno=number) for number in job.listeners or ())
     watch_folder = _start_prometheus(job)
     async with (
         await asyncio.start_server(_relay_to_prometheus, sock=prometheus_socket),
         started(job.plan, Stage(token, hosts, OWN_ADDRESS, watch_folder), tell) as session,
     ):
-        await Desk(session, job.trial_folder, f"127.0.0.1:{PROMETHEUS.port}").serve(page_socket)
-        await session.loop()
+        show = run(session, (page, audience), job.trial_folder, f"127.0.0.1:{PROMETHEUS.port}")
+        await alongside(show, _trim_logs(job.trial_folder))
+
+
+async def _trim_logs(folder: Path) -> None:
+    """Their writers append, so they go on at the new end."""
+    while True:
+        for log in folder.glob("*.log"):
+            if log.stat().st_size > LOG_BYTES:
+                with log.open("r+b") as file:
+                    file.seek(-LOG_BYTES // 10, os.SEEK_END)
+                    end = file.read(LOG_BYTES // 10)
+                    file.seek(0)
+                    file.write(end)
+                    file.truncate()
+        await asyncio.sleep(1)
 
 
 def _start_nodes(job: Job, token: str) -> dict[str, str]:
@@ -101,7 +123,7 @@ def _start_nodes(job: Job, token: str) -> dict[str, str]:
 
 
 def _spawn(job: Job, name: str) -> subprocess.Popen[bytes]:
-    with (job.trial_folder / f"{name}.log").open("wb") as log:
+    with (job.trial_folder / f"{name}.log").open("ab") as log:
         # `secbed exec` finds the process by this name.
         command = [str(job.trial_folder / name), f"--listen=0.0.0.0:{NODE_PORT}", "--isolate"]
         return subprocess.Popen(
@@ -138,9 +160,9 @@ def _start_prometheus(job: Job) -> Path:
     flags = [
         f"--config.file={config}",
         f"--storage.tsdb.path={folder / 'data'}",
-        "--storage.tsdb.retention.time=6h",
+        *prometheus_flags(job.plan.soak.duration),
     ]
-    with (job.trial_folder / "prometheus.log").open("wb") as log:
+    with (job.trial_folder / "prometheus.log").open("ab") as log:
         command = ["prometheus", *flags, f"--web.listen-address=127.0.0.1:{PROMETHEUS.port}"]
         subprocess.Popen(command, stdout=log, stderr=log, env={"PATH": os.environ["PATH"]})
     return folder / "watch"

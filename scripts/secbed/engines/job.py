@@ -14,7 +14,9 @@ class Job(BaseModel):
     folder: Path  # lasts for the sweep
     is_root: bool = os.getuid() == 0  # outside the hub's user namespace
     page_port: int = 0
-    listeners: tuple[int, int] | None = None  # for `up`: the host's sockets for the page and Prometheus
+    listeners: tuple[int, int, int] | None = (
+        None  # for `up`: the host's sockets for both pages and Prometheus
+    )
 
     @property
     def trial_folder(self) -> Path:

@@ -1,16 +1,21 @@
 """The names, ports and folders that engines and the conductor agree on."""
 
 import hashlib
+import ipaddress
 import os
 from dataclasses import dataclass
 
 from secbed.errors import BadInput
 
+LOOPBACK = "127.0.0.1"
 SCENARIO_LABEL = "secbed.scenario"
 NODE_PORT = 7000
 NODE_FOLDER = "/run/secbed"
 TOKEN_FOLDER = "/var/lib/secbed/token"
 WATCH_FOLDER = "/etc/prometheus/watch"
+LOG_BYTES = 10_000_000  # of each node, and of Prometheus
+HISTORY = 6 * 3600  # the seconds that Prometheus keeps, and then its bytes
+HISTORY_BYTES = "512MB"
 
 # A delay line forwards packets that are from or for the node itself.
 NODE_SYSCTLS = {
@@ -27,6 +32,21 @@ def token_digest(token: str) -> str:
     return hashlib.sha256(token.encode()).hexdigest()
 
 
+def prometheus_flags(soak: float) -> list[str]:
+    """A soak of this many seconds shortens the history, so that it sees the store turn over."""
+    history = min(max(round(soak / 10), 60), HISTORY) if soak else HISTORY
+    block = min(history // 3, 600)
+    settings = {
+        "retention.time": f"{history}s",
+        "retention.size": HISTORY_BYTES,
+        # Its memory and its log shrink only when it writes a block, which by default is every two hours.
+        "min-block-duration": f"{block}s",
+        "max-block-duration": f"{block}s",
+        "wal-segment-size": "10MB",
+    }
+    return [f"--storage.tsdb.{name}={value}" for name, value in settings.items()]
+
+
 @dataclass(frozen=True)
 class Site:
     """A page that `up` publishes on 127.0.0.1."""
@@ -36,13 +56,40 @@ class Site:
     port: int
     variable: str
 
-    def host_port(self) -> int:
-        text = os.environ.get(self.variable) or str(self.port)
+    def host_address(self) -> tuple[str, int]:
+        return LOOPBACK, self._port(os.environ.get(self.variable) or str(self.port))
+
+    def compose_address(self) -> str:
+        """The same, for Compose to work out."""
+        return f"{LOOPBACK}:{self.compose_port()}"
+
+    def compose_port(self) -> str:
+        return f"${{{self.variable}:-{self.port}}}"
+
+    def _port(self, text: str) -> int:
         if not text.isdecimal() or int(text) > 65535:
-            raise BadInput(f"{self.variable}={text} is not a port number")
+            raise BadInput(f"{self.variable}: {text} is not a port number")
         return int(text)
 
 
+class PublicSite(Site):
+    """One that changes nothing, so its variable may name any address. Unset, it takes a free port."""
+
+    def host_address(self) -> tuple[str, int]:
+        text = os.environ.get(self.variable) or f"{LOOPBACK}:0"
+        address, _, port = text.rpartition(":")
+        try:
+            return str(ipaddress.IPv4Address(address)), self._port(port)
+        except ValueError as error:
+            raise BadInput(
+                f"{self.variable}={text} is not an address and port, such as 0.0.0.0:8081"
+            ) from error
+
+    def compose_address(self) -> str:
+        return f"${{{self.variable}:-{LOOPBACK}:0}}"
+
+
 PAGE = Site("conductor", "Console", 8080, "SECBED_PAGE_PORT")
+AUDIENCE = PublicSite("conductor", "Read-only", 8081, "SECBED_AUDIENCE")
 PROMETHEUS = Site("prometheus", "Prometheus", 9090, "SECBED_PROMETHEUS_PORT")
 GRAFANA = Site("grafana", "Grafana", 3000, "SECBED_GRAFANA_PORT")

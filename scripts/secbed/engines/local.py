@@ -19,7 +19,7 @@ from secbed import paths
 from secbed.engines import binaries, tools
 from secbed.engines.base import LOG_LINES, Engine, Running, listen, refuse_placement, slug, uninterrupted
 from secbed.engines.job import Job
-from secbed.engines.layout import PAGE, PROMETHEUS, Site
+from secbed.engines.layout import AUDIENCE, PAGE, PROMETHEUS, Site
 from secbed.errors import EnvironmentFailure
 from secbed.notices import Notice, with_log
 from secbed.plan.model import Plan
@@ -91,9 +91,9 @@ class Local(Engine):
         return trial
 
     def up(self, plan: Plan, detach: bool) -> None:
-        with listen(PAGE) as page, listen(PROMETHEUS) as prometheus:
+        with listen(PAGE) as page, listen(AUDIENCE) as audience, listen(PROMETHEUS) as prometheus:
             self.tell(Notice(kind="say", text="Grafana is left out, since the local engine has no images."))
-            listeners = (page.fileno(), prometheus.fileno())
+            listeners = (page.fileno(), audience.fileno(), prometheus.fileno())
             job = Job(
                 plan=plan,
                 bin=self._bin,
@@ -101,7 +101,7 @@ class Local(Engine):
                 listeners=listeners,
                 page_port=page.getsockname()[1],
             )
-            self._conduct(job, {PAGE: page, PROMETHEUS: prometheus}, detach)
+            self._conduct(job, {PAGE: page, AUDIENCE: audience, PROMETHEUS: prometheus}, detach)
 
     @classmethod
     def down(cls, scenario: str | None) -> int:

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
-from secbed import units
+from secbed import limits, units
 from secbed.formats.fields import (
     WRITTEN,
     Arguments,
@@ -140,6 +140,53 @@ class Table(Strict):
     measures: Texts
 
 
+class Control(Strict):
+    """Something that the console offers a visitor: a switch, or a button that starts an action."""
+
+    label: Annotated[Text, Field(min_length=1, max_length=60)]
+    switch: Name | None = None
+    on: Any = True
+    off: Any = False
+    node: Texts | None = None
+    do: Text | None = None
+    options: dict[str, Any] = Field(default={}, alias="with")
+    field: Name | None = None
+    reply: Texts = []
+
+    @model_validator(mode="after")
+    def _check_kind(self) -> Self:
+        given = self.model_fields_set - {"label"}
+        is_switch = {"switch"} <= given <= {"switch", "on", "off"}
+        if not (is_switch or {"node", "do"} <= given <= {"node", "do", "options", "field", "reply"}):
+            raise ValueError(
+                "a control has either 'switch' (and on, off) or 'node' and 'do' (and with, field, reply)"
+            )
+        return self
+
+
+class Errand(Strict):
+    """An action outside the timeline."""
+
+    node: Texts
+    do: Text
+    options: dict[str, Any] = Field(default={}, alias="with")
+    label: Name | None = Field(default=None, alias="as")
+
+
+class Ledger(Strict):
+    of: Text
+    acknowledged: Annotated[Texts, Field(min_length=1)]
+    delivered: Annotated[Texts, Field(min_length=1)]
+
+
+class Soak(Strict):
+    before: list[Errand] = []
+    load: list[Errand] = []
+    audit: list[Errand] = []
+    ledgers: list[Ledger] = []
+    expect: Texts = []
+
+
 class Parameters(Versioned):
     """The part of a scenario that is read before parameters take their values."""
 
@@ -160,3 +207,5 @@ class Scenario(Parameters):
     expect: Annotated[list[Expectation], BeforeValidator(listed)] = []
     notes: list[Note] = []
     tables: list[Table] = []
+    controls: list[Control] = Field(default=[], max_length=limits.CONTROLS)
+    soak: Soak = Soak()

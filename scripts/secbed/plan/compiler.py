@@ -1,5 +1,6 @@
 """A scenario file with its variants, each of which compiles to a plan."""
 
+import itertools
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -9,7 +10,7 @@ from secbed.errors import BadInput, unknown
 from secbed.formats.role import Roles
 from secbed.formats.scenario import Parameters, Scenario
 from secbed.formats.source import Location, Source
-from secbed.plan import contacts, params
+from secbed.plan import contacts, controls, params, soak
 from secbed.plan.context import Context
 from secbed.plan.measures import Measures
 from secbed.plan.model import Plan, Table
@@ -38,9 +39,10 @@ class Experiment:
         self.space = params.Space(self.source, fixed or {}, sweep or {}, short)
         self.variants = self.space.variants()
 
-    def default_plan(self, adjustable: bool = False) -> Plan:
+    def default_plan(self, adjustable: bool = False, seed: int = DEFAULT_SEED) -> Plan:
         """The variant that `up` and Compose files play."""
-        return self._compile(self.space.default, DEFAULT_SEED, adjustable)
+        plan = self._compile(self.space.default, seed, adjustable)
+        return plan.model_copy(update={"switched": self._switched(plan)}) if adjustable else plan
 
     def check(self, seed: int = DEFAULT_SEED) -> list[Plan]:
         """Compiles every variant, so that bad input shows before anything starts."""
@@ -51,6 +53,8 @@ class Experiment:
             raise self.source.error(
                 (section, name), f"nothing uses ${name}, so varying it would change nothing"
             )
+        if any(plan.switches for plan in plans):
+            self.default_plan(adjustable=True)
         return plans
 
     def plan(self, variant: Params, seed: int) -> Plan:
@@ -60,8 +64,29 @@ class Experiment:
             varied = {name: value for name, value in variant.items() if name in self.space.varied}
             raise BadInput(f"{error} (with {params.label(varied)})" if varied else str(error)) from error
 
+    def _switched(self, plan: Plan) -> list[Plan]:
+        """The plan again, for every other position of its switches."""
+        declared = self._read(plan.params).controls
+        offered = {switch.param for switch in plan.switches}
+        flips = [
+            (index, c.switch, c.off if params.same(plan.params[c.switch], c.on) else c.on)
+            for index, c in enumerate(declared)
+            if c.switch and c.switch in offered
+        ]
+        others = []
+        for count in range(1, len(flips) + 1):
+            for flipped in itertools.combinations(flips, count):
+                variant = plan.params | {name: value for _, name, value in flipped}
+                others.append(self._compile(variant, plan.seed, adjustable=True))
+                if complaint := controls.complaint(plan, others[-1]):
+                    raise self.source.error(("controls", flipped[-1][0], "switch"), complaint)
+        return others
+
+    def _read(self, variant: Params) -> Scenario:
+        return self.source.validate(Scenario, params.substitute(self.source, variant))
+
     def _compile(self, variant: Params, seed: int, adjustable: bool = False) -> Plan:
-        scenario = self.source.validate(Scenario, params.substitute(self.source, variant))
+        scenario = self._read(variant)
         context = Context(self.source, scenario, self.roles, seed, adjustable)
         network = Network(context)
         timeline = Timeline(context, network)
@@ -83,6 +108,8 @@ class Experiment:
         for index, table in enumerate(scenario.tables):
             for name in table.measures:
                 measures.find(name, ("tables", index, "measures"))
+        buttons = controls.buttons(context, timeline, nodes)
+        soaking = soak.build(context, variant, timeline, nodes)
         built = {name: nodes.build(name, name in under_test) for name in context.members}
         return Plan(
             scenario=self.name,
@@ -102,4 +129,7 @@ class Experiment:
             ],
             tables=[Table(title=table.title, measures=table.measures) for table in scenario.tables],
             contact_plan=contacts.write(context, network.planned(), steps) if nodes.reads_contacts else "",
+            switches=controls.switches(context, variant, self.space.varied),
+            buttons=buttons,
+            soak=soaking,
         )

@@ -1,6 +1,7 @@
 """Where each node goes in a picture of the topology."""
 
 import networkx as nx
+import numpy as np
 
 from secbed.plan.model import Plan
 
@@ -12,4 +13,10 @@ def places(plan: Plan) -> dict[str, tuple[float, float]]:
     graph.add_edges_from(plan.pairs)
     is_sparse = len(plan.pairs) <= 3 * len(graph) <= 600 and nx.is_connected(graph)
     found = nx.kamada_kawai_layout(graph) if is_sparse else nx.circular_layout(graph)
-    return {name: (float(x), float(y)) for name, (x, y) in found.items()}
+    points = np.array(list(found.values()))
+    points -= points.mean(axis=0)
+    # Screens are wide, so the longest axis goes across. Then both are stretched to the edges.
+    points = points @ np.linalg.svd(points)[2].T
+    low, high = points.min(axis=0), points.max(axis=0)
+    points = (2 * points - low - high) / np.maximum(high - low, 0.5)
+    return {name: (float(x), float(y)) for name, (x, y) in zip(found, points, strict=True)}

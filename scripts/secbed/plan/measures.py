@@ -40,7 +40,7 @@ class Measures:
         self._labels: set[str] = set()
         for index, event in enumerate(context.scenario.timeline):
             if event.label and event.node and event.do:
-                self._add_action(event.label, event.node, event.do, ("timeline", index))
+                self.add_action(event.label, event.node, event.do, ("timeline", index))
         for group in context.groups:
             for name, measure in self._of_node(group).items():
                 self.by_name.setdefault(name, measure)
@@ -81,7 +81,7 @@ class Measures:
             raise self.context.error(at, unknown("parameter", side[1:], self.params))
         return str(self.params[side[1:]])
 
-    def _add_action(self, label: str, nodes: list[str], action: str, at: Location) -> None:
+    def add_action(self, label: str, nodes: list[str], action: str, at: Location) -> None:
         if label in self._labels:
             raise self.context.error((*at, "as"), f"another action is already called '{label}'")
         self._labels.add(label)

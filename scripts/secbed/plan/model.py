@@ -170,6 +170,39 @@ class Table(Frozen):
     measures: list[str]
 
 
+class Switch(Frozen):
+    label: str
+    param: str
+    is_on: bool
+
+
+class Button(Frozen):
+    label: str
+    act: Act
+    field: str | None  # the option that a visitor types
+    reply: dict[str, Measure]
+
+
+class Ledger(Frozen):
+    """Whatever some actions acknowledge, others must deliver once."""
+
+    of: str
+    acknowledged: list[str]
+    delivered: list[str]
+
+
+class Soak(Frozen):
+    """What `secbed soak` does beside the timeline. Its measures span the whole soak."""
+
+    before: list[Act] = []
+    load: list[Act] = []
+    audit: list[Act] = []
+    measures: dict[str, Measure] = {}
+    ledgers: list[Ledger] = []
+    invariants: list[Comparison] = []
+    duration: float = 0  # of the faults. Only a plan that is to be soaked has one
+
+
 class Plan(Frozen):
     scenario: str
     title: str
@@ -187,6 +220,10 @@ class Plan(Frozen):
     contact_plan: str = ""  # the text of `{contacts}`, if a role reads it
 
     adjustable: bool = False  # every link is ready for any change by hand
+    switches: list[Switch] = []
+    buttons: list[Button] = []
+    switched: list["Plan"] = []  # one for every other position of the switches
+    soak: Soak = Soak()
 
     @property
     def pairs(self) -> list[tuple[str, str]]:
@@ -215,13 +252,20 @@ class Plan(Frozen):
     @property
     def executables(self) -> set[str]:
         acts = [step.effect for step in self.steps if isinstance(step.effect, Act)]
+        acts += [
+            *(button.act for button in self.buttons),
+            *self.soak.before,
+            *self.soak.load,
+            *self.soak.audit,
+        ]
         commands = [call.command for act in acts for call in act.calls]
         for node in self.nodes.values():
             commands += [
                 *node.setup,
                 *(c for program in node.programs for c in (program.command, program.ready)),
             ]
-        return {command.argv[0] for command in commands if command and command.argv}
+        own = {command.argv[0] for command in commands if command and command.argv}
+        return own.union(*(other.executables for other in self.switched))
 
     def is_ever_frozen(self, node: str) -> bool:
         faults = [step.effect for step in self.steps if isinstance(step.effect, Fault)]

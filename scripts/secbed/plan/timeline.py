@@ -3,7 +3,7 @@
 from secbed import limits
 from secbed.errors import unknown
 from secbed.formats.role import FAULTS, Option
-from secbed.formats.scenario import Event, LinkSettings
+from secbed.formats.scenario import Errand, Event, LinkSettings
 from secbed.formats.source import Location
 from secbed.plan import options, topology
 from secbed.plan.context import Context
@@ -69,8 +69,10 @@ class Timeline:
             elif event.do in FAULTS:
                 effect = self._fault(event, at)
             elif event.do is not None:
-                effect = self._act(nodes, event, at)
+                effect = self.act(nodes, event, event.label or f"#{int(at[1]) + 1}", at)
             steps.append(Step(at=event.at / scale, text=_describe(event), say=event.say, effect=effect))
+        # Actions outside the timeline may come at any time.
+        self._killed.clear()
         return steps
 
     def _change(self, network: Network, event: Event, at: Location) -> LinkChange | None:
@@ -117,15 +119,16 @@ class Timeline:
                 self._killed -= touched
         return Fault(fault=event.do or "", nodes=targets, program=program)
 
-    def _act(self, nodes: Nodes, event: Event, at: Location) -> Act:
-        name, label = event.do or "", event.label or f"#{int(at[1]) + 1}"
+    def act(self, nodes: Nodes, event: Event | Errand, label: str, at: Location) -> Act:
+        name = event.do or ""
         targets = self.context.expand(event.node or [], (*at, "node"))
         self._count(len(targets), at)
         calls, deadline = [], 0.0
         for node in targets:
             role = self.context.members[node].role
             if name not in role.actions:
-                raise self.context.error((*at, "do"), unknown("action", name, [*role.actions, *FAULTS]))
+                faults = FAULTS if isinstance(event, Event) else ()
+                raise self.context.error((*at, "do"), unknown("action", name, [*role.actions, *faults]))
             action = role.actions[name]
             values = options.resolve(self.context, action.options, event.options or {}, at, self.round_trip)
             seed = self.context.derive_seed("action", *at, node)

@@ -54,6 +54,13 @@ def holds(comparison: Comparison, known: Values) -> bool:
     return _OPERATORS[comparison.operator](float(f"{left:.12g}"), float(f"{right:.12g}"))
 
 
+def failures(trial: Trial) -> list[str]:
+    """The `until` that was missed, and the expectations that do not hold."""
+    expectations = trial.plan.expectations
+    known = values(trial, {name for each in expectations for name in each.measures})
+    return [*filter(None, [trial.missed]), *(each.text for each in expectations if not holds(each, known))]
+
+
 def verdict(trial: Trial) -> str:
     """One line for each expectation, with the values that decided it."""
     known = values(trial, trial.plan.measures)

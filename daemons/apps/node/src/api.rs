@@ -2,9 +2,10 @@
 
 use std::collections::BTreeMap;
 use std::net::{Ipv4Addr, SocketAddr};
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, OnceLock};
+use std::time::Duration;
 
-use anyhow::Context;
+use anyhow::{Context, anyhow};
 use axum::extract::{DefaultBodyLimit, Path, Request, State};
 use axum::http::{StatusCode, header};
 use axum::middleware::{self, Next};
@@ -21,11 +22,12 @@ use crate::links::{self, Change, Fired, Interfaces, Links, Schedule, Topology};
 use crate::lock;
 use crate::metrics::{self, Watch};
 use crate::programs::{Command, Fault, ProgramSpec, Status, Supervisor};
-use crate::readings::Readings;
+use crate::readings::{Readings, Resources};
 use crate::samples::{Batch, Collector};
 use crate::token::Token;
 
 const MAX_REQUEST_LEN: usize = 256 << 20;
+const TOKEN_INTERVAL: Duration = Duration::from_secs(1);
 
 pub fn router(node: Arc<Node>) -> Router {
     Router::new()
@@ -42,6 +44,8 @@ pub fn router(node: Arc<Node>) -> Router {
         .route("/command", post(run_command))
         .route("/fault", post(fault))
         .route("/poll", post(poll))
+        .route("/resources", post(resources))
+        .route("/reset", post(reset))
         .route("/metrics", get(scrape))
         .layer(DefaultBodyLimit::max(MAX_REQUEST_LEN))
         .layer(middleware::from_fn_with_state(node.clone(), authorize))
@@ -50,6 +54,8 @@ pub fn router(node: Arc<Node>) -> Router {
 
 pub struct Node {
     token: Token,
+    /// The token's digest when the links were installed, which can be done only once.
+    owner: OnceLock<Option<String>>,
     port: u16,
     programs: Supervisor,
     samples: Collector,
@@ -66,6 +72,7 @@ impl Node {
         folders::create(programs.user())?;
         let node = Arc::new(Self {
             token,
+            owner: OnceLock::new(),
             port,
             samples: Collector::new(programs.user())?,
             programs,
@@ -78,6 +85,20 @@ impl Node {
         let collecting = node.clone();
         tokio::spawn(async move { collecting.samples.run().await });
         Ok(node)
+    }
+
+    /// Completes when a new conductor has replaced the one that set this node up.
+    ///
+    /// The firewall may well shut the new one out, so it cannot be left to ask.
+    pub async fn orphaned(&self) {
+        loop {
+            tokio::time::sleep(TOKEN_INTERVAL).await;
+            if let (Some(Some(owner)), Some(now)) = (self.owner.get(), self.token.digest())
+                && *owner != now
+            {
+                return;
+            }
+        }
     }
 
     fn attachment(&self) -> anyhow::Result<Arc<Attachment>> {
@@ -144,6 +165,9 @@ struct Attachment {
 }
 
 async fn attach(State(node): Shared, Json(attach): Json<Attach>) -> Reply<Interfaces> {
+    if node.owner.get().is_some() {
+        return Err(anyhow!("it belongs to an earlier run").into());
+    }
     let interfaces = Interfaces::find(attach.control)?;
     *lock(&node.attachment) = Some(Arc::new(Attachment {
         interfaces: interfaces.clone(),
@@ -153,11 +177,8 @@ async fn attach(State(node): Shared, Json(attach): Json<Attach>) -> Reply<Interf
 }
 
 async fn configure_links(State(node): Shared, Json(topology): Json<Topology>) -> Reply {
-    if node.links().is_ok() {
-        return Err(anyhow::anyhow!(
-            "it belongs to an earlier run: stop every container, then start again"
-        )
-        .into());
+    if node.owner.set(node.token.digest()).is_err() {
+        return Err(anyhow!("it belongs to an earlier run").into());
     }
     let interfaces = node.attachment()?.interfaces.clone();
     let address = SocketAddr::from((interfaces.address, node.port));
@@ -265,6 +286,20 @@ async fn poll(State(node): Shared) -> Reply<Poll> {
         status: node.programs.status(),
         watched,
     }))
+}
+
+async fn resources(State(node): Shared) -> Reply<Resources> {
+    let usage = node.programs.usage();
+    Ok(Json(
+        links::off_thread(move || Resources::take(usage)).await?,
+    ))
+}
+
+/// Back to before the setup. The links stay.
+async fn reset(State(node): Shared) -> Reply {
+    node.programs.reset().await;
+    node.samples.take();
+    Ok(Json(folders::create(node.programs.user())?))
 }
 
 async fn scrape(State(node): Shared) -> Result<String, Failure> {

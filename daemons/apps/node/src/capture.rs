@@ -2,6 +2,7 @@
 
 use std::io::IoSliceMut;
 use std::os::fd::{AsRawFd, OwnedFd};
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 
 use anyhow::Context;
@@ -33,15 +34,21 @@ pub struct Frames {
 }
 
 #[derive(Default)]
-pub struct Capture(Arc<Mutex<Frames>>);
+pub struct Capture {
+    frames: Arc<Mutex<Frames>>,
+    started: AtomicBool,
+}
 
 impl Capture {
-    /// `peers` are hardware addresses, as text with colons.
+    /// `peers` are hardware addresses, as text with colons. A capture that runs already goes on.
     pub fn start(&self, interface: &str, peers: &[String]) -> anyhow::Result<()> {
+        if self.started.swap(true, Ordering::Relaxed) {
+            return Ok(());
+        }
         let peers = peers.iter().map(|mac| hex::decode(mac.replace(':', "")));
         let peers: Vec<Vec<u8>> = peers.collect::<Result<_, _>>()?;
         let tap = open(interface).context("cannot capture; it takes NET_RAW")?;
-        let kept = self.0.clone();
+        let kept = self.frames.clone();
         std::thread::spawn(move || {
             let mut buffer = vec![0; MAX_FRAME_LEN];
             loop {
@@ -58,7 +65,7 @@ impl Capture {
     }
 
     pub fn take(&self) -> Frames {
-        std::mem::take(&mut lock(&self.0))
+        std::mem::take(&mut lock(&self.frames))
     }
 }
 

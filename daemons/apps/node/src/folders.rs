@@ -25,7 +25,7 @@ pub fn path(name: &str) -> PathBuf {
 
 /// Makes the folders that programs write in, and gives them to `user`.
 pub fn create(user: Option<u32>) -> anyhow::Result<()> {
-    // A container that starts again begins a new run, with new keys. A mount point itself stays.
+    // A node that is reset or starts again begins a new run, with new keys. A mount point itself stays.
     for name in ["state", "run", "public", "peers", "control"] {
         let _ = fs::remove_dir_all(path(name));
     }
@@ -37,6 +37,24 @@ pub fn create(user: Option<u32>) -> anyhow::Result<()> {
             .with_context(|| format!("cannot make {}", folder.display()))?;
     }
     Ok(())
+}
+
+/// The bytes that programs have stored.
+pub fn stored() -> u64 {
+    fn under(path: &Path) -> u64 {
+        match path.symlink_metadata() {
+            Ok(found) if found.is_dir() => {
+                let entries = path.read_dir().into_iter().flatten().flatten();
+                entries.map(|entry| under(&entry.path())).sum()
+            }
+            Ok(found) => found.len(),
+            Err(_) => 0,
+        }
+    }
+    ["state", "sweep", "run"]
+        .map(|name| under(&path(name)))
+        .iter()
+        .sum()
 }
 
 /// What the role's setup left in `{public}`.

@@ -60,8 +60,9 @@ async fn serve(listen: SocketAddr, token: Token) -> anyhow::Result<()> {
         .await
         .with_context(|| format!("cannot listen on {listen}"))?;
     tokio::select! {
-        outcome = axum::serve(listener, api::router(node)).into_future() => Ok(outcome?),
+        outcome = axum::serve(listener, api::router(node.clone())).into_future() => Ok(outcome?),
         outcome = secbed_runtime::shutdown_signal() => Ok(outcome?),
+        () = node.orphaned() => anyhow::bail!("a new conductor has begun, which needs a new node"),
     }
 }
 

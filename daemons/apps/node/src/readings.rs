@@ -8,6 +8,7 @@ use nix::unistd::Pid;
 use procfs::process::Process;
 use serde::Serialize;
 
+use crate::folders;
 use crate::links::{LinkCounters, TUN_NAME};
 
 #[derive(Serialize)]
@@ -32,6 +33,27 @@ pub struct Usage {
     pub cpu_time: f64,
     pub memory: u64,
     pub peak_memory: u64,
+    pub descriptors: usize,
+}
+
+/// What must level off on a node that stays up: its programs' share and our own.
+#[derive(Serialize)]
+pub struct Resources {
+    memory: u64,
+    descriptors: usize,
+    disk: u64,
+}
+
+impl Resources {
+    /// It walks the node's folders, and so blocks.
+    pub fn take(programs: Usage) -> anyhow::Result<Self> {
+        let all = programs.plus(Usage::of(&Process::myself()?)?);
+        Ok(Self {
+            memory: all.memory,
+            descriptors: all.descriptors,
+            disk: folders::stored(),
+        })
+    }
 }
 
 impl Readings {
@@ -74,6 +96,7 @@ impl Usage {
             cpu_time: self.cpu_time + other.cpu_time,
             memory: self.memory + other.memory,
             peak_memory: self.peak_memory + other.peak_memory,
+            descriptors: self.descriptors + other.descriptors,
         }
     }
 
@@ -86,6 +109,7 @@ impl Usage {
             cpu_time: std::time::Duration::from(own).as_secs_f64() + reaped,
             memory: status.vmrss.unwrap_or(0) * 1024,
             peak_memory: status.vmhwm.unwrap_or(0) * 1024,
+            descriptors: process.fd_count().unwrap_or(0),
         })
     }
 }

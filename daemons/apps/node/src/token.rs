@@ -13,9 +13,13 @@ pub enum Token {
 impl Token {
     pub fn accepts(&self, offered: &str) -> bool {
         let digest = hex::encode(Sha256::digest(offered));
+        self.digest().is_some_and(|known| known == digest)
+    }
+
+    pub fn digest(&self) -> Option<String> {
         match self {
-            Self::Fixed(known) => *known == digest,
-            Self::File(path) => std::fs::read_to_string(path).is_ok_and(|known| known == digest),
+            Self::Fixed(known) => Some(known.clone()),
+            Self::File(path) => std::fs::read_to_string(path).ok(),
         }
     }
 }

@@ -1,63 +1,86 @@
 // A scenario's text is only ever set as text.
+import { showControls } from "./controls.js";
+import { call, element, setText } from "./page.js";
 import { drawTopology, pairs } from "./topology.js";
 
 const MARKS = { held: "✓ held", failed: "✕ failed", waiting: "waiting" };
 const COLOURS = ["#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#999999"];
 const DASHES = ["solid", "dash", "dot", "dashdot"];
+const TOLD_EVENTS = 8;
 const SLOW = { rate: "64kbit", delay: "300ms" };
 
 const $ = (id) => document.getElementById(id);
 const charts = new Map();
 let state;
 
-function element(tag, className, ...children) {
-  const made = Object.assign(document.createElement(tag), { className });
-  made.append(...children);
-  return made;
-}
-
 function row(className, first, text, aside = "") {
-  return element("li", className, element("span", "", first), element("span", "", text, element("small", "", aside)));
+  return element("li", className, element("span", "", first), element("span", "", text, " ", element("small", "", aside)));
 }
 
-async function call(path, body) {
-  const post = { method: "POST", headers: { "Content-Type": "application/json" }, body: JSON.stringify(body) };
-  const reply = await fetch(`api/${path}`, body && post);
-  if (!reply.ok) throw new Error(await reply.text());
-  return reply.json();
+// Moves a list when another of its rows comes into play, and otherwise leaves it to the reader.
+function fill(list, rows, inPlay) {
+  list.replaceChildren(...rows);
+  if (list.dataset.inPlay === `${inPlay}`) return;
+  list.dataset.inPlay = inPlay;
+  list.scrollTop = (rows[inPlay]?.offsetTop ?? 0) - list.clientHeight / 3;
+}
+
+function narration({ phase, events, description }) {
+  if (phase === "starting") return "The next round is starting…";
+  return events.findLast((event) => event.fired && event.say)?.say ?? description;
+}
+
+function showEvents({ events, missed, now, paused }) {
+  // Where a story is told, the lines between its sentences are stage directions.
+  const told = events.filter((event) => event.say);
+  const shown = told.length >= TOLD_EVENTS ? told : events;
+  const current = shown.findLastIndex((event) => event.fired);
+  const rows = shown.map((event, index) => {
+    const kind = index === current ? "current" : event.fired ? "" : "ahead";
+    const mark = { current: "▸ ", "": "✓ ", ahead: "" }[kind];
+    return row(kind, `${mark}${Number(event.at.toFixed(1))} s`, event.say ?? event.text);
+  });
+  if (missed) rows.splice(current + 1, 0, row("failed", "✕", `Missed: ${missed}`));
+  fill($("events"), rows, current);
+  $("clock").textContent = paused ? "paused" : `${Math.max(Math.floor(now), 0)} s`;
+}
+
+function showExpectations({ expectations }) {
+  const having = (wanted) => expectations.filter(({ verdict }) => verdict === wanted).length;
+  const failed = expectations.findIndex(({ verdict }) => verdict === "failed");
+  fill(
+    $("expectations"),
+    expectations.map(({ verdict, text, measured }) => row(verdict, MARKS[verdict], text, measured)),
+    failed >= 0 ? failed : expectations.findLastIndex(({ verdict }) => verdict === "held"),
+  );
+  $("tally").textContent = `${having("held")} of ${expectations.length} held${failed >= 0 ? `, ${having("failed")} failed` : ""}`;
 }
 
 async function showState() {
-  const before = state?.events.findLastIndex((event) => event.fired);
   state = await call("state");
-  document.title = $("title").textContent = state.title;
-  $("description").textContent = state.description;
-  $("round").textContent = `Round ${state.round}`;
+  document.body.classList.toggle("driven", state.may_drive);
+  document.title = state.title;
+  setText($("title"), state.title);
+  setText($("description"), state.description);
+  setText($("narration"), narration(state));
+  $("round").textContent = `Round ${state.round}${state.may_drive ? "" : ", read-only"}`;
   $("pause").textContent = state.paused ? "Play" : "Pause";
   $("grafana").hidden = !state.grafana;
   $("grafana").href = `http://127.0.0.1:${state.grafana}/`;
-  const narration = state.events.findLast((event) => event.fired && event.say)?.say ?? "";
-  if ($("narration").textContent !== narration) $("narration").textContent = narration;
   if (!$("node").length) {
     $("node").append(...state.nodes.map((node) => new Option(node.name)));
     $("link").append(...[...pairs(state.links).keys()].map((name) => new Option(name)));
   }
+  showControls($("controls"), state, act);
   drawTopology($("topology"), state);
-  const current = state.events.findLastIndex((event) => event.fired);
-  $("events").replaceChildren(
-    ...state.events.map((event, index) => {
-      const kind = index === current ? "current" : event.fired ? "" : "ahead";
-      return row(kind, `${event.fired ? "✓ " : ""}${Number(event.at.toFixed(1))} s`, event.say ?? event.text);
-    }),
-  );
-  if (current !== before) $("events").scrollTop = ($("events").children[current]?.offsetTop ?? 0) - 200;
-  $("expectations").replaceChildren(
-    ...state.expectations.map(({ verdict, text, measured }) => row(verdict, MARKS[verdict], text, measured)),
-  );
+  showEvents(state);
+  showExpectations(state);
 }
 
 async function showCharts() {
-  for (const [index, { title, seconds, lines }] of (await call("charts")).entries()) {
+  const latest = await call("charts");
+  for (const [index, section] of charts) section.hidden = index >= latest.length;
+  for (const [index, { title, seconds, lines }] of latest.entries()) {
     if (!charts.has(index)) {
       charts.set(index, $("charts").appendChild(element("section", "", element("h2", ""), element("div", ""))));
     }
@@ -95,23 +118,23 @@ async function repeat(show, milliseconds, onFailure) {
   }
 }
 
-const link = (settings) => call("link", { ends: $("link").value.split(" – "), settings });
-const fault = (kind) => call("fault", { node: $("node").value, kind });
+function act(path, body) {
+  $("problem").textContent = "";
+  call(path, body).then(showState, (error) => ($("problem").textContent = error.message));
+}
+
+const link = (settings) => act("link", { ends: $("link").value.split(" – "), settings });
+const fault = (kind) => act("fault", { node: $("node").value, kind });
 const actions = {
-  pause: () => call("pace", { command: state.paused ? "play" : "pause" }),
-  step: () => call("pace", { command: "step" }),
-  restart: () => call("pace", { command: "restart" }),
+  pause: () => act("pace", { command: state.paused ? "play" : "pause" }),
+  step: () => act("pace", { command: "step" }),
+  restart: () => act("pace", { command: "restart" }),
   cut: () => link({ state: "down" }),
   slow: () => link(SLOW),
   mend: () => link({}),
   kill: () => fault("kill"),
   revive: () => fault("restart"),
 };
-for (const [id, action] of Object.entries(actions)) {
-  $(id).addEventListener("click", () => {
-    $("problem").textContent = "";
-    action().then(showState, (error) => ($("problem").textContent = error.message));
-  });
-}
+for (const [id, action] of Object.entries(actions)) $(id).addEventListener("click", action);
 repeat(showState, 500, "The conductor does not answer.");
 repeat(showCharts, 2000, "Prometheus does not answer.");

@@ -1,6 +1,9 @@
 // Draws the nodes and links. Elements are made once, so that the traffic's motion does not jump.
 
 const LABELLED_NODES = 30;
+// Past this many, roles and rates would run into the names.
+const ANNOTATED_NODES = 9;
+const MARGIN = { x: 58, y: 38 };
 const drawn = new Map();
 
 function shape(parent, tag, attributes = {}) {
@@ -23,9 +26,22 @@ export function pairs(links) {
   return Map.groupBy(links, (link) => [link.from, link.to].sort().join(" – "));
 }
 
+// Gives the picture the shape of its box, at 16 units to the rem. A new shape is drawn from nothing.
+function fit(svg) {
+  const scale = 16 / parseFloat(getComputedStyle(document.documentElement).fontSize);
+  const [width, height] = [svg.clientWidth, svg.clientHeight].map((pixels) => 20 * Math.round((pixels * scale) / 20));
+  if (svg.getAttribute("viewBox") !== `0 0 ${width} ${height}`) {
+    svg.setAttribute("viewBox", `0 0 ${width} ${height}`);
+    svg.replaceChildren();
+    drawn.clear();
+  }
+  return ([x, y]) => [width / 2 + (width / 2 - MARGIN.x) * x, height / 2 - (height / 2 - MARGIN.y) * y];
+}
+
 export function drawTopology(svg, { nodes, links }) {
-  const at = new Map(nodes.map(({ name, place: [x, y] }) => [name, [320 + 235 * x, 195 - 150 * y]]));
-  const labelled = nodes.length <= LABELLED_NODES;
+  const locate = fit(svg);
+  const at = new Map(nodes.map(({ name, place }) => [name, locate(place)]));
+  const [labelled, annotated] = [LABELLED_NODES, ANNOTATED_NODES].map((most) => nodes.length <= most);
   for (const [name, directions] of pairs(links)) {
     const parts = once(name, () => {
       const group = shape(svg, "g");
@@ -36,12 +52,12 @@ export function drawTopology(svg, { nodes, links }) {
       line(directions[0], "wire");
       const flows = directions.map((link) => line(link, "flow"));
       const [x, y] = [0, 1].map((axis) => (at.get(directions[0].from)[axis] + at.get(directions[0].to)[axis]) / 2);
-      return { group, flows, label: shape(group, "text", { x, y: y - 9, class: "aside" }) };
+      return { group, flows, label: shape(group, "text", { x, y: y + 4, class: "aside" }) };
     });
     const closed = directions.every((link) => !link.open);
     const traffic = directions.reduce((sum, link) => sum + link.traffic, 0);
     parts.group.classList.toggle("closed", closed);
-    parts.label.textContent = !labelled ? "" : closed ? "✕ down" : traffic ? rate(traffic) : "";
+    parts.label.textContent = !labelled ? "" : closed ? "✕ down" : annotated && traffic ? rate(traffic) : "";
     directions.forEach((link, index) => {
       parts.flows[index].style.strokeWidth = link.open && link.traffic ? 1.6 * Math.log10(link.traffic) : 0;
     });
@@ -49,11 +65,12 @@ export function drawTopology(svg, { nodes, links }) {
   for (const node of nodes) {
     const parts = once(node.name, () => {
       const group = shape(svg, "g", { transform: `translate(${at.get(node.name)})` });
-      shape(group, "circle", { r: labelled ? 14 : 5 });
-      shape(group, "text", { y: -21 }).textContent = labelled ? node.name : "";
-      return { group, aside: shape(group, "text", { y: 33, class: "aside" }) };
+      shape(group, "circle", { r: labelled ? 11 : 5 });
+      shape(group, "title").textContent = `${node.name} (${node.role})`;
+      shape(group, "text", { y: -17 }).textContent = labelled ? node.name : "";
+      return { group, aside: shape(group, "text", { y: 27, class: "aside" }) };
     });
     parts.group.classList.toggle("stopped", node.state !== "running");
-    parts.aside.textContent = node.state !== "running" ? `✕ ${node.state}` : labelled ? node.role : "";
+    parts.aside.textContent = node.state !== "running" ? `✕ ${node.state}` : annotated ? node.role : "";
   }
 }

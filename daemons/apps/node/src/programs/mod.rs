@@ -72,6 +72,8 @@ pub struct Supervisor {
     launcher: Launcher,
     log: Arc<Log>,
     table: Arc<Mutex<Table>>,
+    /// Held while programs start, or two restarts at once would both start the later ones.
+    starting: tokio::sync::Mutex<()>,
 }
 
 #[derive(Default)]
@@ -103,6 +105,7 @@ impl Supervisor {
             launcher: Launcher::new(log.clone())?,
             log,
             table: Arc::default(),
+            starting: tokio::sync::Mutex::default(),
         })
     }
 
@@ -143,6 +146,19 @@ impl Supervisor {
         Ok(fired)
     }
 
+    /// Kills the programs and forgets them, with their peak memory and any exit.
+    pub async fn reset(&self) {
+        self.kill(None).await;
+        // A start that was under way fails now, unless it was between two programs.
+        let _starting = self.starting.lock().await;
+        self.kill(None).await;
+        let mut table = lock(&self.table);
+        *table = Table {
+            retired_cpu_time: table.retired_cpu_time,
+            ..Table::default()
+        };
+    }
+
     pub async fn act(&self, program: &str, name: &str, call: Bytes) -> anyhow::Result<()> {
         control::post(program, &format!("/actions/{name}"), call).await?;
         Ok(())
@@ -181,6 +197,7 @@ impl Supervisor {
     }
 
     async fn start_stopped(&self, only: Option<&str>) -> anyhow::Result<()> {
+        let _starting = self.starting.lock().await;
         let stopped: Vec<ProgramSpec> = (lock(&self.table).selected(only))
             .filter(|program| program.process.is_none())
             .map(|program| program.spec.clone())
@@ -304,8 +321,8 @@ impl Table {
         self.peak_memory = self.peak_memory.max(running.peak_memory);
         Usage {
             cpu_time: running.cpu_time + self.retired_cpu_time,
-            memory: running.memory,
             peak_memory: self.peak_memory,
+            ..running
         }
     }
 }

@@ -1,0 +1,28 @@
+"""What a conductor does when it is watched: it serves the pages, and loops or soaks."""
+
+import socket
+from pathlib import Path
+
+from secbed.conductor.rounds import Rounds
+from secbed.conductor.session import Session
+from secbed.console.desk import Desk
+from secbed.notices import Notice
+from secbed.soak.driver import Driver
+
+
+async def run(
+    session: Session,
+    pages: tuple[socket.socket, socket.socket],
+    folder: Path,
+    prometheus: str,
+    grafana: str | None = None,
+) -> None:
+    """The second page is the audience's. Nobody may drive a soak."""
+    rounds, is_soak = Rounds(session), bool(session.plan.soak.duration)
+    desk = Desk(rounds, folder, prometheus, grafana)
+    await desk.serve(pages[0], may_drive=not is_soak)
+    await desk.serve(pages[1], may_drive=False)
+    if not is_soak:
+        await rounds.loop()
+    findings = await Driver(rounds, prometheus).run()
+    session.tell(Notice(kind="findings", text=findings.model_dump_json()))

@@ -1,0 +1,54 @@
+// The scenario's own switches and buttons. They are made once, so that focus and typing survive each update.
+import { element, setText } from "./page.js";
+
+let made = { layout: "" };
+
+function makeSwitch({ label }, index, mayDrive, act) {
+  const position = element("b", "");
+  position.ariaHidden = true;
+  const button = element("button", "switch", position, label);
+  Object.assign(button, { role: "switch", disabled: !mayDrive });
+  button.addEventListener("click", () => act("switch", { index, on: button.ariaChecked !== "true" }));
+  return { button, position };
+}
+
+function makeButton({ label, field, text, length }, index, mayDrive, act) {
+  const input = field && mayDrive && Object.assign(element("input", ""), { value: text, maxLength: length });
+  if (input) input.ariaLabel = `${label}: ${field}`;
+  const output = element("output", "");
+  const top = element("div", "", ...(input ? [input] : []), element(mayDrive ? "button" : "b", "", label));
+  const form = element("form", input ? "wide" : "", top, output);
+  form.addEventListener("submit", (event) => {
+    event.preventDefault();
+    act("button", { index, text: input ? input.value : null });
+  });
+  return { form, output };
+}
+
+function replyText(reply) {
+  if (!reply) return "";
+  if (reply.is_busy) return "working…";
+  return [`${reply.has_failed ? "✕" : "→"} ${reply.text}`, ...reply.quotes.toReversed().map((quote) => `“${quote}”`)].join(" ");
+}
+
+export function showControls(section, { switches, buttons, may_drive: mayDrive }, act) {
+  const layout = JSON.stringify([mayDrive, [...switches, ...buttons].map(({ label }) => label)]);
+  if (made.layout !== layout) {
+    made = {
+      layout,
+      switches: switches.map((each, index) => makeSwitch(each, index, mayDrive, act)),
+      buttons: buttons.map((each, index) => makeButton(each, index, mayDrive, act)),
+    };
+    const panel = element("div", "switches", ...made.switches.map(({ button }) => button));
+    section.replaceChildren(panel, ...made.buttons.map(({ form }) => form));
+    section.hidden = !switches.length && !buttons.length;
+  }
+  switches.forEach(({ on }, index) => {
+    made.switches[index].button.ariaChecked = on;
+    setText(made.switches[index].position, on ? "ON" : "OFF");
+  });
+  buttons.forEach(({ reply }, index) => {
+    setText(made.buttons[index].output, replyText(reply));
+    made.buttons[index].output.classList.toggle("failed", Boolean(reply?.has_failed));
+  });
+}

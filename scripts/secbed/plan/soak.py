@@ -1,0 +1,52 @@
+"""Turns a scenario's `soak` into the actions and invariants of `secbed soak`."""
+
+from secbed.errors import unknown
+from secbed.formats.scenario import Errand
+from secbed.plan.context import Context
+from secbed.plan.measures import Measures
+from secbed.plan.model import Act, Ledger, Soak
+from secbed.plan.nodes import Nodes
+from secbed.plan.params import Params
+from secbed.plan.timeline import Timeline
+
+ITEMISE = "itemise"  # the option that makes an action record each item
+
+
+def build(context: Context, variant: Params, timeline: Timeline, nodes: Nodes) -> Soak:
+    declared = context.scenario.soak
+    if not declared.model_fields_set:
+        return Soak()
+    # Its own, so that the results of a run do not list them.
+    measures = Measures(context, variant)
+    labels = {e.label for e in [*declared.before, *declared.load, *declared.audit] if e.label}
+    itemised = set()
+    for index, ledger in enumerate(declared.ledgers):
+        for label in [*ledger.acknowledged, *ledger.delivered]:
+            if label not in labels:
+                raise context.error(("soak", "ledgers", index), unknown("soak action", label, labels))
+            itemised.add(label)
+        if set(ledger.acknowledged) & set(ledger.delivered):
+            raise context.error(("soak", "ledgers", index), "an action cannot be on both sides of a ledger")
+
+    def acts(part: str, errands: list[Errand]) -> list[Act]:
+        built = []
+        for index, errand in enumerate(errands):
+            at = ("soak", part, index)
+            given = errand.options | ({ITEMISE: True} if errand.label in itemised else {})
+            asked = errand.model_copy(update={"options": given})
+            built.append(timeline.act(nodes, asked, errand.label or f"#{part}-{index + 1}", at))
+            if errand.label:
+                measures.add_action(errand.label, errand.node, errand.do, at)
+        return built
+
+    before, load, audit = (acts(part, getattr(declared, part)) for part in ("before", "load", "audit"))
+    invariants = []
+    for index, text in enumerate(declared.expect):
+        at = ("soak", "expect", index)
+        invariants.append(measures.compare(text, at))
+        for name in invariants[-1].measures:
+            if measures.by_name[name].action not in labels:
+                raise context.error(at, f"{name} is not a measure of an action under 'soak'")
+    named = {name: measures.by_name[name] for each in invariants for name in each.measures}
+    ledgers = [Ledger(**ledger.model_dump()) for ledger in declared.ledgers]
+    return Soak(before=before, load=load, audit=audit, ledgers=ledgers, measures=named, invariants=invariants)
