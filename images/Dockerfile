@@ -34,11 +34,12 @@ ENTRYPOINT ["/opt/venv/bin/python", "-m", "secbed.conductor"]
 
 
 # The workspace with empty sources. It changes only with the manifests, so `build` keeps its dependencies.
+# `find` would put a file's name in place of empty braces, hence the space between them.
 FROM base AS skeleton
 COPY daemons /src/daemons
 RUN cd /src/daemons \
     && find . -type f \( -name main.rs -o -name build.rs -o -path '*/bin/*.rs' -o -path '*/benches/*.rs' \) \
-            -exec sh -c 'echo "fn main() {}" > "$0"' {} \; \
+            -exec sh -c 'echo "fn main() { }" > "$0"' {} \; \
        -o -name lib.rs -exec truncate -s 0 {} \; \
        -o -type f ! -name 'Cargo.*' -delete \
     && find . -type d -empty -delete
