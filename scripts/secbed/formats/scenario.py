@@ -35,6 +35,7 @@ ContactLength = Annotated[
     float,
     Field(allow_inf_nan=True),
     BeforeValidator(lambda value: UNLIMITED if value == "unlimited" else units.parse(value, "s")),
+    WRITTEN,
 ]
 When = dict[str, Any]
 
