@@ -8,6 +8,8 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import IO
 
+from rich.text import Text
+
 from secbed.errors import EnvironmentFailure
 from secbed.notices import with_log
 
@@ -80,7 +82,8 @@ def stream(argv: Argv, show: Callable[[str], None], stdin: IO[bytes] | None = No
         errors="replace",
     ) as process:
         try:
-            for line in filter(None, map(str.strip, process.stdout or [])):
+            # The classic builder colours whatever a step writes to standard error.
+            for line in filter(None, (Text.from_ansi(raw).plain.strip() for raw in process.stdout or [])):
                 tail.append(line)
                 show(line)
         except BaseException:
