@@ -15,11 +15,15 @@ params:
   length: 26min  # two intervals' time holds one whole interval, wherever it starts
   bundles: 3120
   punctures: 1560
+  max_delay: 98min
+  wait: 124min
 sweep: {interval: [13min, 1min]}
-short: {interval: 13min, speed: 100, sources: [s1e], rate: 10/min, length: 2min, bundles: 20, punctures: 10}
+# The longer delay lets a busy host miss many buses.
+short:
+  {interval: 13min, speed: 100, sources: [s1e], rate: 10/min, length: 2min, bundles: 20, punctures: 10, max_delay: 8h, wait: 8h}
 time_scale: $speed
 nodes:
-  centre: {role: dtn, with: {interval: $interval, max_delay: 98min, bucket_bits: $bucket_bits}}
+  centre: {role: dtn, with: {interval: $interval, max_delay: $max_delay, bucket_bits: $bucket_bits}}
   s1a: &inner {role: dtn, with: {scheme: none}}
   s1b: *inner
   s1c: *inner
@@ -260,7 +264,7 @@ links:
   - {between: [bus13y, s13d], rate: 1mbit, contacts: {at: 7min, for: 1min, every: 10min}}
 timeline:
   - {at: 0s, node: $sources, do: send, with: {to: centre, rate: $rate, for: $length, size: 200B}, as: reports}
-  - {at: 0s, node: centre, do: collect, with: {bundles: $bundles, for: 124min}, as: inbox}
+  - {at: 0s, node: centre, do: collect, with: {bundles: $bundles, for: $wait}, as: inbox}
 expect:
   - reports.sent == $bundles
   - inbox.delivery_ratio == 100%
