@@ -2,17 +2,17 @@
 services:
   conductor:
     image: secbed-conductor
-    command: [/scenario/ndn-moderation.yml]
+    command: [/scenario/disaster-relief.yml]
     volumes:
     - token:/var/lib/secbed/token
     - watch:/etc/prometheus/watch
-    - {type: bind, source: ./scenarios/ndn-moderation.yml, target: /scenario/ndn-moderation.yml, read_only: true}
+    - {type: bind, source: ./scenarios/disaster-relief.yml, target: /scenario/disaster-relief.yml, read_only: true}
     dns: 127.0.0.1
     environment: {SECBED_GRAFANA: '${SECBED_GRAFANA_PORT:-3000}', SECBED_WHERE: 'Console http://127.0.0.1:${SECBED_PAGE_PORT:-8080}/, Grafana http://127.0.0.1:${SECBED_GRAFANA_PORT:-3000}/, Prometheus http://127.0.0.1:${SECBED_PROMETHEUS_PORT:-9090}/'}
     networks: [control]
     cap_drop: [ALL]
     ports: ['127.0.0.1:${SECBED_PAGE_PORT:-8080}:8080', '${SECBED_AUDIENCE:-127.0.0.1:0}:8081']
-    labels: {secbed.scenario: ndn-moderation}
+    labels: {secbed.scenario: disaster-relief}
     logging:
       driver: json-file
       options: {max-size: 10m}
@@ -28,7 +28,7 @@ services:
     networks: [control]
     cap_drop: [ALL]
     ports: ['127.0.0.1:${SECBED_PROMETHEUS_PORT:-9090}:9090']
-    labels: {secbed.scenario: ndn-moderation}
+    labels: {secbed.scenario: disaster-relief}
     logging:
       driver: json-file
       options: {max-size: 10m}
@@ -43,7 +43,7 @@ services:
     networks: [control]
     cap_drop: [ALL]
     ports: ['127.0.0.1:${SECBED_GRAFANA_PORT:-3000}:3000']
-    labels: {secbed.scenario: ndn-moderation}
+    labels: {secbed.scenario: disaster-relief}
     logging:
       driver: json-file
       options: {max-size: 10m}
@@ -51,95 +51,289 @@ services:
     volumes:
     - {type: bind, source: ./configs/grafana, target: /etc/grafana/provisioning, read_only: true}
     - {type: bind, source: ./dashboards, target: /etc/grafana/dashboards, read_only: true}
-  generator:
+  authority:
     image: secbed-ndn
-    hostname: generator
+    hostname: authority
     entrypoint: [secbed-node, --listen=0.0.0.0:7000, --token-file=/var/lib/secbed/token/token]
     networks: [lab, control]
     cap_add: [NET_ADMIN]
     devices: [/dev/net/tun]
     sysctls: {net.ipv4.ip_forward: '1', net.ipv4.ip_early_demux: '0', net.ipv4.conf.all.accept_local: '1', net.ipv4.conf.all.rp_filter: '0', net.ipv4.conf.default.rp_filter: '0'}
     volumes: [token:/var/lib/secbed/token:ro]
-    labels: {secbed.scenario: ndn-moderation}
+    labels: {secbed.scenario: disaster-relief}
     logging:
       driver: json-file
       options: {max-size: 10m}
     restart: unless-stopped
     pull_policy: never
     build: {context: ., dockerfile: images/Dockerfile, target: ndn, network: '${SECBED_BUILD_NETWORK:-default}'}
-  alice:
+  family:
     image: secbed-ndn
-    hostname: alice
+    hostname: family
     entrypoint: [secbed-node, --listen=0.0.0.0:7000, --token-file=/var/lib/secbed/token/token]
     networks: [lab, control]
     cap_add: [NET_ADMIN]
     devices: [/dev/net/tun]
     sysctls: {net.ipv4.ip_forward: '1', net.ipv4.ip_early_demux: '0', net.ipv4.conf.all.accept_local: '1', net.ipv4.conf.all.rp_filter: '0', net.ipv4.conf.default.rp_filter: '0'}
     volumes: [token:/var/lib/secbed/token:ro]
-    labels: {secbed.scenario: ndn-moderation}
+    labels: {secbed.scenario: disaster-relief}
     logging:
       driver: json-file
       options: {max-size: 10m}
     restart: unless-stopped
     pull_policy: never
-    depends_on: [generator]
-  government:
-    image: secbed-ndn
-    hostname: government
+    depends_on: [authority]
+  school:
+    image: secbed-torrent
+    hostname: school
     entrypoint: [secbed-node, --listen=0.0.0.0:7000, --token-file=/var/lib/secbed/token/token]
     networks: [lab, control]
     cap_add: [NET_ADMIN]
     devices: [/dev/net/tun]
     sysctls: {net.ipv4.ip_forward: '1', net.ipv4.ip_early_demux: '0', net.ipv4.conf.all.accept_local: '1', net.ipv4.conf.all.rp_filter: '0', net.ipv4.conf.default.rp_filter: '0'}
     volumes: [token:/var/lib/secbed/token:ro]
-    labels: {secbed.scenario: ndn-moderation}
+    labels: {secbed.scenario: disaster-relief}
     logging:
       driver: json-file
       options: {max-size: 10m}
     restart: unless-stopped
     pull_policy: never
-    depends_on: [generator]
-  bob:
+    build: {context: ., dockerfile: images/Dockerfile, target: torrent, network: '${SECBED_BUILD_NETWORK:-default}'}
+  shelter:
     image: secbed-ndn
-    hostname: bob
+    hostname: shelter
     entrypoint: [secbed-node, --listen=0.0.0.0:7000, --token-file=/var/lib/secbed/token/token]
     networks: [lab, control]
     cap_add: [NET_ADMIN]
     devices: [/dev/net/tun]
     sysctls: {net.ipv4.ip_forward: '1', net.ipv4.ip_early_demux: '0', net.ipv4.conf.all.accept_local: '1', net.ipv4.conf.all.rp_filter: '0', net.ipv4.conf.default.rp_filter: '0'}
     volumes: [token:/var/lib/secbed/token:ro]
-    labels: {secbed.scenario: ndn-moderation}
+    labels: {secbed.scenario: disaster-relief}
     logging:
       driver: json-file
       options: {max-size: 10m}
     restart: unless-stopped
     pull_policy: never
-    depends_on: [generator]
-  mallory:
+    depends_on: [authority]
+  forger:
     image: secbed-ndn
-    hostname: mallory
+    hostname: forger
     entrypoint: [secbed-node, --listen=0.0.0.0:7000, --token-file=/var/lib/secbed/token/token]
     networks: [lab, control]
     cap_add: [NET_ADMIN]
     devices: [/dev/net/tun]
     sysctls: {net.ipv4.ip_forward: '1', net.ipv4.ip_early_demux: '0', net.ipv4.conf.all.accept_local: '1', net.ipv4.conf.all.rp_filter: '0', net.ipv4.conf.default.rp_filter: '0'}
     volumes: [token:/var/lib/secbed/token:ro]
-    labels: {secbed.scenario: ndn-moderation}
+    labels: {secbed.scenario: disaster-relief}
     logging:
       driver: json-file
       options: {max-size: 10m}
     restart: unless-stopped
     pull_policy: never
-    depends_on: [generator]
+    depends_on: [authority]
+  courier:
+    image: secbed-dtn
+    hostname: courier
+    entrypoint: [secbed-node, --listen=0.0.0.0:7000, --token-file=/var/lib/secbed/token/token]
+    networks: [lab, control]
+    cap_add: [NET_ADMIN]
+    devices: [/dev/net/tun]
+    sysctls: {net.ipv4.ip_forward: '1', net.ipv4.ip_early_demux: '0', net.ipv4.conf.all.accept_local: '1', net.ipv4.conf.all.rp_filter: '0', net.ipv4.conf.default.rp_filter: '0'}
+    volumes: [token:/var/lib/secbed/token:ro]
+    labels: {secbed.scenario: disaster-relief}
+    logging:
+      driver: json-file
+      options: {max-size: 10m}
+    restart: unless-stopped
+    pull_policy: never
+    build: {context: ., dockerfile: images/Dockerfile, target: dtn, network: '${SECBED_BUILD_NETWORK:-default}'}
+  thief:
+    image: secbed-dtn
+    hostname: thief
+    entrypoint: [secbed-node, --listen=0.0.0.0:7000, --token-file=/var/lib/secbed/token/token]
+    networks: [lab, control]
+    cap_add: [NET_ADMIN]
+    devices: [/dev/net/tun]
+    sysctls: {net.ipv4.ip_forward: '1', net.ipv4.ip_early_demux: '0', net.ipv4.conf.all.accept_local: '1', net.ipv4.conf.all.rp_filter: '0', net.ipv4.conf.default.rp_filter: '0'}
+    volumes: [token:/var/lib/secbed/token:ro]
+    labels: {secbed.scenario: disaster-relief}
+    logging:
+      driver: json-file
+      options: {max-size: 10m}
+    restart: unless-stopped
+    pull_policy: never
+    depends_on: [courier]
+  city:
+    image: secbed-ndn
+    hostname: city
+    entrypoint: [secbed-node, --listen=0.0.0.0:7000, --token-file=/var/lib/secbed/token/token]
+    networks: [lab, control]
+    cap_add: [NET_ADMIN]
+    devices: [/dev/net/tun]
+    sysctls: {net.ipv4.ip_forward: '1', net.ipv4.ip_early_demux: '0', net.ipv4.conf.all.accept_local: '1', net.ipv4.conf.all.rp_filter: '0', net.ipv4.conf.default.rp_filter: '0'}
+    volumes: [token:/var/lib/secbed/token:ro]
+    labels: {secbed.scenario: disaster-relief}
+    logging:
+      driver: json-file
+      options: {max-size: 10m}
+    restart: unless-stopped
+    pull_policy: never
+    depends_on: [authority]
+  medic:
+    image: secbed-ccvpn
+    hostname: medic
+    entrypoint: [secbed-node, --listen=0.0.0.0:7000, --token-file=/var/lib/secbed/token/token]
+    networks: [lab, control]
+    cap_add: [NET_ADMIN]
+    devices: [/dev/net/tun]
+    sysctls: {net.ipv4.ip_forward: '1', net.ipv4.ip_early_demux: '0', net.ipv4.conf.all.accept_local: '1', net.ipv4.conf.all.rp_filter: '0', net.ipv4.conf.default.rp_filter: '0'}
+    volumes: [token:/var/lib/secbed/token:ro]
+    labels: {secbed.scenario: disaster-relief}
+    logging:
+      driver: json-file
+      options: {max-size: 10m}
+    restart: unless-stopped
+    pull_policy: never
+    build: {context: ., dockerfile: images/Dockerfile, target: ccvpn, network: '${SECBED_BUILD_NETWORK:-default}'}
+  agency:
+    image: secbed-abc
+    hostname: agency
+    entrypoint: [secbed-node, --listen=0.0.0.0:7000, --token-file=/var/lib/secbed/token/token]
+    networks: [lab, control]
+    cap_add: [NET_ADMIN]
+    devices: [/dev/net/tun]
+    sysctls: {net.ipv4.ip_forward: '1', net.ipv4.ip_early_demux: '0', net.ipv4.conf.all.accept_local: '1', net.ipv4.conf.all.rp_filter: '0', net.ipv4.conf.default.rp_filter: '0'}
+    volumes: [token:/var/lib/secbed/token:ro, sweep-agency:/run/secbed/sweep]
+    labels: {secbed.scenario: disaster-relief}
+    logging:
+      driver: json-file
+      options: {max-size: 10m}
+    restart: unless-stopped
+    pull_policy: never
+    build: {context: ., dockerfile: images/Dockerfile, target: abc, network: '${SECBED_BUILD_NETWORK:-default}'}
+  ambulance:
+    image: secbed-ccvpn
+    hostname: ambulance
+    entrypoint: [secbed-node, --listen=0.0.0.0:7000, --token-file=/var/lib/secbed/token/token]
+    networks: [lab, control]
+    cap_add: [NET_ADMIN]
+    devices: [/dev/net/tun]
+    sysctls: {net.ipv4.ip_forward: '1', net.ipv4.ip_early_demux: '0', net.ipv4.conf.all.accept_local: '1', net.ipv4.conf.all.rp_filter: '0', net.ipv4.conf.default.rp_filter: '0'}
+    volumes: [token:/var/lib/secbed/token:ro]
+    labels: {secbed.scenario: disaster-relief}
+    logging:
+      driver: json-file
+      options: {max-size: 10m}
+    restart: unless-stopped
+    pull_policy: never
+    depends_on: [medic]
+  eavesdropper:
+    image: secbed-ccvpn
+    hostname: eavesdropper
+    entrypoint: [secbed-node, --listen=0.0.0.0:7000, --token-file=/var/lib/secbed/token/token]
+    networks: [lab, control]
+    cap_add: [NET_ADMIN]
+    devices: [/dev/net/tun]
+    sysctls: {net.ipv4.ip_forward: '1', net.ipv4.ip_early_demux: '0', net.ipv4.conf.all.accept_local: '1', net.ipv4.conf.all.rp_filter: '0', net.ipv4.conf.default.rp_filter: '0'}
+    volumes: [token:/var/lib/secbed/token:ro]
+    labels: {secbed.scenario: disaster-relief}
+    logging:
+      driver: json-file
+      options: {max-size: 10m}
+    restart: unless-stopped
+    pull_policy: never
+    depends_on: [medic]
+  impostor:
+    image: secbed-ccvpn
+    hostname: impostor
+    entrypoint: [secbed-node, --listen=0.0.0.0:7000, --token-file=/var/lib/secbed/token/token]
+    networks: [lab, control]
+    cap_add: [NET_ADMIN]
+    devices: [/dev/net/tun]
+    sysctls: {net.ipv4.ip_forward: '1', net.ipv4.ip_early_demux: '0', net.ipv4.conf.all.accept_local: '1', net.ipv4.conf.all.rp_filter: '0', net.ipv4.conf.default.rp_filter: '0'}
+    volumes: [token:/var/lib/secbed/token:ro]
+    labels: {secbed.scenario: disaster-relief}
+    logging:
+      driver: json-file
+      options: {max-size: 10m}
+    restart: unless-stopped
+    pull_policy: never
+    depends_on: [medic]
+  hospital:
+    image: secbed-ccvpn
+    hostname: hospital
+    entrypoint: [secbed-node, --listen=0.0.0.0:7000, --token-file=/var/lib/secbed/token/token]
+    networks: [lab, control]
+    cap_add: [NET_ADMIN]
+    devices: [/dev/net/tun]
+    sysctls: {net.ipv4.ip_forward: '1', net.ipv4.ip_early_demux: '0', net.ipv4.conf.all.accept_local: '1', net.ipv4.conf.all.rp_filter: '0', net.ipv4.conf.default.rp_filter: '0'}
+    volumes: [token:/var/lib/secbed/token:ro]
+    labels: {secbed.scenario: disaster-relief}
+    logging:
+      driver: json-file
+      options: {max-size: 10m}
+    restart: unless-stopped
+    pull_policy: never
+    depends_on: [medic]
+  records:
+    image: secbed-ccvpn
+    hostname: records
+    entrypoint: [secbed-node, --listen=0.0.0.0:7000, --token-file=/var/lib/secbed/token/token]
+    networks: [lab, control]
+    cap_add: [NET_ADMIN]
+    devices: [/dev/net/tun]
+    sysctls: {net.ipv4.ip_forward: '1', net.ipv4.ip_early_demux: '0', net.ipv4.conf.all.accept_local: '1', net.ipv4.conf.all.rp_filter: '0', net.ipv4.conf.default.rp_filter: '0'}
+    volumes: [token:/var/lib/secbed/token:ro]
+    labels: {secbed.scenario: disaster-relief}
+    logging:
+      driver: json-file
+      options: {max-size: 10m}
+    restart: unless-stopped
+    pull_policy: never
+    depends_on: [medic]
+  drone:
+    image: secbed-torrent
+    hostname: drone
+    entrypoint: [secbed-node, --listen=0.0.0.0:7000, --token-file=/var/lib/secbed/token/token]
+    networks: [lab, control]
+    cap_add: [NET_ADMIN]
+    devices: [/dev/net/tun]
+    sysctls: {net.ipv4.ip_forward: '1', net.ipv4.ip_early_demux: '0', net.ipv4.conf.all.accept_local: '1', net.ipv4.conf.all.rp_filter: '0', net.ipv4.conf.default.rp_filter: '0'}
+    volumes: [token:/var/lib/secbed/token:ro]
+    labels: {secbed.scenario: disaster-relief}
+    logging:
+      driver: json-file
+      options: {max-size: 10m}
+    restart: unless-stopped
+    pull_policy: never
+    depends_on: [school]
+  polluter:
+    image: secbed-torrent
+    hostname: polluter
+    entrypoint: [secbed-node, --listen=0.0.0.0:7000, --token-file=/var/lib/secbed/token/token]
+    networks: [lab, control]
+    cap_add: [NET_ADMIN]
+    devices: [/dev/net/tun]
+    sysctls: {net.ipv4.ip_forward: '1', net.ipv4.ip_early_demux: '0', net.ipv4.conf.all.accept_local: '1', net.ipv4.conf.all.rp_filter: '0', net.ipv4.conf.default.rp_filter: '0'}
+    volumes: [token:/var/lib/secbed/token:ro]
+    labels: {secbed.scenario: disaster-relief}
+    logging:
+      driver: json-file
+      options: {max-size: 10m}
+    restart: unless-stopped
+    pull_policy: never
+    depends_on: [school]
 networks:
   lab:
     internal: true
     driver_opts: {com.docker.network.driver.mtu: '1500'}
-    labels: {secbed.scenario: ndn-moderation}
+    labels: {secbed.scenario: disaster-relief}
   control:
-    labels: {secbed.scenario: ndn-moderation}
+    labels: {secbed.scenario: disaster-relief}
 volumes:
   token:
-    labels: {secbed.scenario: ndn-moderation}
+    labels: {secbed.scenario: disaster-relief}
   watch:
-    labels: {secbed.scenario: ndn-moderation}
+    labels: {secbed.scenario: disaster-relief}
+  sweep-agency:
+    labels: {secbed.scenario: disaster-relief}

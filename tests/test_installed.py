@@ -32,7 +32,7 @@ def clone(tmp_path):
 
 @pytest.mark.docker
 @pytest.mark.parametrize("way", ["wheel", "git"])
-def test_an_installed_package_runs_the_demo(way, clone, tmp_path):
+def test_an_installed_package_runs_a_scenario(way, clone, tmp_path):
     source = f"git+{clone.as_uri()}"
     if way == "wheel":
         subprocess.run([*UV, "build", "--wheel", "--out-dir", tmp_path, clone], check=True)

@@ -33,6 +33,7 @@ actions:
     measures:
       finished: {unit: ratio, mean: finished}
       correct: {unit: ratio, mean: correct, help: The share of peers that end with the file's very bytes}
+      done: {unit: count, count: correct, help: "Peers whose visit is over, finished or not"}
       finish_min: {unit: s, min: finish_time}
       finish_p50: {unit: s, p50: finish_time}
       finish_p90: {unit: s, p90: finish_time}

@@ -31,7 +31,7 @@ DAEMONS = ROOT / "daemons"
 SCENARIOS = ROOT / "scenarios"
 TOOLS = ROOT / "images" / "tools"
 
-DEMO = "ndn-moderation"
+DEMO = "disaster-relief"
 
 
 def shipped(folder: Path) -> dict[str, Path]:

@@ -110,7 +110,7 @@ class Role(Versioned):
         merged["setup_deadline"] = max(base.setup_deadline, self.setup_deadline)
         if isinstance(base.relays, list) and isinstance(self.relays, list):
             merged["relays"] = base.relays + self.relays
-        elif "relays" not in self.model_fields_set:
+        elif base.relays and "relays" not in self.model_fields_set:
             merged["relays"] = base.relays
         # A choice of image outranks a fixed target, or including a role would lose its choice.
         is_ours = isinstance(self.image, str) and not is_own_image(self.image)

@@ -1,0 +1,227 @@
+secbed: 1
+title: Disaster relief
+description: >-
+  An earthquake cuts a shelter off. Its moderator vouches for the families' messages, and a courier carries them to the
+  city in forward-secure bundles. A medic reads them, and an anonymous credential admits her to the hospital's records.
+  Maps spread by network coding. A forger, a thief, an eavesdropper, an impostor and a polluter all try, and fail.
+params:
+  signatures: true        # or false
+  city_keys: puncturable  # or rsa
+  vpn_without: nothing    # or tunnel, binding or box-refusal
+  coding: secure          # or unsigned
+  speed: 1
+  patience: 45s
+  download: 60s
+  listening: 5min
+  watching: 20s
+  luring: 20s
+  lifetime: 10min
+  resend: 4min
+  maps: 2MiB
+  block: 64KiB
+# Ten times as fast, but with time to wait for a slow host.
+short: {speed: 10, patience: 15min, download: 15min, listening: 1h, watching: 1min, luring: 90s, lifetime: 1h, resend: 1h,
+        maps: 512KiB, block: 16KiB}
+time_scale: $speed
+nodes:
+  authority: {role: ndn-key-generator, with: {admits: [family, school, shelter, forger, medic]}}
+  family:
+    role: relief-family
+    with: {identity: /families/Alice, authority: authority, tracker: school, coding: $coding}
+  school:
+    role: relief-school
+    with: {identity: /school/Bob, authority: authority, tracker: school, coding: $coding, size: $maps, block: $block}
+  shelter:
+    role: relief-shelter
+    with:
+      identity: /relief/Shelter
+      authority: authority
+      moderates: [safety]
+      policy: hold
+      allows: [/families/Alice]
+      defences: $signatures
+      exports: safety
+      mirror: city
+      interval: 2min
+      max_delay: $lifetime
+      lifetime: $lifetime
+      resend: $resend
+      tracker: school
+      coding: $coding
+  forger: {role: ndn-forger, with: {authority: authority}}
+  courier: {role: dtn, with: {scheme: none}}
+  thief: {role: dtn-thief, with: {scheme: none}}
+  city: {role: relief-city, with: {of: shelter, scheme: $city_keys, interval: 2min, max_delay: $lifetime}}
+  medic:
+    role: relief-medic
+    with: {identity: /city/Carol, authority: authority, moderates: [inbox], defences: $signatures}
+  agency:
+    role: abc-issuer
+    with:
+      scheme: bbs
+      attributes: ["name:text", "role:text"]
+      records: |
+        holder,name,role
+        ambulance,Carol,medic
+  ambulance:
+    role: ccvpn-holder
+    with: {inside: [medic], tunnels_to: [hospital, impostor], issuer: agency, shows: &medic [role = medic], rekey: 1min, without: $vpn_without}
+  eavesdropper: {role: ccvpn-attacker}
+  impostor: {role: ccvpn-intruder}
+  hospital: {role: ccvpn-gateway, with: {inside: [records], issuer: agency, admits: *medic, without: $vpn_without}}
+  records: {role: ccvpn-producer, with: {document: 100kB}}
+  drone: {role: torrent-secure, uplink: 1mbit, with: {tracker: school, coding: $coding, holds: $maps}}
+  polluter: {role: torrent-secure, uplink: 1mbit, with: {tracker: school, holds: $maps, pollute: noise}}
+links:
+  - {mesh: [family, school, shelter], rate: 4mbit, queue: 256kB}
+  - {between: [forger, shelter]}
+  - {line: [shelter, authority, city, medic]}
+  - {between: [shelter, courier], rate: 1mbit}
+  - {between: [courier, thief], rate: 1mbit, state: down}
+  - {between: [thief, city]}
+  - {line: [medic, ambulance, eavesdropper, hospital, records]}
+  - {between: [agency, ambulance]}
+  - {between: [impostor, eavesdropper]}
+  - {star: [school, shelter], hub: drone, rate: 4mbit, queue: 256kB, state: down}
+  - {star: [school, shelter], hub: polluter, rate: 4mbit, queue: 256kB}
+timeline:
+  # 1. Moderated messaging, with no authority in reach
+  - at: 0s
+    node: medic
+    do: follow
+    with: {group: &safety /relief/Shelter/safety, awaiting: safe and well, count: 6, matching: FORGED, for: $listening}
+    as: news
+    say: A quiet morning. The authority has handed out keys, and the relief agency certifies Carol as a medic
+  - {at: 0s, node: ambulance, do: get, with: {from: agency}, as: credential}
+  - {at: 2s, node: family, do: post, with: {group: &inbox /city/Carol/inbox, text: Good morning, timeout: 30s}, as: before}
+  - {at: 8s, until: before.sent == 1, within: $patience}
+  - {at: 8s, until: credential.done == 1, within: $patience}
+  - {at: 8s, link: [agency, ambulance], set: {state: down}}
+  - {at: 8s, link: [shelter, authority], set: {state: down}, say: An earthquake cuts the shelter off. The authority and the agency are out of reach}
+  - {at: 11s, node: family, do: post, with: {group: *inbox, text: "Can you hear us?", timeout: 1s}, as: cut_off}
+  - {at: 16s, until: cut_off.sent == 1, within: $patience}
+  - at: 16s
+    node: family
+    do: post
+    with: {group: *safety, text: We are safe and well, rate: 1/s, for: 5s, timeout: 30s}
+    as: families
+    say: Alice's family tells the shelter that all five are safe. A name is a public key, so its moderator checks and countersigns with nobody to ask
+  - at: 25s
+    node: forger
+    do: forge
+    with: {group: *safety, victim: /families/Alice, rate: 2/s, for: 6s, timeout: 30s}
+    as: forging
+    say: A forger posts "leave the shelter" in Alice's name
+  - {at: 34s, until: families.sent == 5, within: $patience}
+  - {at: 34s, until: forging.sent == 12, within: $patience}
+  - at: 34s
+    node: school
+    do: post
+    with: {group: *safety, text: "We are safe and well at the school, but one of us needs insulin", timeout: 30s}
+    as: request
+    say: Bob writes from the school that someone needs insulin. The moderator does not know him, and holds his message for a person to read
+  - {at: 44s, until: request.sent == 1, within: $patience}
+  - {at: 44s, node: shelter, do: review, say: A volunteer approves it. Each moderated packet leaves in a bundle that only the city can open}
+
+  # 2. NDN over DTN
+  - {at: 51s, until: shelter.exported >= 6, within: $patience}
+  - {at: 51s, until: courier.received >= shelter.bundles, within: $patience}
+  - {at: 51s, link: [shelter, courier], set: {state: down}, say: A courier sets out for the city with the bundles}
+  - {at: 58s, link: [courier, thief], set: {state: up}, say: "The courier arrives, and a thief at the city's gate copies every bundle"}
+  - {at: 64s, until: news.awaited >= 6, within: $patience}
+  - {at: 64s, say: "The city serves the packets over NDN. Carol gets each once, and verifies both its author and the shelter's moderator"}
+  - {at: 72s, until: city.mirrored >= 6, within: $patience}
+  - {at: 72s, link: [courier, thief], set: {state: down}}
+  - {at: 72s, node: city, do: kill, with: {program: daemon}, say: The thief seizes the secret keys of the city's DTN node}
+  - {at: 72s, node: thief, do: steal, as: theft}
+  - {at: 72s, node: city, do: surrender, with: {to: thief}}
+  - {at: 78s, until: theft.stolen > 0B, within: $patience}
+  - {at: 78s, node: city, do: restart, with: {program: daemon}}
+  - at: 78s
+    node: thief
+    do: read
+    with: {service: ndn}
+    as: loot
+    say: The thief tries them on the copies. A forward-secure key has forgotten every bundle that it opened
+  - {at: 84s, link: [shelter, courier], set: {state: up}}
+
+  # 3. Admission by credential
+  - {at: 87s, node: eavesdropper, do: watch, with: {for: $watching, secret: records}, as: spying}
+  - at: 88s
+    node: medic
+    do: fetch
+    with: {from: records, tries: 200}
+    as: record
+    say: Carol needs the patient's record. Her ambulance proves "role = medic" to the hospital, without her name, and gets one tunnel
+  - {at: 96s, until: record.time > 0s, within: $patience}
+  - at: 96s
+    node: medic
+    do: load
+    with: {from: [records], size: 1kB, rate: 80kbit, for: 10s, tries: 50}
+    as: scans
+    say: An eavesdropper routes all of it, and searches the packets for the names that she asks for
+  - at: 106s
+    node: impostor
+    do: relay
+    with: {to: hospital, from: records, timeout: $luring}
+    as: relaying
+    say: An impostor has posed as a second hospital, and relays Carol's proof to the real one. A proof is bound to its own handshake
+  - {at: 112s, node: impostor, do: seal, with: {to: hospital, from: records, timeout: 3s}, as: boxes, say: "The impostor tries sealed boxes, which need no handshake"}
+
+  # 4. Secure network coding
+  - {at: 118s, link: &overhead [drone, school], set: {state: up}, say: A drone passes over the shelters with maps of the safe roads}
+  - {at: 118s, link: &nearby [drone, shelter], set: {state: up}}
+  - {at: 118s, node: drone, do: seed, with: {copies: 0.6, for: $patience}, as: first_pass}
+  - {at: 118s, node: polluter, do: seed}
+  - {at: 120s, node: [shelter, school, family], do: get, with: {for: $download, stay: true, polluters: [polluter]}, as: maps}
+  - {at: 125s, say: "A polluter offers spoilt blocks too. Every coded block is signed, so a bad one gives its sender away"}
+  - {at: 134s, until: first_pass.stayed > 0s, within: $patience}
+  - {at: 134s, link: *overhead, set: {state: down}, say: The drone is gone with the job half done. The shelters trade mixtures of what they caught}
+  - {at: 134s, link: *nearby, set: {state: down}}
+  - {at: 144s, link: *overhead, set: {state: up}, say: "The drone is back, and any new mixture helps. Alice's family never hears it, and gets the maps from the shelters"}
+  - {at: 144s, link: *nearby, set: {state: up}}
+  - {at: 144s, node: drone, do: seed}
+  - {at: 158s, until: maps.done == 3, within: $download}
+  - {at: 158s, node: [drone, polluter, shelter, school, family], do: leave}
+
+  - {at: 162s, link: [courier, thief], set: {state: up}, say: The road is cleared. The shelter has the city's word that every message arrived}
+  - {at: 162s, link: [shelter, authority], set: {state: up}}
+  - {at: 162s, link: [agency, ambulance], set: {state: up}}
+  - {at: 170s, until: shelter.confirmed >= 6, within: $patience}
+expect:
+  # 1
+  - before.accepted == 1
+  - cut_off.accepted == 0
+  - families.accepted == 5
+  - request.held == 1
+  # 2
+  - news.awaited >= 6
+  - news.duplicates == 0
+  - news.signers == 2
+  - shelter.confirmed >= 6
+  # 3
+  - record.intact == 100%
+  - scans.delivered == 100%
+  - {that: hospital.admitted > 0, when: &tunnel {vpn_without: [nothing, binding, box-refusal]}}
+  - {that: relaying.refused == 100%, when: {vpn_without: [nothing, box-refusal]}}
+  - {that: relaying.fetched == 100%, when: {vpn_without: binding}}
+  - {that: hospital.sealed_boxes > 0, when: &refusing {vpn_without: [nothing, binding]}}
+  - {that: boxes.fetched == 0%, when: *refusing}
+  - {that: boxes.fetched == 100%, when: {vpn_without: box-refusal}}
+  # 4
+  - first_pass.copies < 1
+  - {that: maps.correct == 100%, when: &signed {coding: secure}}
+  # 5
+  - {that: forging.refused == 12, when: {signatures: true}}
+  - {that: news.matched == 0, when: {signatures: true}}
+  - {that: news.matched > 0, when: {signatures: false}}
+  - loot.recorded > 0
+  - {that: loot.read == 0, when: {city_keys: puncturable}}
+  - {that: loot.still_open > 0, when: {city_keys: puncturable}}
+  - {that: loot.read == loot.recorded, when: {city_keys: rsa}}
+  - {that: spying.names_read == 0%, when: *tunnel}
+  - {that: spying.names_read > 0%, when: {vpn_without: tunnel}}
+  - {that: maps.polluters_banned == 100%, when: *signed}
+  - {that: maps.honest_banned == 0, when: *signed}
+  - {that: maps.ruined == 0, when: *signed}
+  - {that: maps.ruined > 0, when: {coding: unsigned}}
