@@ -95,9 +95,8 @@ class Store:
         except OSError as error:
             raise BadInput(f"{self.folder} holds no results: {name}: {error.strerror}") from error
         except ValidationError as error:
-            raise BadInput(
-                f"{self.folder / name} is damaged or of a later format: {_cause(error)}"
-            ) from error
+            _refuse_later(self.folder / name, error)
+            raise BadInput(f"{self.folder / name} is damaged: {_cause(error)}") from error
 
 
 class Trials:
@@ -111,10 +110,19 @@ class Trials:
             try:
                 yield Trial.load(path)
             except (OSError, EOFError, zlib.error, ValidationError) as error:
-                cause = _cause(error) if isinstance(error, ValidationError) else error
+                cause = str(error)
+                if isinstance(error, ValidationError):
+                    _refuse_later(path, error)
+                    cause = _cause(error)
                 raise BadInput(
                     f"{path} is damaged ({cause}); remove it and repeat the run to replace it"
                 ) from error
+
+
+def _refuse_later(path: Path, error: ValidationError) -> None:
+    for problem in error.errors():
+        if problem["loc"] == ("format",):
+            raise BadInput(f"{path} has format {problem['input']!r}, and this secbed reads 1") from error
 
 
 def _cause(error: ValidationError) -> str:

@@ -136,6 +136,16 @@ pub struct ServiceSettings {
     pub padding: Padding,
 }
 
+#[derive(Deserialize)]
+struct Versioned {
+    version: u32,
+}
+
+fn check_version(version: u32) -> anyhow::Result<()> {
+    ensure!(version == 1, "this gateway reads version 1, not {version}");
+    Ok(())
+}
+
 /// What the sections have in common.
 struct Common<'a> {
     protocol: Protocol,
@@ -147,6 +157,10 @@ impl Settings {
     pub fn load(path: &Path) -> anyhow::Result<Self> {
         let load = || {
             let text = std::fs::read_to_string(path)?;
+            // A later version's keys would be called unknown before its number is seen.
+            if let Ok(Versioned { version }) = toml::from_str(&text) {
+                check_version(version)?;
+            }
             // The parser's own message would quote the line, and with it a key pasted there.
             let file = toml::from_str(&text).map_err(|error: toml::de::Error| {
                 let before = &text.as_bytes()[..error.span().map_or(0, |span| span.start)];
@@ -164,11 +178,7 @@ impl Settings {
 
     /// Paths of keys are relative to `folder`.
     pub fn new(file: File, folder: &Path) -> anyhow::Result<Self> {
-        ensure!(
-            file.version == 1,
-            "this gateway reads version 1, not {}",
-            file.version
-        );
+        check_version(file.version)?;
         let workers = file.workers.unwrap_or(1);
         ensure!(
             (1..=MAX_WORKERS).contains(&workers),

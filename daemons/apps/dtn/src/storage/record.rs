@@ -3,13 +3,18 @@
 
 use std::path::Path;
 
-use anyhow::{Context, bail, ensure};
+use anyhow::{Context, ensure};
 use openssl::sha::Sha256;
 use zeroize::Zeroizing;
 
 const MAGIC: &[u8; 7] = b"sbd-dtn";
 const VERSION: u8 = 1;
 pub const HEAD_LEN: usize = MAGIC.len() + 1 + 8 + 32;
+
+/// A file that is neither damaged nor ours to change.
+#[derive(Debug, thiserror::Error)]
+#[error("it is from a later version: its format is {0}, and this program reads {VERSION}")]
+pub struct Later(u8);
 
 /// The name goes into the checksum, so that one file cannot pass for another.
 pub fn frame(name: &str, body: &[u8]) -> Zeroizing<Vec<u8>> {
@@ -26,9 +31,8 @@ pub fn unframe<'a>(name: &str, bytes: &'a [u8]) -> anyhow::Result<Option<&'a [u8
         .context("it is not a file of secbed-dtn")?;
     let ([version, length @ ..], rest) =
         rest.split_first_chunk::<9>().context("it is cut short")?;
-    if *version != VERSION {
-        bail!("its format is {version}, and this program reads {VERSION}");
-    }
+    ensure!(*version <= VERSION, Later(*version));
+    ensure!(*version == VERSION, "it has no version");
     let (sum, rest) = rest.split_first_chunk::<32>().context("it is cut short")?;
     let length = usize::try_from(u64::from_be_bytes(*length))?;
     let body = rest.get(..length).context("it is cut short")?;
@@ -40,7 +44,10 @@ pub fn read(folder: &Path, name: &str) -> anyhow::Result<Option<Zeroizing<Vec<u8
     let path = folder.join(name);
     let bytes = std::fs::read(&path).with_context(|| format!("cannot read {}", path.display()))?;
     let bytes = Zeroizing::new(bytes);
-    let body = unframe(name, &bytes).with_context(|| format!("{} is damaged", path.display()))?;
+    let body = unframe(name, &bytes).map_err(|error| match error.is::<Later>() {
+        true => error.context(format!("cannot use {}", path.display())),
+        false => error.context(format!("{} is damaged", path.display())),
+    })?;
     Ok(body.map(|body| Zeroizing::new(body.to_vec())))
 }
 

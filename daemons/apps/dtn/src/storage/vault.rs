@@ -70,8 +70,15 @@ impl Vault {
             sizes: BTreeMap::new(),
         };
         let journal = Zeroizing::new(std::fs::read(vault.folder.join(JOURNAL))?);
-        if let Ok(Some(body)) = record::unframe(JOURNAL, &journal) {
-            vault.apply(&decode(body).context("the vault's journal is damaged")?)?;
+        match record::unframe(JOURNAL, &journal) {
+            Ok(Some(body)) => {
+                vault.apply(&decode(body).context("the vault's journal is damaged")?)?
+            }
+            Err(error) if error.is::<record::Later>() => {
+                return Err(error.context(format!("cannot use {}", vault.folder.display())));
+            }
+            // It is blank, or torn and so was never decided.
+            _ => {}
         }
         vault.wipe_journal(journal.len() as u64)?;
         for name in record::names(&vault.folder)? {

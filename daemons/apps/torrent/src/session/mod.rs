@@ -350,6 +350,9 @@ fn load(settings: &Settings, peer_id: [u8; 20]) -> anyhow::Result<(Swarm, Worker
         }
         _ => Verifier::insecure(),
     };
+    if config.coding && torrent.info.key.is_none() && torrent.length > 0 {
+        tracing::info!("the torrent has no coding key of version 1, so only plain pieces travel");
+    }
     if config.coding {
         store.restore(&verifier, &mut swarm)?;
     }
