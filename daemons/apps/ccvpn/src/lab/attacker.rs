@@ -18,7 +18,7 @@ use secbed_runtime::{Action, Daemon, DaemonArgs};
 use secbed_tunnel::{HANDSHAKE_SIZE, request_kind};
 use serde::Deserialize;
 
-use super::{Network, Route, classifier, gateway_name, threaded};
+use super::{Network, classifier, gateway_name, threaded};
 use crate::on_threads;
 use crate::reader::{Reader, format_of};
 
@@ -34,8 +34,6 @@ pub struct Args {
     address: String,
     #[command(flatten)]
     network: Network,
-    #[arg(long)]
-    route: Vec<Route>,
     #[command(flatten)]
     daemon: DaemonArgs,
 }
@@ -108,7 +106,7 @@ impl Attacker {
             (Faces::new()?, Inbox::default(), Reader::new(self.format));
         faces.listen(listener)?;
         let mut routes = Vec::new();
-        for route in self.args.network.own(&self.args.route) {
+        for route in self.args.network.routes() {
             let face =
                 faces.connect(&self.args.network.endpoint(&route.via)?, Origin::Permanent)?;
             routes.push((
@@ -264,7 +262,7 @@ impl Attacker {
     /// Random handshakes cost nothing to make, and a public-key operation to refuse.
     fn flood(&self, Action { with, samples, .. }: &Action<Flood>) -> anyhow::Result<()> {
         let gateway = gateway_name(&with.to);
-        let via = self.args.network.via(&self.args.route, &gateway)?;
+        let via = self.args.network.via(&gateway)?;
         let (mut faces, duration) = (Faces::new()?, seconds(with.load.duration)?);
         ensure!(
             with.load.rate * with.load.duration <= MAX_REQUESTS as f64,

@@ -11,7 +11,7 @@ use secbed_runtime::{Action, Daemon, DaemonArgs, Samples};
 use serde::Deserialize;
 use sha2::{Digest, Sha256};
 
-use super::{DOCUMENT, DOCUMENT_DIGEST, Network, PRODUCER_KEY, Route, producer_prefix, threaded};
+use super::{DOCUMENT, DOCUMENT_DIGEST, Network, PRODUCER_KEY, producer_prefix, threaded};
 use crate::traffic::load::{Demand, Pace, Tally};
 use crate::traffic::requester::Requester;
 use crate::traffic::signing::Verifier;
@@ -34,8 +34,6 @@ pub struct Args {
     peers: PathBuf,
     #[command(flatten)]
     network: Network,
-    #[arg(long)]
-    route: Vec<Route>,
     #[command(flatten)]
     daemon: DaemonArgs,
 }
@@ -141,7 +139,7 @@ impl Args {
         timeout: f64,
         tries: u32,
     ) -> anyhow::Result<Requester> {
-        let via = self.network.via(&self.route, &producer_prefix(producer))?;
+        let via = self.network.via(&producer_prefix(producer))?;
         Requester::new(&via, consumers, seconds(timeout)?, tries)
     }
 

@@ -11,7 +11,7 @@ use secbed_runtime::DaemonArgs;
 use secbed_runtime::files::{write_private, write_public};
 use secbed_tunnel::KeyPair;
 
-use super::{Folders, Network, PORT, Route, gateway_name};
+use super::{Folders, Host, Network, PORT, gateway_name};
 use crate::admission::{Check, TermsSection};
 use crate::config::{
     File, InsideSection, Mode, PaddingSection, ServeSection, Settings, TunnelSection,
@@ -27,18 +27,10 @@ const ISSUER_KEY: &str = "issuer.json";
 /// configs/roles/ccvpn-gateway.yml explains these.
 #[derive(clap::Args)]
 pub struct Args {
-    #[arg(long)]
-    node: String,
-    #[arg(long)]
-    address: String,
-    #[arg(long)]
-    state: PathBuf,
-    #[arg(long)]
-    peers: PathBuf,
+    #[command(flatten)]
+    host: Host,
     #[command(flatten)]
     network: Network,
-    #[arg(long)]
-    route: Vec<Route>,
     #[arg(long)]
     inside: Vec<String>,
     #[arg(long)]
@@ -107,7 +99,7 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
             name => PaddingSection::Named(name.into()),
         }),
         inside: Some(InsideSection {
-            listen: vec![args.network.uri(&args.address)],
+            listen: vec![args.network.uri(&args.host.address)],
             from: Some(from),
         }),
         tunnel: tunnels.collect::<anyhow::Result<_>>()?,
@@ -115,7 +107,7 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
             .then(|| args.service(mode))
             .transpose()?,
     };
-    engine::run(Settings::new(file, &args.state)?, args.daemon).await
+    engine::run(Settings::new(file, &args.host.state)?, args.daemon).await
 }
 
 pub fn public_key(peers: &Path, node: &str) -> anyhow::Result<String> {
@@ -136,8 +128,8 @@ impl Args {
     fn tunnel(&self, node: &str, mode: Mode) -> anyhow::Result<TunnelSection> {
         let gateway = format!("{}:{}", self.network.protocol, gateway_name(node));
         let mut routes = self
-            .route
-            .iter()
+            .network
+            .routes()
             .filter(|route| !self.inside.contains(&route.via));
         let route = routes.find(|route| route.prefix == gateway);
         let route = route.with_context(|| format!("no neighbour outside leads to {gateway}"))?;
@@ -148,10 +140,10 @@ impl Args {
             via: self.network.uri(&route.via),
             mode,
             public_key: (!is_shared)
-                .then(|| public_key(&self.peers, node))
+                .then(|| public_key(&self.host.peers, node))
                 .transpose()?,
             shared_key: is_shared
-                .then(|| self.install_shared_key(node, &self.node, node))
+                .then(|| self.install_shared_key(node, &self.host.node, node))
                 .transpose()?,
             wallet: shows.then(|| WALLET.into()),
             show: shows.then(|| self.terms(&self.show)).transpose()?,
@@ -162,7 +154,7 @@ impl Args {
 
     fn service(&self, mode: Mode) -> anyhow::Result<ServeSection> {
         let mut section = ServeSection {
-            name: gateway_name(&self.node),
+            name: gateway_name(&self.host.node),
             admit: (!self.admit.is_empty())
                 .then(|| self.terms(&self.admit))
                 .transpose()?,
@@ -172,7 +164,7 @@ impl Args {
         };
         for route in self
             .network
-            .own(&self.route)
+            .routes()
             .filter(|it| self.inside.contains(&it.via))
         {
             let known = section.routes.entry(route.prefix.clone());
@@ -180,10 +172,12 @@ impl Args {
         }
         for node in &self.serve {
             match mode {
-                Mode::SharedKey => section
-                    .shared_keys
-                    .push(self.install_shared_key(node, node, &self.node)?),
-                _ => section.allow.push(public_key(&self.peers, node)?),
+                Mode::SharedKey => section.shared_keys.push(self.install_shared_key(
+                    node,
+                    node,
+                    &self.host.node,
+                )?),
+                _ => section.allow.push(public_key(&self.host.peers, node)?),
             }
         }
         Ok(section)
@@ -199,16 +193,16 @@ impl Args {
                 "proofs" => Some(Check::Proof),
                 _ => None,
             },
-            ..terms(&self.peers, issuer, require)
+            ..terms(&self.host.peers, issuer, require)
         })
     }
 
     /// No secret travels between nodes, so both derive their pre-installed key at the start.
     fn install_shared_key(&self, peer: &str, from: &str, to: &str) -> anyhow::Result<PathBuf> {
-        let own: KeyPair = keys::read_secret(&self.state.join(PRIVATE_KEY))?;
+        let own: KeyPair = keys::read_secret(&self.host.state.join(PRIVATE_KEY))?;
         let purpose = format!("tunnel {from} {to}");
-        let key = own.agree(&public_key(&self.peers, peer)?.parse()?, &purpose);
-        let path = self.state.join(purpose);
+        let key = own.agree(&public_key(&self.host.peers, peer)?.parse()?, &purpose);
+        let path = self.host.state.join(purpose);
         write_private(&path, key.to_text().as_bytes())?;
         Ok(path)
     }
@@ -219,9 +213,9 @@ impl Args {
         let listen = format!(
             "--listen={}+{}",
             network.protocol,
-            network.uri(&self.address)
+            network.uri(&self.host.address)
         );
-        let routes = (0..).zip(network.own(&self.route)).map(|(rank, route)| {
+        let routes = (0..).zip(network.routes()).map(|(rank, route)| {
             format!(
                 "--route={}={},cost={rank}",
                 route.prefix,

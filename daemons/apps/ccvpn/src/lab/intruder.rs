@@ -2,7 +2,6 @@
 //!
 //! It is also a gateway that invites whoever comes, and keeps what they present.
 
-use std::path::PathBuf;
 use std::sync::{Arc, Condvar, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
@@ -19,7 +18,7 @@ use secbed_tunnel::{
 use serde::Deserialize;
 
 use super::gateway::{PRIVATE_KEY, WALLET, public_key, terms};
-use super::{Network, Route, gateway_name, producer_prefix, threaded};
+use super::{Host, Network, gateway_name, producer_prefix, threaded};
 use crate::admission::{Holder, Terms};
 use crate::reader::{Reader, format_of};
 use crate::traffic::Synthetic;
@@ -33,18 +32,10 @@ const OBJECT_SIZE: usize = 100;
 
 #[derive(clap::Args)]
 pub struct Args {
-    #[arg(long)]
-    node: String,
-    #[arg(long)]
-    address: String,
-    #[arg(long)]
-    state: PathBuf,
-    #[arg(long)]
-    peers: PathBuf,
+    #[command(flatten)]
+    host: Host,
     #[command(flatten)]
     network: Network,
-    #[arg(long)]
-    route: Vec<Route>,
     #[command(flatten)]
     daemon: DaemonArgs,
 }
@@ -89,7 +80,7 @@ struct Wires {
 }
 
 pub async fn run(args: Args) -> anyhow::Result<()> {
-    let listener = Listener::bind(&args.network.endpoint(&args.address)?)?;
+    let listener = Listener::bind(&args.network.endpoint(&args.host.address)?)?;
     let daemon = Daemon::new(args.daemon.clone())?;
     let intruder = Arc::new(Intruder {
         format: format_of(args.network.protocol),
@@ -115,10 +106,10 @@ impl Intruder {
             admits: true,
             puzzles: None,
         };
-        let own = keys::read_secret(&self.args.state.join(PRIVATE_KEY))?;
+        let own = keys::read_secret(&self.args.host.state.join(PRIVATE_KEY))?;
         let responder = Arc::new(Responder::new(own, &policy));
         let service = Service {
-            name: self.name(&gateway_name(&self.args.node))?,
+            name: self.name(&gateway_name(&self.args.host.node))?,
             responder: responder.clone(),
             routes: Vec::new(),
             padding: Padding::Buckets,
@@ -140,7 +131,7 @@ impl Intruder {
 
     /// Shows an attribute of our own credential, as it is or with another value in its place.
     fn claim(&self, Action { with, samples, .. }: &Action<Claim>) -> anyhow::Result<()> {
-        let Args { state, peers, .. } = &self.args;
+        let Host { state, peers, .. } = &self.args.host;
         let holder = |require: &[_]| {
             let terms = Terms::new(&terms(peers, &with.issuer, require), state)?;
             anyhow::Ok(Holder::new(terms, &state.join(WALLET)))
@@ -190,13 +181,13 @@ impl Intruder {
         present: impl Fn(&HandshakeHash) -> anyhow::Result<Vec<u8>>,
     ) -> anyhow::Result<()> {
         let (network, gateway) = (&self.args.network, gateway_name(&target.to));
-        let (mut faces, via) = (Faces::new()?, network.via(&self.args.route, &gateway)?);
+        let (mut faces, via) = (Faces::new()?, network.via(&gateway)?);
         let prefix = producer_prefix(&target.from);
         let tunnel = TunnelSettings {
             prefixes: vec![self.name(&prefix)?],
             gateway: self.name(&gateway)?,
             face: faces.connect(&via, Origin::Permanent)?,
-            credentials: credentials(public_key(&self.args.peers, &target.to)?.parse()?),
+            credentials: credentials(public_key(&self.args.host.peers, &target.to)?.parse()?),
             padding: Padding::Buckets,
             rekey: MAX_REKEY_INTERVAL,
             reveals_key_id: false,

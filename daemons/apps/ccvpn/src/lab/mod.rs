@@ -71,13 +71,28 @@ pub struct Folders {
     public: PathBuf,
 }
 
-/// How nodes reach each other.
-#[derive(Clone, clap::Args)]
+/// What a node that has a gateway's key knows of itself.
+#[derive(clap::Args)]
+struct Host {
+    #[arg(long)]
+    node: String,
+    #[arg(long)]
+    address: String,
+    #[arg(long)]
+    state: PathBuf,
+    #[arg(long)]
+    peers: PathBuf,
+}
+
+/// How a node reaches the others.
+#[derive(clap::Args)]
 struct Network {
     #[arg(long)]
     protocol: Protocol,
     #[arg(long, value_parser = ["udp", "tcp"])]
     transport: String,
+    #[arg(long = "route")]
+    routes: Vec<Route>,
 }
 
 /// `NEIGHBOUR,PREFIX`. The testbed lists a prefix's cheapest route first.
@@ -153,17 +168,17 @@ impl Network {
     }
 
     /// The neighbour on the cheapest route to the prefix.
-    fn via(&self, routes: &[Route], prefix: &str) -> anyhow::Result<Endpoint> {
+    fn via(&self, prefix: &str) -> anyhow::Result<Endpoint> {
         let prefix = format!("{}:{prefix}", self.protocol);
-        let route = routes.iter().find(|route| route.prefix == prefix);
+        let route = self.routes.iter().find(|route| route.prefix == prefix);
         let route = route.with_context(|| format!("no neighbour leads to {prefix}"))?;
         self.endpoint(&route.via)
     }
 
     /// Leaves out those of the other protocol.
-    fn own<'a>(&self, routes: &'a [Route]) -> impl Iterator<Item = &'a Route> {
+    fn routes(&self) -> impl Iterator<Item = &Route> {
         let scheme = format!("{}:", self.protocol);
-        routes
+        self.routes
             .iter()
             .filter(move |route| route.prefix.starts_with(&scheme))
     }
