@@ -32,13 +32,8 @@ pub(crate) trait Signer: Send + Sync {
 
 /// The holder's and the verifier's side.
 pub(crate) trait Public: Send + Sync {
-    /// Gives the request, and turns the issuer's response into `count` tokens.
-    fn request(
-        self: Arc<Self>,
-        values: &[Value],
-        count: usize,
-        offer: &[u8],
-    ) -> Result<Step<Vec<Bytes>>>;
+    /// Gives the request, and turns the issuer's response into the offer's tokens.
+    fn request(self: Arc<Self>, offer: Offered<'_>) -> Result<Step<Vec<Bytes>>>;
 
     fn prove(&self, token: &[u8], values: &[Value], statement: &Statement<'_>) -> Result<Vec<u8>>;
 
@@ -57,6 +52,13 @@ pub(crate) struct Terms<'a> {
     pub count: usize,
     pub serial: u32,
     pub revocations: Option<&'a RevocationList>,
+}
+
+/// What an issuer has offered.
+pub(crate) struct Offered<'a> {
+    pub values: &'a [Value],
+    pub count: usize,
+    pub message: &'a [u8],
 }
 
 /// What a showing proves.

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::backend::{Continuation, Terms};
+use crate::backend::{Continuation, Offered, Terms};
 use crate::error::ensure;
 use crate::{Attributes, Bytes, Feature, Format, IssuerKey, PublicKey, Result, RevocationList};
 
@@ -113,7 +113,11 @@ impl PublicKey {
         self.check_tokens(offer.tokens)?;
         let values = self.schema().read_all(&offer.attributes)?;
         let backend = self.backend.clone();
-        let (request, finish) = backend.request(&values, offer.tokens, &offer.message)?;
+        let (request, finish) = backend.request(Offered {
+            values: &values,
+            count: offer.tokens,
+            message: &offer.message,
+        })?;
         let attributes = self.schema().write(values.iter().enumerate());
         Ok((request.into(), Pending { attributes, finish }))
     }

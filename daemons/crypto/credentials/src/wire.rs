@@ -48,11 +48,23 @@ impl Serialize for Bytes {
 
 impl<'de> Deserialize<'de> for Bytes {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        let text = Zeroizing::new(String::deserialize(deserializer)?);
-        let bytes = STANDARD.decode(&*text);
-        bytes
-            .map(Self::from)
-            .map_err(|_| de::Error::custom("invalid Base64"))
+        deserializer.deserialize_str(Base64)
+    }
+}
+
+/// Decodes the text where it lies, so there is no copy of it to make and wipe.
+struct Base64;
+
+impl de::Visitor<'_> for Base64 {
+    type Value = Bytes;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("a string of Base64")
+    }
+
+    fn visit_str<E: de::Error>(self, text: &str) -> Result<Bytes, E> {
+        let bytes = STANDARD.decode(text).map(Bytes::from);
+        bytes.map_err(|_| E::custom("invalid Base64"))
     }
 }
 

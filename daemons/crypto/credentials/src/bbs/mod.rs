@@ -13,7 +13,7 @@ use zkryptium::bbsplus::keys::{BBSplusPublicKey, BBSplusSecretKey};
 use zkryptium::schemes::algorithms::BbsBls12381Sha256 as Suite;
 use zkryptium::schemes::generics::{PoKSignature, Signature};
 
-use crate::backend::{KeyPair, Public, Signer, Statement, Step, Terms};
+use crate::backend::{KeyPair, Offered, Public, Signer, Statement, Step, Terms};
 use crate::error::require;
 use crate::schema::Value;
 use crate::wire::Reader;
@@ -72,14 +72,9 @@ impl Signer for Issuer {
 }
 
 impl Public for Key {
-    fn request(
-        self: Arc<Self>,
-        values: &[Value],
-        _: usize,
-        offer: &[u8],
-    ) -> Result<Step<Vec<Bytes>>> {
-        check_fields(offer, &[], 0)?;
-        let messages = messages(values);
+    fn request(self: Arc<Self>, offer: Offered<'_>) -> Result<Step<Vec<Bytes>>> {
+        check_fields(offer.message, &[], 0)?;
+        let messages = messages(offer.values);
         let finish = move |signature: &[u8]| {
             self.verify_signature(signature, &messages)?;
             Ok(vec![signature.to_vec().into()])

@@ -17,7 +17,7 @@ use curve25519_dalek::{RistrettoPoint, Scalar};
 use zeroize::Zeroizing;
 
 pub use self::issuance::{generate, signer};
-use crate::backend::{Public, Statement, Step};
+use crate::backend::{Offered, Public, Statement, Step};
 use crate::curve::{Curve, Ristretto};
 use crate::error::require;
 use crate::schema::Value;
@@ -77,16 +77,11 @@ pub fn public(mode: Mode, schema: &Schema, key: &[u8]) -> Result<Arc<Key>> {
 }
 
 impl Public for Key {
-    fn request(
-        self: Arc<Self>,
-        values: &[Value],
-        _: usize,
-        offer: &[u8],
-    ) -> Result<Step<Vec<Bytes>>> {
-        let m = messages(Ristretto::random(), values);
+    fn request(self: Arc<Self>, offer: Offered<'_>) -> Result<Step<Vec<Bytes>>> {
+        let m = messages(Ristretto::random(), offer.values);
         match self.mode {
-            Mode::Certified => self.request_certified(m, offer),
-            Mode::Blind => self.request_blind(m, offer),
+            Mode::Certified => self.request_certified(m, offer.message),
+            Mode::Blind => self.request_blind(m, offer.message),
         }
     }
 

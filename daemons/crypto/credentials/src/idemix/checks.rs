@@ -6,7 +6,7 @@ use amcl::bn254::ecp2::ECP2;
 use amcl::bn254::rom::CURVE_ORDER;
 
 use super::LINK_SECRET;
-use super::layout::{Number, PredicateProof, Proof, Request, Response, SubProof};
+use super::layout::{Number, PredicateProof, Proof, Request, Response, RevocationKey, SubProof};
 use crate::backend::Statement;
 use crate::error::require;
 use crate::{Error, Result};
@@ -28,7 +28,8 @@ const POINT_LEN: usize = 128;
 const PREDICATE_COMMITMENTS: [&str; 5] = ["0", "1", "2", "3", "DELTA"];
 
 /// The library panics on a secret that has no response, and exponentiates by whatever it is sent.
-pub fn request(Request { secrets, proof, .. }: &Request) -> Result<()> {
+pub fn request(request: &Request, revocation: Option<&RevocationKey>) -> Result<()> {
+    let Request { secrets, proof, .. } = request;
     require(
         secrets.hidden_attributes.iter().eq([LINK_SECRET])
             && proof.m_caps.keys().eq([LINK_SECRET])
@@ -39,7 +40,30 @@ pub fn request(Request { secrets, proof, .. }: &Request) -> Result<()> {
     lengths([&proof.c], HASH)?;
     lengths([&proof.v_dash_cap], BLINDING_RESPONSE)?;
     lengths(proof.m_caps.values(), M_RESPONSE)?;
-    secrets.ur.iter().try_for_each(|point| g1(point))
+    match (revocation, &secrets.ur, &request.vr_prime) {
+        (None, None, None) => Ok(()),
+        (Some(key), Some(ur), Some(vr_prime)) => opening(key, ur, vr_prime),
+        _ => Err(Error::Rejected(
+            "the request does not match the key's revocation",
+        )),
+    }
+}
+
+/// The library signs U_r with no proof that it is a multiple of h_2. A multiple of h_1 in it would
+/// move the signed context to that of a revoked holder.
+///
+/// The holder simply opens it. The opening need not be secret: it is never shown, and a showing
+/// hides the signature perfectly.
+fn opening(key: &RevocationKey, ur: &[u8], vr_prime: &[u8; 32]) -> Result<()> {
+    g1(ur)?;
+    g1(&key.h2)?;
+    let mut expected = [0; POINT_LEN];
+    let point = ECP::frombytes(&key.h2).mul(&BIG::frombytes(vr_prime));
+    point.tobytes(&mut expected, false);
+    require(
+        expected == ur,
+        "the request hides more than a blinding factor",
+    )
 }
 
 /// A value too long for its mask would show through in every proof, and so mark its holder.

@@ -7,6 +7,9 @@
 //! A key that can revoke therefore signs the context again, as an attribute, whose response is
 //! bounded. The difference of the two responses modulo q goes into the challenge. A prover knows
 //! it before the challenge only if the two values are equal modulo q.
+//!
+//! That holds only while no holder can choose the context of its proof of non-revocation, which
+//! [`checks::request`](super::checks::request) sees to.
 
 use amcl::bn254::big::BIG;
 use amcl::bn254::rom::{CURVE_ORDER, MODBYTES};

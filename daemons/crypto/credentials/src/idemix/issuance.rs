@@ -1,6 +1,6 @@
 //! Keys and issuance. The offer is the issuer's nonce.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use anoncreds_clsignatures as cl;
@@ -9,10 +9,10 @@ use serde::{Deserialize, Serialize};
 
 use super::context::HOLDER;
 use super::encoding::{credential_values, schemas};
-use super::layout::{self, Request, Response, convert};
+use super::layout::{self, BlindingFactors, Request, Response, convert};
 use super::revocation::RegistrySecret;
 use super::{Key, Registry, RevocationList, StoredKey, Token, checks};
-use crate::backend::{KeyPair, Signer, Step, Terms};
+use crate::backend::{KeyPair, Public, Signer, Statement, Step, Terms};
 use crate::error::require;
 use crate::schema::Value;
 use crate::wire::Reader;
@@ -20,7 +20,7 @@ use crate::{Bytes, Error, Result, Schema};
 
 #[derive(Deserialize, Serialize)]
 pub(super) struct StoredSecret {
-    key: cl::CredentialPrivateKey,
+    pub key: cl::CredentialPrivateKey,
     pub registry: Option<RegistrySecret>,
 }
 
@@ -107,43 +107,38 @@ impl Issuer {
 
     fn answer(&self, open: Open, request: &[u8]) -> Result<Vec<u8>> {
         let request: Request = layout::decode(request)?;
-        checks::request(&request)?;
+        let revocation: Option<_> = convert(&self.key.stored.key.get_revocation_key())?;
+        checks::request(&request, revocation.as_ref())?;
         let (secrets, proof) = (convert(&request.secrets)?, convert(&request.proof)?);
         let (ours, theirs) = (
             BigNumber::from_bytes(&open.nonce)?,
             BigNumber::from_bytes(&request.nonce)?,
         );
         let (public, private) = (&self.key.stored.key, &self.secret.key);
+        // The library has a second function for keys that can revoke, with further arguments.
+        macro_rules! sign {
+            ($function:ident $(, $further:expr)*) => {
+                cl::Issuer::$function(
+                    HOLDER, &secrets, &proof, &ours, &theirs, &open.values, public, private
+                    $(, $further)*
+                )?
+            };
+        }
         let (signature, proof, witness) = match self.registry() {
             None => {
-                let (signature, proof) = cl::Issuer::sign_credential(
-                    HOLDER,
-                    &secrets,
-                    &proof,
-                    &ours,
-                    &theirs,
-                    &open.values,
-                    public,
-                    private,
-                )?;
+                let (signature, proof) = sign!(sign_credential);
                 (signature, proof, None)
             }
             Some((registry, secret)) => {
-                let (signature, proof, witness, _) = cl::Issuer::sign_credential_with_revoc(
-                    HOLDER,
-                    &secrets,
-                    &proof,
-                    &ours,
-                    &theirs,
-                    &open.values,
-                    public,
-                    private,
+                let state = &mut registry.state(open.revocations.as_ref())?;
+                let (signature, proof, witness, _) = sign!(
+                    sign_credential_with_revoc,
                     open.serial,
                     registry.serials(),
                     true,
-                    &mut registry.state(open.revocations.as_ref())?,
-                    &secret.key,
-                )?;
+                    state,
+                    &secret.key
+                );
                 (signature, proof, Some(witness))
             }
         };
@@ -175,10 +170,12 @@ impl Key {
             &theirs,
         )?;
         let nonce = rand::random();
+        let BlindingFactors { vr_prime } = convert(&blinding)?;
         let request = layout::encode(&Request {
             secrets: convert(&secrets)?,
             proof: convert(&proof)?,
             nonce,
+            vr_prime: vr_prime.map(serde_bytes::ByteArray::into_array),
         })?;
 
         let finish = move |response: &[u8]| {
@@ -189,7 +186,7 @@ impl Key {
                 .map(|r| r.state(response.revocations.as_ref()))
                 .transpose()?;
             let serial = response.signature.r_credential.as_ref().map(|it| it.i);
-            let values = credential_values(&values, serial, Some(&secret))?;
+            let signed = credential_values(&values, serial, Some(&secret))?;
             let mut token = Token {
                 signature: convert(&response.signature)?,
                 secret,
@@ -198,7 +195,7 @@ impl Key {
             };
             cl::Prover::process_credential_signature(
                 &mut token.signature,
-                &values,
+                &signed,
                 &convert(&response.proof)?,
                 &blinding,
                 &self.stored.key,
@@ -207,8 +204,31 @@ impl Key {
                 state.as_ref(),
                 token.witness.as_ref(),
             )?;
-            Ok(vec![layout::pack(&token)?.into()])
+            let packed = Bytes::from(layout::pack(&token)?);
+            if registry.is_some() {
+                self.rehearse(&packed, &values, token.revocations.as_ref())?;
+            }
+            Ok(vec![packed])
         };
         Ok((request, Box::new(finish)))
+    }
+
+    /// Makes one showing and verifies it. The library checks neither u_i nor that the contexts in
+    /// a signature agree, and a flaw in either would mark every proof for the issuer's accomplice.
+    fn rehearse(
+        &self,
+        token: &[u8],
+        values: &[Value],
+        revocations: Option<&RevocationList>,
+    ) -> Result<()> {
+        let statement = Statement {
+            disclosed: BTreeMap::new(),
+            predicates: &BTreeSet::new(),
+            pseudonym: None,
+            revocations,
+            binding: rand::random(),
+        };
+        let verdict = self.verify(&self.prove(token, values, &statement)?, &statement);
+        require(verdict.is_ok(), "the signature gives no valid proof")
     }
 }

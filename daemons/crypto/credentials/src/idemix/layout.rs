@@ -36,6 +36,20 @@ pub struct Request {
     pub secrets: BlindedSecrets,
     pub proof: BlindedSecretsProof,
     pub nonce: [u8; 32],
+    /// What opens `secrets.ur`, under a key that can revoke.
+    pub vr_prime: Option<[u8; 32]>,
+}
+
+/// What a holder keeps until the response. `v_prime` is secret, and is left out.
+#[derive(Deserialize)]
+pub struct BlindingFactors {
+    pub vr_prime: Option<serde_bytes::ByteArray<32>>,
+}
+
+/// Part of a key that can revoke.
+#[derive(Deserialize)]
+pub struct RevocationKey {
+    pub h2: Point,
 }
 
 #[derive(Deserialize, Serialize)]
@@ -83,16 +97,16 @@ pub struct RevocationSignature {
     sigma: Point,
     c: Number,
     vr_prime_prime: Number,
-    witness_signature: WitnessSignature,
+    pub witness_signature: WitnessSignature,
     g_i: Point,
     pub i: u32,
     m2: Number,
 }
 
 #[derive(Deserialize, Serialize)]
-struct WitnessSignature {
-    sigma_i: Point,
-    u_i: Point,
+pub struct WitnessSignature {
+    pub sigma_i: Point,
+    pub u_i: Point,
     g_i: Point,
 }
 

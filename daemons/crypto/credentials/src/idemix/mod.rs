@@ -21,7 +21,7 @@ use serde::{Deserialize, Serialize};
 use self::encoding::{credential_values, encode, name, proof_request, schemas};
 pub use self::issuance::{generate, signer};
 pub use self::revocation::{MAX_SERIALS, Registry, RevocationList};
-use crate::backend::{Public, Statement, Step};
+use crate::backend::{Offered, Public, Statement, Step};
 use crate::error::require;
 use crate::policy::operand;
 use crate::schema::Value;
@@ -64,13 +64,8 @@ pub fn public(schema: &Schema, key: &[u8]) -> Result<Arc<Key>> {
 }
 
 impl Public for Key {
-    fn request(
-        self: Arc<Self>,
-        values: &[Value],
-        _: usize,
-        offer: &[u8],
-    ) -> Result<Step<Vec<Bytes>>> {
-        self.request_signature(values, offer)
+    fn request(self: Arc<Self>, offer: Offered<'_>) -> Result<Step<Vec<Bytes>>> {
+        self.request_signature(offer.values, offer.message)
     }
 
     fn prove(&self, token: &[u8], values: &[Value], statement: &Statement<'_>) -> Result<Vec<u8>> {

@@ -16,7 +16,7 @@ use self::hash::Suite;
 use self::parameters::{Parameters, Profile};
 use self::proof::Claim;
 use self::token::{OwnedToken, Signing, Token};
-use crate::backend::{KeyPair, Public, Signer, Statement, Step, Terms};
+use crate::backend::{KeyPair, Offered, Public, Signer, Statement, Step, Terms};
 use crate::error::require;
 use crate::schema::Value;
 use crate::wire::Reader;
@@ -69,14 +69,9 @@ impl<C: Suite> Signer for Issuer<C> {
 }
 
 impl<C: Suite> Public for Parameters<C> {
-    fn request(
-        self: Arc<Self>,
-        values: &[Value],
-        count: usize,
-        offer: &[u8],
-    ) -> Result<Step<Vec<Bytes>>> {
-        let gamma = self.gamma(&self.attributes(values)?);
-        let (second, blinded) = self.blind(gamma, count, offer, C::random)?;
+    fn request(self: Arc<Self>, offer: Offered<'_>) -> Result<Step<Vec<Bytes>>> {
+        let gamma = self.gamma(&self.attributes(offer.values)?);
+        let (second, blinded) = self.blind(gamma, offer.count, offer.message, C::random)?;
         let store = |owned: &OwnedToken<C>| {
             Bytes::from([&owned.token.encode()[..], &C::scalar_bytes(&owned.key)].concat())
         };

@@ -1,5 +1,7 @@
 //! Each check of the wrapper, with a message that the library alone accepts or panics on.
 
+mod revocation;
+
 use std::collections::{BTreeMap, BTreeSet};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
@@ -202,18 +204,6 @@ fn a_predicate_about_an_unsigned_value_is_refused() -> crate::Result<()> {
 }
 
 #[test]
-fn a_proof_that_leaves_out_non_revocation_is_refused() {
-    let holder = Holder::of(revoking_issuer());
-    let list = revoking_issuer().revoke(&BTreeSet::from([1])).unwrap();
-    let statement = Statement {
-        revocations: Some(&list),
-        ..showing("staff")
-    };
-    let why = "the proof does not match the key's revocation";
-    holder.assert_only_the_wrapper_refuses(holder.prove(&statement), &statement, why);
-}
-
-#[test]
 fn a_disclosed_value_other_than_the_proven_integer_is_refused() {
     let holder = Holder::of(issuer(Scheme::Idemix));
     let message = layout::encode(&holder.prove(&showing("staff"))).unwrap();
@@ -316,105 +306,5 @@ fn a_point_off_the_curve_is_refused() -> crate::Result<()> {
         session.answer(&layout::encode(&request)?),
         Err(Error::Malformed("point"))
     );
-    Ok(())
-}
-
-#[test]
-fn a_revoked_signature_with_another_holders_proof_of_non_revocation_is_refused() -> crate::Result<()>
-{
-    let (mut revoked, helper) = (
-        Holder::of(revoking_issuer()),
-        Holder::numbered(revoking_issuer(), 2),
-    );
-    let list = revoking_issuer().revoke(&BTreeSet::from([1]))?;
-    let statement = Statement {
-        revocations: Some(&list),
-        ..showing("staff")
-    };
-    let mut signature: layout::Signature = layout::convert(&revoked.token.signature)?;
-    let lent: layout::Signature = layout::convert(&helper.token.signature)?;
-
-    // A Rctxt^-k is a signature on m_2 + ke, which k makes the helper's m_2 modulo q.
-    let q =
-        BigNumber::from_hex("2523648240000001BA344D8000000007FF9F800000000010A10000000000000D")?;
-    let (n, own) = (revoked.number("/n"), &mut signature.p_credential);
-    let k = big(&lent.p_credential.m_2)
-        .mod_sub(&big(&own.m_2), &q)?
-        .mod_div(&big(&own.e), &q)?;
-    own.a = big(&own.a)
-        .mod_div(&revoked.number("/rctxt").mod_exp(&k, &n)?, &n)?
-        .to_bytes()?;
-    own.m_2 = big(&own.m_2).add(&k.mul(&big(&own.e))?)?.to_bytes()?;
-    signature.r_credential = lent.r_credential;
-    revoked.token.signature = layout::convert(&signature)?;
-
-    let (key, mut witness) = (&revoked.key, helper.token.witness.unwrap());
-    let state = key
-        .registry()
-        .unwrap()
-        .update(&mut witness, 2, None, Some(&list))?;
-    let mut builder = cl::Prover::new_proof_builder()?;
-    builder.add_sub_proof_request(
-        &super::proof_request(&statement)?,
-        &key.attributes,
-        &key.secrets,
-        &revoked.token.signature,
-        &super::credential_values(&revoked.values, Some(1), Some(&revoked.token.secret))?,
-        &key.stored.key,
-        Some(&state),
-        Some(&witness),
-    )?;
-    let draft = finalize(&builder, &big(&statement.binding))?;
-    let tied = layout::encode(&finalize(&builder, &key.nonce(&draft, &statement)?)?)?;
-    assert_eq!(
-        key.verify(&tied, &statement),
-        Err(Error::Rejected("the proof is invalid"))
-    );
-    revoked.assert_only_the_wrapper_refuses(draft, &statement, "the proof is invalid");
-    Ok(())
-}
-
-#[test]
-fn the_context_is_the_librarys_also_when_a_hash_has_a_zero_byte() -> crate::Result<()> {
-    let first_with_zero = |at: usize| {
-        (1..)
-            .find(|n: &u32| Sha256::digest(n.to_string())[at] == 0)
-            .unwrap()
-    };
-    let serials = [0, 15, 31].map(first_with_zero);
-    let issuer = IssuerKey::generate(
-        Scheme::Idemix,
-        crate::tests::schema(),
-        serials.into_iter().max(),
-    )?;
-    for serial in serials {
-        let signature: layout::Signature =
-            layout::convert(&Holder::numbered(&issuer, serial).token.signature)?;
-        assert_eq!(
-            big(&signature.p_credential.m_2),
-            super::context::of(serial)?
-        );
-    }
-    Ok(())
-}
-
-#[test]
-fn a_holder_gives_no_proof_under_a_false_accumulator() -> crate::Result<()> {
-    let (issuer, holder) = (revoking_issuer(), Holder::of(revoking_issuer()));
-    let secret: super::issuance::StoredSecret = layout::unpack(issuer.encoded())?;
-    let other = issuer.revoke(&BTreeSet::from([3]))?;
-    let list = secret
-        .registry
-        .unwrap()
-        .sign(BTreeSet::from([2]), other.accumulator.to_vec())?;
-    issuer.public().check_revocations(&list)?;
-    let statement = Statement {
-        revocations: Some(&list),
-        ..showing("staff")
-    };
-    let outcome = holder
-        .key
-        .prove(&layout::pack(&holder.token)?, &holder.values, &statement);
-    assert!(outcome.unwrap_err().to_string().contains("no valid proof"));
     Ok(())
 }
