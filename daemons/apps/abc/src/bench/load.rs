@@ -7,8 +7,8 @@ use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant};
 
 use anyhow::Context;
-use secbed_credentials::{Credential, PublicKey, Token};
-use secbed_runtime::bench::{Target, report, thread_cpu_time};
+use secbed_credentials::{Credential, PublicKey, Scheme, Token};
+use secbed_runtime::bench::{Target, report, report_skipped, thread_cpu_time};
 use tokio::task::JoinSet;
 
 use super::Subject;
@@ -34,10 +34,11 @@ struct Daemon {
 /// Says how far a load has come, by count or by time.
 struct Progress {
     start: Instant,
-    limit: Duration,
+    limit: Option<Duration>,
     wanted: u32,
     done: u32,
     early_memory: Option<f64>,
+    peak_memory: f64,
 }
 
 #[tokio::main(flavor = "current_thread")]
@@ -52,7 +53,7 @@ pub async fn measure(subject: &Subject, presentations: u32, limit: Duration) -> 
     let key = subject.issuer.public();
 
     let issuer = Daemon::start(&["issuer", "serve", "--dir"], scratch.path())?;
-    let mut progress = Progress::new(presentations / 10, limit / 4);
+    let mut progress = Progress::new(presentations / 10, Some(limit / 4));
     let credential = loop {
         let credential = identity
             .obtain(&mut Connection::open(&issuer.url).await?, key, 1)
@@ -75,22 +76,20 @@ pub async fn measure(subject: &Subject, presentations: u32, limit: Duration) -> 
         "--key",
     ];
     let verifier = Daemon::start(&arguments, &folder.public_path())?;
-    load(
-        &verifier,
-        key,
-        credential,
-        Progress::new(presentations, limit),
-    )
-    .await
+    // Their showings take tens of milliseconds, so 100,000 would take hours.
+    let is_slow = matches!(key.scheme(), Scheme::Idemix | Scheme::Bbs);
+    let progress = Progress::new(presentations, is_slow.then_some(limit));
+    load(&verifier, key, credential, progress, limit).await
 }
 
 /// Bursts of showings alternate with the same verifications in this process and with bursts of
-/// empty requests, so that all three meet the same machine.
+/// empty requests, so that all three meet the same machine. After `rate_time` only showings go on.
 async fn load(
     verifier: &Daemon,
     key: &PublicKey,
     mut credential: Credential,
     mut progress: Progress,
+    rate_time: Duration,
 ) -> anyhow::Result<()> {
     let mut connections = Vec::new();
     let (mut serving, mut bare, mut empty) = (0.0, 0.0, 0.0);
@@ -102,6 +101,7 @@ async fn load(
                 connections.push(Connection::open(&verifier.url).await?);
             }
         }
+        let is_timed = progress.done == 0 || progress.start.elapsed() < rate_time;
         let start = verifier.usage()?.cpu;
         let challenges = burst(&mut connections, |_, mut it| async {
             (it.ask::<Asked>("/challenges").await, it)
@@ -110,9 +110,11 @@ async fn load(
         let mut showings = Vec::new();
         for Asked { challenge, .. } in challenges {
             let presentation = key.present(&mut credential, &challenge, b"", Token::Reuse)?;
-            let before = thread_cpu_time();
-            key.verify(&presentation, &challenge, b"")?;
-            bare += (thread_cpu_time() - before).as_secs_f64();
+            if is_timed {
+                let before = thread_cpu_time();
+                key.verify(&presentation, &challenge, b"")?;
+                bare += (thread_cpu_time() - before).as_secs_f64();
+            }
             showings.push(Showing {
                 nonce: challenge.nonce,
                 presentation,
@@ -123,13 +125,15 @@ async fn load(
             async move { (submit(&mut it, &showing).await, it) }
         })
         .await?;
-        let served = verifier.usage()?.cpu;
-        burst(&mut connections, |_, mut it| async {
-            (it.get::<()>("/health").await, it)
-        })
-        .await?;
-        serving += served - start;
-        empty += verifier.usage()?.cpu - served;
+        if is_timed {
+            let served = verifier.usage()?.cpu;
+            burst(&mut connections, |_, mut it| async {
+                (it.get::<()>("/health").await, it)
+            })
+            .await?;
+            serving += served - start;
+            empty += verifier.usage()?.cpu - served;
+        }
         if !progress.advance(CONNECTIONS as u32, verifier)? {
             break;
         }
@@ -138,6 +142,12 @@ async fn load(
     let name =
         format!("{party}'s rate over that of its cryptography, or of empty requests if lower");
     report(&name, f64::max(bare, empty) / serving, Target::AtLeast(0.7));
+    if progress.done < progress.wanted {
+        report_skipped(
+            &format!("{party}'s size after {} showings", progress.wanted),
+            &format!("--seconds allowed only {}", progress.done),
+        );
+    }
     progress.report(&party, "showings", verifier)
 }
 
@@ -198,13 +208,14 @@ impl Drop for Daemon {
 }
 
 impl Progress {
-    fn new(wanted: u32, limit: Duration) -> Self {
+    fn new(wanted: u32, limit: Option<Duration>) -> Self {
         Self {
             start: Instant::now(),
             limit,
             wanted,
             done: 0,
             early_memory: None,
+            peak_memory: 0.0,
         }
     }
 
@@ -213,10 +224,12 @@ impl Progress {
         self.done += count;
         let share = f64::max(
             f64::from(self.done) / f64::from(self.wanted),
-            self.start.elapsed().div_duration_f64(self.limit),
+            (self.limit).map_or(0.0, |it| self.start.elapsed().div_duration_f64(it)),
         );
-        if share >= 0.1 && self.early_memory.is_none() {
-            self.early_memory = Some(daemon.usage()?.memory);
+        let memory = daemon.usage()?.memory;
+        self.peak_memory = self.peak_memory.max(memory);
+        if share >= 0.1 {
+            self.early_memory.get_or_insert(memory);
         }
         Ok(share < 1.0)
     }
@@ -225,8 +238,8 @@ impl Progress {
         let (memory, done) = (daemon.usage()?.memory, self.done);
         let growth = memory / self.early_memory.context("the load never started")?;
         report(
-            &format!("{party}'s resident size over 16 MB"),
-            memory / MEMORY_BOUND,
+            &format!("{party}'s largest resident size over 16 MB"),
+            self.peak_memory / MEMORY_BOUND,
             Target::AtMost(1.0),
         );
         report(

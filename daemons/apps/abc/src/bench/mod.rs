@@ -28,7 +28,7 @@ pub struct Args {
     /// How many showings to load a verifier with
     #[arg(long, default_value_t = 100_000, value_parser = clap::value_parser!(u32).range(10..))]
     presentations: u32,
-    /// End a load early after this many seconds
+    /// Measure a rate for at most this many seconds. Under Idemix and BBS the load then ends too
     #[arg(long, default_value_t = 90)]
     seconds: u32,
 }
