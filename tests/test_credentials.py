@@ -263,6 +263,15 @@ def test_bad_requests_are_refused_and_the_verifier_goes_on(site):
     )
     assert refusal(door, "/presentations", no_point) == (403, "nonce")
     assert refusal(door, "/presentations", "{") == (400, "malformed")
+    with contextlib.closing(http.client.HTTPConnection(door.address, timeout=PATIENCE)) as connection:
+        for method, path, status in [
+            ("GET", "/x", 404),
+            ("GET", "/challenges", 405),
+            ("HEAD", "/health", 200),
+        ]:
+            connection.request(method, path)
+            reply = connection.getresponse()
+            assert (reply.status, reply.read()) == (status, b"")
     assert refusal(door, "/presentations", headers={"Content-Length": str(1 << 30)}) == (413, "too-large")
     chunk = b"20001\r\n" + b" " * 0x20001
     assert refusal(door, "/presentations", chunk, headers={"Transfer-Encoding": "chunked"}) == (

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use axum::http::StatusCode;
+use hyper::StatusCode;
 use secbed_credentials::{Attributes, Bytes, Challenge, Error, Offer, Presentation};
 use serde::{Deserialize, Serialize};
 
@@ -91,10 +91,31 @@ pub struct Asked {
 
 /// The body of `POST /presentations`.
 #[derive(Clone, Deserialize, Serialize)]
+#[serde(from = "FlatShowing")]
 pub struct Showing {
     pub nonce: Bytes,
     #[serde(flatten)]
     pub presentation: Presentation,
+}
+
+/// Reading a flattened field would first copy the whole body into a tree.
+#[derive(Deserialize)]
+struct FlatShowing {
+    nonce: Bytes,
+    disclosed: Attributes,
+    proof: Bytes,
+}
+
+impl From<FlatShowing> for Showing {
+    fn from(flat: FlatShowing) -> Self {
+        Self {
+            nonce: flat.nonce,
+            presentation: Presentation {
+                disclosed: flat.disclosed,
+                proof: flat.proof,
+            },
+        }
+    }
 }
 
 /// What a verifier accepted.

@@ -1,31 +1,30 @@
 //! The listener that issuers and verifiers share.
 
 use std::collections::HashMap;
+use std::convert::Infallible;
 use std::net::{IpAddr, SocketAddr};
 use std::num::NonZeroUsize;
-use std::sync::{Arc, LazyLock, Mutex};
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use anyhow::Context;
-use axum::extract::{FromRequest, Request};
-use axum::response::{IntoResponse, Response};
-use axum::routing::get;
-use axum::{Json, Router};
+use bytes::Bytes;
 use http_body_util::{BodyExt, LengthLimitError, Limited};
-use hyper::body::Body as _;
+use hyper::body::{Body, Incoming};
+use hyper::header::HeaderValue;
 use hyper::server::conn::http1;
-use hyper::service::{Service, service_fn};
+use hyper::service::service_fn;
+use hyper::{Method, Request};
 use hyper_util::rt::{TokioIo, TokioTimer};
-use hyper_util::service::TowerToHyperService;
-use prometheus::{IntCounterVec, register_int_counter_vec};
 use secbed_runtime::{Daemon, DaemonArgs};
-use serde::de::DeserializeOwned;
 use tokio::net::{TcpListener, TcpStream};
 use tokio::runtime::Builder;
 use tokio::time::timeout;
 
+use super::routes::{Call, REFUSED, Response, Routes, refuse};
 use crate::api::{Reason, Refusal};
 use crate::locked;
+use crate::usage::{self, Usage};
 
 /// Above a showing of 50 attributes of 1 KiB, or of 8 predicates.
 const MAX_BODY: usize = 128 * 1024;
@@ -36,11 +35,6 @@ const MAX_CONNECTIONS_PER_ADDRESS: usize = 64;
 const READ_TIMEOUT: Duration = Duration::from_secs(10);
 /// Ends a connection whose peer reads no replies.
 const CONNECTION_LIFETIME: Duration = Duration::from_secs(300);
-
-static REFUSED: LazyLock<IntCounterVec> = LazyLock::new(|| {
-    register_int_counter_vec!("abc_refused_total", "Requests refused", &["reason"])
-        .expect("registered once")
-});
 
 #[derive(clap::Args)]
 pub struct ServeArgs {
@@ -59,14 +53,16 @@ pub struct ServeArgs {
 
 /// A daemon about to serve.
 pub struct Server {
-    pub router: Router,
     pub daemon: Daemon,
+    api: Api,
     listen: SocketAddr,
     threads: usize,
 }
 
-/// A JSON body, read within the bounds.
-pub struct Body<T>(pub T);
+struct Api {
+    routes: Routes,
+    reports_usage: bool,
+}
 
 /// Open connections by address.
 #[derive(Clone, Default)]
@@ -85,13 +81,22 @@ fn lifetime(text: &str) -> anyhow::Result<Duration> {
 }
 
 impl Server {
-    pub fn new(args: ServeArgs, router: Router) -> anyhow::Result<Self> {
+    pub fn new(args: ServeArgs, routes: Routes) -> anyhow::Result<Self> {
         Ok(Self {
-            router: router.route("/health", get(async || Json(()))),
+            api: Api {
+                routes: routes.add(Method::GET, "/health", &(), |(), _| Ok(())),
+                reports_usage: false,
+            },
             daemon: Daemon::new(args.daemon)?,
             listen: args.listen,
             threads: args.threads.get(),
         })
+    }
+
+    /// Adds the process's usage to every reply, for the testbed's meters.
+    pub fn reporting_usage(mut self) -> Self {
+        self.api.reports_usage = true;
+        self
     }
 
     /// Serves beside `background` until a signal comes. Handlers compute on threads of their own,
@@ -108,7 +113,7 @@ impl Server {
         for reason in [Reason::Nonce, Reason::Proof, Reason::Policy] {
             REFUSED.with_label_values(&[reason.to_string()]);
         }
-        let serving = workers.spawn(accept(listener, self.router));
+        let serving = workers.spawn(accept(listener, self.api.into()));
         self.daemon.readiness().set();
         let work = async { Ok(tokio::join!(serving, background).0?) };
         Builder::new_current_thread()
@@ -118,7 +123,7 @@ impl Server {
     }
 }
 
-async fn accept(listener: TcpListener, router: Router) {
+async fn accept(listener: TcpListener, api: Arc<Api>) {
     let connections = Connections::default();
     loop {
         let (stream, peer) = match listener.accept().await {
@@ -130,27 +135,46 @@ async fn accept(listener: TcpListener, router: Router) {
             }
         };
         match connections.admit(peer.ip()) {
-            Some(slot) => drop(tokio::spawn(converse(stream, router.clone(), slot))),
+            Some(slot) => drop(tokio::spawn(converse(stream, api.clone(), slot))),
             None => REFUSED.with_label_values(&["connections"]).inc(),
         }
     }
 }
 
-/// Handlers find the peer's address among a request's extensions.
-async fn converse(stream: TcpStream, router: Router, slot: Slot) {
-    let router = TowerToHyperService::new(router);
-    let service = service_fn(|mut request: Request<hyper::body::Incoming>| {
-        request.extensions_mut().insert(slot.1);
-        router.call(request)
-    });
+async fn converse(stream: TcpStream, api: Arc<Api>, slot: Slot) {
+    let service = service_fn(|request| api.answer(request, slot.1));
     stream.set_nodelay(true).ok();
     let connection = http1::Builder::new()
         .timer(TokioTimer::new())
         .header_read_timeout(READ_TIMEOUT)
         .max_buf_size(MAX_HEAD)
+        // Replies are small, so one copy costs less than a vectored write.
+        .writev(false)
         .serve_connection(TokioIo::new(stream), service);
     if let Ok(Err(error)) = timeout(CONNECTION_LIFETIME, connection).await {
         tracing::debug!(%error, "a connection ended");
+    }
+}
+
+impl Api {
+    async fn answer(
+        &self,
+        request: Request<Incoming>,
+        peer: IpAddr,
+    ) -> Result<Response, Infallible> {
+        let (head, body) = request.into_parts();
+        let mut response = match read(body).await {
+            Ok(body) => {
+                (self.routes).answer(&head.method, head.uri.path(), &Call { peer, body: &body })
+            }
+            Err(refusal) => refuse(&refusal),
+        };
+        if self.reports_usage
+            && let Ok(value) = own_usage()
+        {
+            response.headers_mut().insert(usage::HEADER, value);
+        }
+        Ok(response)
     }
 }
 
@@ -175,31 +199,23 @@ impl Drop for Slot {
     }
 }
 
-impl<T: DeserializeOwned, S: Sync> FromRequest<S> for Body<T> {
-    type Rejection = Refusal;
-
-    async fn from_request(request: Request, _: &S) -> Result<Self, Refusal> {
-        let too_large =
-            || Reason::TooLarge.because(format_args!("a body has at most {MAX_BODY} bytes"));
-        if request.body().size_hint().lower() > MAX_BODY as u64 {
-            return Err(too_large());
-        }
-        let reading = Limited::new(request.into_body(), MAX_BODY).collect();
-        let body = match timeout(READ_TIMEOUT, reading).await {
-            Ok(Ok(body)) => body.to_bytes(),
-            Ok(Err(error)) if error.is::<LengthLimitError>() => return Err(too_large()),
-            Ok(Err(error)) => return Err(Reason::Malformed.because(error)),
-            Err(_) => return Err(Reason::Timeout.because("the body did not arrive in time")),
-        };
-        serde_json::from_slice(&body)
-            .map(Self)
-            .map_err(|error| Reason::Malformed.because(error))
+async fn read(body: Incoming) -> Result<Bytes, Refusal> {
+    let too_large =
+        || Reason::TooLarge.because(format_args!("a body has at most {MAX_BODY} bytes"));
+    if body.is_end_stream() {
+        return Ok(Bytes::new());
+    }
+    if body.size_hint().lower() > MAX_BODY as u64 {
+        return Err(too_large());
+    }
+    match timeout(READ_TIMEOUT, Limited::new(body, MAX_BODY).collect()).await {
+        Ok(Ok(body)) => Ok(body.to_bytes()),
+        Ok(Err(error)) if error.is::<LengthLimitError>() => Err(too_large()),
+        Ok(Err(error)) => Err(Reason::Malformed.because(error)),
+        Err(_) => Err(Reason::Timeout.because("the body did not arrive in time")),
     }
 }
 
-impl IntoResponse for Refusal {
-    fn into_response(self) -> Response {
-        REFUSED.with_label_values(&[self.reason.to_string()]).inc();
-        (self.reason.status(), Json(self)).into_response()
-    }
+fn own_usage() -> anyhow::Result<HeaderValue> {
+    Ok(serde_json::to_string(&Usage::own()?)?.try_into()?)
 }

@@ -96,7 +96,7 @@ impl Command {
             }
             Self::Serve { at, serve } => {
                 let issuer = Issuer::new(Folder::open(&at.dir)?, serve.lifetime, None)?;
-                Server::new(serve, issuer.router())?.run(async {})?;
+                Server::new(serve, issuer.routes())?.run(async {})?;
             }
         }
         Ok(())

@@ -5,24 +5,19 @@ use std::net::IpAddr;
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
-use axum::extract::State;
-use axum::routing::{get, post};
-use axum::{Extension, Json, Router};
 use ed25519_dalek::{Signature, VerifyingKey};
 use prometheus::{IntCounter, register_int_counter};
-use secbed_credentials::{Grant, Offer, PublicKey, RevocationList, Session};
+use secbed_credentials::{Grant, Offer, Session};
 
 use super::folder::{Folder, Register, Stamp};
 use super::sessions::{Open, Sessions};
 use crate::api::{Closing, Invitation, Issued, KeyId, Opening, Reason, Refusal, Signed, Step};
-use crate::http::Body;
+use crate::http::{Method, Routes};
 use crate::locked;
 use crate::nonces::Nonces;
 
 /// Is told each message of an issuance, with the holder's address.
 pub type Observer = Box<dyn Fn(IpAddr, &[u8]) + Send + Sync>;
-
-type Reply<T> = Result<Json<T>, Refusal>;
 
 pub struct Issuer {
     folder: Folder,
@@ -53,14 +48,62 @@ impl Issuer {
         })
     }
 
-    pub fn router(self) -> Router {
-        Router::new()
-            .route("/key", get(key))
-            .route("/revocations", get(revocations))
-            .route("/nonces", post(invite))
-            .route(Opening::PATH, post(open))
-            .route(Closing::PATH, post(close))
-            .with_state(Arc::new(self))
+    pub fn routes(self) -> Routes {
+        let issuer = &Arc::new(self);
+        Routes::default()
+            .add(Method::GET, "/key", issuer, |it, _| {
+                Ok(it.folder.key.public().clone())
+            })
+            .add(Method::GET, "/revocations", issuer, |it, _| {
+                Ok(it.register()?.revocations.clone())
+            })
+            .add(Method::POST, "/nonces", issuer, |it, _| Ok(it.invite()))
+            .add(Method::POST, Opening::PATH, issuer, |it, call| {
+                it.open(call.peer, call.json()?)
+            })
+            .add(Method::POST, Closing::PATH, issuer, |it, call| {
+                it.close(call.peer, &call.json()?)
+            })
+    }
+
+    fn invite(&self) -> Invitation {
+        Invitation {
+            issuer: self.id(),
+            nonce: self.nonces.issue(Instant::now()),
+        }
+    }
+
+    fn open(&self, peer: IpAddr, step: Signed<Opening>) -> Result<Offer, Refusal> {
+        let (register, now) = (self.register()?, Instant::now());
+        let place = self.authenticate(&register, &step)?;
+        self.nonces.spend(&step.nonce, now)?;
+        // Refuses before any costly work, and frees a blind key whose issuance has expired.
+        locked(&self.sessions).admit(step.holder, now)?;
+        let (offer, session) = self.folder.key.offer(&Grant {
+            attributes: &register.holders[place].attributes,
+            tokens: step.body.tokens as usize,
+            serial: place as u32 + 1,
+            revocations: register.revocations.as_ref(),
+        })?;
+        let open = Open {
+            holder: step.holder,
+            nonce: step.nonce,
+            expiry: now + self.lifetime,
+            session,
+        };
+        locked(&self.sessions).insert(open, now)?;
+        self.observe(peer, &offer.message);
+        Ok(offer)
+    }
+
+    fn close(&self, peer: IpAddr, step: &Signed<Closing>) -> Result<Issued, Refusal> {
+        self.authenticate(&*self.register()?, step)?;
+        let session = locked(&self.sessions).take(step.holder, &step.nonce, Instant::now())?;
+        let response = session.answer(&step.body.request)?;
+        self.observe(peer, &step.body.request);
+        self.observe(peer, &response);
+        self.issued.inc();
+        Ok(Issued { response })
     }
 
     fn id(&self) -> KeyId {
@@ -112,60 +155,4 @@ impl Issuer {
             observer(peer, message);
         }
     }
-}
-
-async fn key(State(issuer): State<Arc<Issuer>>) -> Json<PublicKey> {
-    Json(issuer.folder.key.public().clone())
-}
-
-async fn revocations(State(issuer): State<Arc<Issuer>>) -> Reply<Option<RevocationList>> {
-    Ok(Json(issuer.register()?.revocations.clone()))
-}
-
-async fn invite(State(issuer): State<Arc<Issuer>>) -> Json<Invitation> {
-    Json(Invitation {
-        issuer: issuer.id(),
-        nonce: issuer.nonces.issue(Instant::now()),
-    })
-}
-
-async fn open(
-    State(issuer): State<Arc<Issuer>>,
-    Extension(peer): Extension<IpAddr>,
-    Body(step): Body<Signed<Opening>>,
-) -> Reply<Offer> {
-    let (register, now) = (issuer.register()?, Instant::now());
-    let place = issuer.authenticate(&register, &step)?;
-    issuer.nonces.spend(&step.nonce, now)?;
-    // Refuses before any costly work, and frees a blind key whose issuance has expired.
-    locked(&issuer.sessions).admit(step.holder, now)?;
-    let (offer, session) = issuer.folder.key.offer(&Grant {
-        attributes: &register.holders[place].attributes,
-        tokens: step.body.tokens as usize,
-        serial: place as u32 + 1,
-        revocations: register.revocations.as_ref(),
-    })?;
-    let open = Open {
-        holder: step.holder,
-        nonce: step.nonce,
-        expiry: now + issuer.lifetime,
-        session,
-    };
-    locked(&issuer.sessions).insert(open, now)?;
-    issuer.observe(peer, &offer.message);
-    Ok(Json(offer))
-}
-
-async fn close(
-    State(issuer): State<Arc<Issuer>>,
-    Extension(peer): Extension<IpAddr>,
-    Body(step): Body<Signed<Closing>>,
-) -> Reply<Issued> {
-    issuer.authenticate(&*issuer.register()?, &step)?;
-    let session = locked(&issuer.sessions).take(step.holder, &step.nonce, Instant::now())?;
-    let response = session.answer(&step.body.request)?;
-    issuer.observe(peer, &step.body.request);
-    issuer.observe(peer, &response);
-    issuer.issued.inc();
-    Ok(Json(Issued { response }))
 }

@@ -10,7 +10,7 @@ use serde::Deserialize;
 use sha2::{Digest, Sha256};
 
 use super::transcripts::Transcripts;
-use super::{HOLDER_KEY, ISSUER_KEY, meter};
+use super::{HOLDER_KEY, ISSUER_KEY};
 use crate::http::{ServeArgs, Server};
 use crate::issuer::records::{self, Record};
 use crate::issuer::{Folder, Issuer, Observer, generate};
@@ -142,9 +142,8 @@ impl Args {
         let observer = self.colludes.then(|| {
             Box::new(move |peer, message: &[u8]| recorder.issuance(peer, message)) as Observer
         });
-        let router = Issuer::new(folder.clone(), self.serve.lifetime, observer)?.router();
-        let mut server = Server::new(self.serve, router.merge(transcripts.router()))?;
-        server.router = meter::reporting(server.router);
+        let routes = Issuer::new(folder.clone(), self.serve.lifetime, observer)?.routes();
+        let mut server = Server::new(self.serve, transcripts.serve(routes))?.reporting_usage();
         server.daemon = server
             .daemon
             .action("revoke", move |action| revoke(folder.clone(), action));

@@ -5,29 +5,10 @@ use std::collections::HashMap;
 use std::time::Instant;
 
 use anyhow::Context;
-use axum::Router;
-use axum::http::HeaderValue;
-use axum::middleware::map_response;
-use axum::response::Response;
 use secbed_runtime::Samples;
 
 use crate::http::Connection;
-use crate::usage::{self, Usage};
-
-/// Adds the process's usage to every reply.
-pub fn reporting(router: Router) -> Router {
-    router.layer(map_response(async |mut response: Response| {
-        let value = || {
-            anyhow::Ok(HeaderValue::try_from(serde_json::to_string(
-                &Usage::own()?
-            )?)?)
-        };
-        if let Ok(value) = value() {
-            response.headers_mut().insert(usage::HEADER, value);
-        }
-        response
-    }))
-}
+use crate::usage::Usage;
 
 /// Measures exchanges that follow each other. A peer's figures hold while it serves nobody else.
 pub struct Meter {

@@ -3,13 +3,11 @@
 use std::net::IpAddr;
 use std::sync::{Arc, Mutex};
 
-use axum::extract::{Path, State};
-use axum::routing::get;
-use axum::{Json, Router};
 use secbed_credentials::Bytes;
 use serde::{Deserialize, Serialize};
 
 use crate::api::Showing;
+use crate::http::{Method, Routes};
 use crate::locked;
 
 const MAX_ENTRIES: usize = 10_000;
@@ -59,15 +57,14 @@ impl Transcripts {
         }
     }
 
-    pub fn router(self) -> Router {
-        let page = async |State(Self(entries)): State<Self>, Path(from): Path<usize>| {
-            Json(Vec::from_iter(
-                locked(&entries).iter().skip(from).take(PAGE).cloned(),
+    /// Adds `POST /transcripts`, whose body is the number of entries to skip.
+    pub fn serve(&self, routes: Routes) -> Routes {
+        routes.add(Method::POST, "/transcripts", self, |Self(entries), call| {
+            let from = call.json()?;
+            Ok(Vec::from_iter(
+                locked(entries).iter().skip(from).take(PAGE).cloned(),
             ))
-        };
-        Router::new()
-            .route("/transcripts/{from}", get(page))
-            .with_state(self)
+        })
     }
 }
 
@@ -75,9 +72,7 @@ impl Transcripts {
 pub async fn fetch(node: &str) -> anyhow::Result<Vec<Entry>> {
     let (mut connection, mut entries) = (super::connect(node).await?, Vec::new());
     while entries.len() < MAX_ENTRIES {
-        let page: Vec<Entry> = connection
-            .get(&format!("/transcripts/{}", entries.len()))
-            .await?;
+        let page: Vec<Entry> = connection.post("/transcripts", &entries.len()).await?;
         if page.is_empty() {
             break;
         }

@@ -1,21 +1,16 @@
 //! The role `abc-verifier`, which can leave out a check so that an attack has its control.
 
-use std::net::IpAddr;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use axum::extract::State;
-use axum::routing::post;
-use axum::{Extension, Json};
 use clap::ArgAction::Set;
 use secbed_credentials::PublicKey;
 use secbed_runtime::Action;
 use serde::de::IgnoredAny;
 
-use super::meter;
 use super::transcripts::Transcripts;
 use crate::api::{Accepted, Refusal, Showing};
-use crate::http::{Body, Server, Url};
+use crate::http::{Server, Url};
 use crate::store;
 use crate::verifier::{self, Verifier};
 
@@ -63,19 +58,17 @@ impl Args {
 
         let transcripts = Transcripts::default();
         let recorder = self.colludes.then(|| transcripts.clone());
-        let skipped = Arc::new(self.skip);
-        let present = move |State(verifier): State<Arc<Verifier>>,
-                            Extension(peer): Extension<IpAddr>,
-                            Body(showing): Body<Showing>| async move {
-            let accepted = judge(&verifier, &showing, &skipped)?;
-            if let Some(recorder) = recorder {
-                recorder.showing(peer, showing);
+        let skipped = self.skip;
+        let routes = verifier.routes(move |verifier, call| {
+            let showing = call.json()?;
+            let accepted = judge(verifier, &showing, &skipped)?;
+            if let Some(recorder) = &recorder {
+                recorder.showing(call.peer, showing);
             }
-            Ok::<_, Refusal>(Json(accepted))
-        };
-        let router = verifier.router(post(present)).merge(transcripts.router());
-        let mut server = Server::new(self.verifier.serve, router)?;
-        server.router = meter::reporting(server.router);
+            Ok(accepted)
+        });
+        let mut server =
+            Server::new(self.verifier.serve, transcripts.serve(routes))?.reporting_usage();
         let follower = verifier.clone();
         server.daemon = server
             .daemon

@@ -6,14 +6,11 @@ mod service;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use axum::extract::State;
-use axum::routing::{MethodRouter, post};
-use axum::{Json, Router};
 use secbed_credentials::{Condition, Policy};
 
 pub use self::service::Verifier;
-use crate::api::{Accepted, Refusal, Showing};
-use crate::http::{Body, ServeArgs, Server};
+use crate::api::{Accepted, Refusal};
+use crate::http::{Call, Method, Routes, ServeArgs, Server};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -47,8 +44,12 @@ pub struct Args {
 impl Args {
     pub fn run(self) -> anyhow::Result<()> {
         let verifier = self.verifier()?;
-        let router = verifier.router(post(present));
-        Server::new(self.serve, router)?.run(verifier.revocations.follow())
+        let routes = verifier.routes(|verifier, call| {
+            let showing = call.json()?;
+            verifier.spend(&showing)?;
+            verifier.verify(&showing)
+        });
+        Server::new(self.serve, routes)?.run(verifier.revocations.follow())
     }
 
     pub fn verifier(&self) -> anyhow::Result<Arc<Verifier>> {
@@ -65,22 +66,15 @@ impl Args {
 }
 
 impl Verifier {
-    /// The API, with `presentations` as the handler of showings.
-    pub fn router(self: &Arc<Self>, presentations: MethodRouter<Arc<Self>>) -> Router {
-        Router::new()
-            .route(
-                "/challenges",
-                post(async |State(verifier): State<Arc<Self>>| Json(verifier.ask())),
-            )
-            .route("/presentations", presentations)
-            .with_state(self.clone())
+    /// The API, with `judge` as the handler of showings.
+    pub fn routes(
+        self: &Arc<Self>,
+        judge: impl Fn(&Arc<Self>, &Call<'_>) -> Result<Accepted, Refusal> + Send + Sync + 'static,
+    ) -> Routes {
+        Routes::default()
+            .add(Method::POST, "/challenges", self, |verifier, _| {
+                Ok(verifier.ask())
+            })
+            .add(Method::POST, "/presentations", self, judge)
     }
-}
-
-async fn present(
-    State(verifier): State<Arc<Verifier>>,
-    Body(showing): Body<Showing>,
-) -> Result<Json<Accepted>, Refusal> {
-    verifier.spend(&showing)?;
-    verifier.verify(&showing).map(Json)
 }
