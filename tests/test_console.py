@@ -2,7 +2,7 @@
 
 import re
 
-from helpers import PATIENCE, background, read_until, write
+from helpers import PATIENCE, background, eventually, read_until, write
 from playwright.sync_api import expect
 
 HOSTILE = "<img src=x onerror=alert(1)> & co"
@@ -55,3 +55,58 @@ def test_a_visitor_watches_breaks_and_restarts_a_scenario(tmp_path, page):
         expect(page.locator("#charts .scatterlayer .trace").first).to_be_attached()
     assert not errors
     assert all(url.startswith(address) for url in requests)
+
+
+def test_a_visitor_posts_approves_and_switches_a_defence_off(page):
+    expect.set_options(timeout=PATIENCE * 1000)
+
+    def press(name):
+        """Gives the reply."""
+        button = page.get_by_role("button", name=name)
+        with page.expect_response("**/api/button", timeout=PATIENCE * 1000):
+            button.press("Enter")
+        return page.locator("form", has=button).get_by_role("status")
+
+    def read():
+        press("Read as Bob")
+        reply = page.request.get(f"{sites['Console']}api/state").json()["buttons"][2]["reply"]
+        return " ".join([reply["text"], *(f"“{quote}”" for quote in reply["quotes"])])
+
+    with background("up", "ndn-moderation", "--short") as up:
+        sites = dict(re.findall(r"(\S+) +(http\S+)", read_until(up, "Ctrl-C")))
+        page.goto(sites["Console"])
+        expect(page.locator("#expectations .held").first).to_be_attached()
+        page.get_by_role("textbox").fill(HOSTILE)
+        expect(press("Post as Alice")).to_contain_text("held: 1")
+        assert "delivered: 0" in read()
+        expect(press("Approve")).to_have_text(f"→ approved: 1 “{HOSTILE}”")
+        # A read lasts a fixed time, which a busy host may not find enough.
+        eventually(lambda: f"delivered: 1 “{HOSTILE}”" in read())
+        expect(press("Forge")).to_contain_text("accepted: 0, refused: 1")
+
+        defences = page.get_by_role("switch", name="Signature checks")
+        expect(defences).to_be_checked()
+        defences.press("Space")
+        expect(page.locator("#expectations .held", has_text="forging.accepted > 0")).to_be_attached()
+        expect(defences).to_be_focused()
+
+        audience = page.context.browser.new_page()
+        audience.goto(sites["Read-only"])
+        expect(audience.get_by_role("switch")).not_to_be_checked()
+        expect(audience.get_by_role("button")).to_have_count(0)
+        expect(audience.get_by_role("textbox")).to_have_count(0)
+        for route in ("link", "fault", "pace", "switch", "button", "state"):
+            assert audience.request.post(f"{sites['Read-only']}api/{route}", data={}).status in (404, 405)
+        for route, body in [
+            ("button", {"index": 0, "text": "x" * 201}),
+            ("button", {"index": 1, "text": "x"}),
+            ("button", {"index": 9}),
+            ("switch", {"index": 1, "on": True}),
+        ]:
+            assert page.request.post(f"{sites['Console']}api/{route}", data=body).status == 400
+
+        page.get_by_role("button", name="Restart").press("Enter")
+        expect(defences).to_be_checked()
+        expect(
+            page.locator("#expectations .held", has_text="forging.refused == forging.sent")
+        ).to_be_attached()

@@ -36,6 +36,7 @@ actions:
       for: {type: duration, default: 1s}
       size: {type: size, default: 1kB, max: 16MB}
       lifetime: {type: duration, default: 7d}
+      itemise: &itemise {type: flag, default: false, help: "Record each bundle, for a soak's ledger"}
     measures:
       sent: {unit: count, count: sent}
   collect:
@@ -44,6 +45,7 @@ actions:
       bundles: {type: integer, min: 1, max: 10000000, help: How many were sent to this node}
       service: {type: text, default: inbox}
       for: {type: duration, default: 30s}
+      itemise: *itemise
     measures:
       delivery_ratio: {unit: ratio, mean: delivered}
       delivered: {unit: count, sum: delivered}

@@ -42,6 +42,7 @@ actions:
       text: {type: text, default: I'm OK}
       size: {type: size, optional: true, max: 1MiB, help: Cuts the text or fills it up with random bytes}
       to: {type: text, optional: true, help: The identity to encrypt it for}
+      itemise: &itemise {type: flag, default: false, help: "Record each message, for a soak's ledger"}
       rate: {type: frequency, default: 1/s}
       for: {type: duration, default: 1s}
       timeout: &timeout {type: timeout, default: 10s}
@@ -82,6 +83,8 @@ actions:
       count: &count {type: integer, optional: true, min: 1, help: Stop early after this many messages}
       matching: {type: text, optional: true, help: The text that `matched` looks for}
       awaiting: {type: text, optional: true, help: "Only messages with this text, published after the action began, add to `count`"}
+      quote: &quote {type: flag, default: false, help: "Show the messages in the console, as a button's reply"}
+      itemise: *itemise
     measures:
       delivered: {unit: count, sum: delivered}
       awaited: {unit: count, sum: awaited, help: Distinct messages that added to `count`}
@@ -130,6 +133,7 @@ actions:
     summary: Approve or reject every held message
     options:
       rejecting: {type: text, optional: true, help: Reject the messages that contain this text}
+      quote: *quote
     measures:
       approved: {unit: count, sum: approved}
       rejected: {unit: count, zeros: approved}

@@ -46,5 +46,13 @@ actions:
       polluters_met: {unit: count, count: polluter_banned, help: Pairs of a peer and a polluter whose data it checked}
       polluters_banned: {unit: ratio, mean: polluter_banned}
       honest_banned: {unit: count, sum: honest_banned}
+  resume-download:
+    summary: Go on with a download that outlasts each visit and each kill. A finished one begins again
+    options:
+      for: {type: duration, default: 5s}
+    measures:
+      kept: {unit: count, sum: kept, help: Verified blocks found on disk at the start of a visit}
+      lost: {unit: count, sum: lost, help: "Those that it had stored, and did not find again"}
+      correct: {unit: ratio, mean: correct, help: The share of finished downloads with the file's very bytes}
   leave:
     summary: Stop seeding

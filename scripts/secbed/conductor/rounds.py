@@ -73,12 +73,14 @@ class Rounds:
         while True:
             try:
                 await alongside(self._play_and_stay(), self._await_interruption())
-                cause = self._cause_to_renew()
+                if not (cause := self._cause_to_renew()):
+                    await self.prepare()
+                    continue
             except _Interrupted as interruption:
                 cause = str(interruption)
             except NodeFailure as failure:
                 # What fails in its first round, unprovoked, would fail in every one.
-                is_proven = self.number > 1 or self.session.player.is_touched
+                is_proven = self.latest or self.number > 1 or self.session.player.is_touched
                 if isinstance(failure, Unreachable) or not is_proven:
                     raise
                 cause = (await self.session.explain(failure)).text

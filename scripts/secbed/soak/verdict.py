@@ -54,11 +54,11 @@ def _balance(ledger: Ledger, trial: Trial) -> Finding:
     acknowledged = {item for _, item in items(ledger.acknowledged)}
     deliveries = Counter(items(ledger.delivered))
     lost = len(acknowledged - {item for _, item in deliveries})
-    twice = sum(count > 1 for count in deliveries.values())
+    twice = sum(count > 1 for (_, item), count in deliveries.items() if item in acknowledged)
     return Finding(
         check=f"No acknowledged {ledger.of} is lost or delivered twice",
         ok=bool(acknowledged) and not lost and not twice,
-        measured=f"{len(acknowledged)} acknowledged, {len(deliveries)} delivered, {lost} lost, {twice} twice",
+        measured=f"{len(acknowledged)} acknowledged, {lost} lost, {twice} delivered twice",
     )
 
 

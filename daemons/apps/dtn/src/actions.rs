@@ -4,7 +4,7 @@ use std::path::Path;
 
 use rand::rngs::StdRng;
 use rand::{RngCore, SeedableRng};
-use secbed_dtn_client::{Client, Request, Sending};
+use secbed_dtn_client::{Client, Reply, Request, Sending};
 use secbed_runtime::bench::thread_cpu_time;
 use secbed_runtime::load::{Load, Pacer, seconds};
 use secbed_runtime::{Action, Daemon, unix_time};
@@ -26,12 +26,14 @@ struct Sends {
     load: Load,
     size: f64,
     lifetime: f64,
+    itemise: bool,
 }
 
 #[derive(Deserialize)]
 struct Collects {
     service: String,
     bundles: u64,
+    itemise: bool,
     #[serde(rename = "for")]
     duration: f64,
 }
@@ -91,7 +93,10 @@ async fn send(
             plain: false,
             due: Some(start + (number as f64 * 1e3 / with.load.rate).round() as u64),
         };
-        client.call(&Request::Send(sending), &payload).await?;
+        let (reply, _) = client.call(&Request::Send(sending), &payload).await?;
+        if let (Reply::Sent(id), true) = (reply, with.itemise) {
+            samples.record_item(id);
+        }
         samples.record("sent", with.size);
     }
     Ok(())
@@ -106,8 +111,12 @@ async fn collect(node: Node, Action { with, samples, .. }: Action<Collects>) -> 
         else {
             break;
         };
-        samples.record("delay", unix_time() - message?.0.created);
+        let (envelope, _) = message?;
+        samples.record("delay", unix_time() - envelope.created);
         client.collect().await?;
+        if with.itemise {
+            samples.record_item(envelope.id);
+        }
         samples.record_flag("delivered", true);
         missing -= 1;
     }

@@ -78,6 +78,7 @@ struct Post {
     text: String,
     size: Option<usize>,
     to: Option<Id>,
+    itemise: bool,
     timeout: f64,
     #[serde(flatten)]
     load: Load,
@@ -92,14 +93,21 @@ async fn post(
     }: Action<Post>,
 ) -> anyhow::Result<()> {
     let (body, patience) = (body(&with.text, with.size, seed)?, seconds(with.timeout)?);
-    let post = |_| {
-        attempt(
-            &samples,
-            patience,
-            peer.post(&with.group, body.clone(), with.to.as_ref()),
-        )
+    let send = async || {
+        // A ledger knows a message by its body.
+        let body = match with.itemise {
+            true => [&body, &rand::random::<[u8; 8]>()[..]].concat().into(),
+            false => body.clone(),
+        };
+        let outcome = peer
+            .post(&with.group, body.clone(), with.to.as_ref())
+            .await?;
+        if with.itemise && matches!(outcome, Outcome::Accepted(_)) {
+            samples.record_item(&body[..]);
+        }
+        Ok(outcome)
     };
-    open_loop(with.load, &samples, post).await
+    open_loop(with.load, &samples, |_| attempt(&samples, patience, send())).await
 }
 
 #[derive(Deserialize)]
@@ -206,12 +214,20 @@ struct Follow {
     count: Option<usize>,
     matching: Option<String>,
     awaiting: Option<String>,
+    quote: bool,
+    itemise: bool,
 }
 
 async fn follow(peer: Peer, Action { with, samples, .. }: Action<Follow>) -> anyhow::Result<()> {
     let (start, began) = (Instant::now(), now());
     let deadline = start + seconds(with.duration)?;
-    let mut follower = Follower::new(&peer, &with.group, "follow", Start::Oldest, false).await?;
+    // A visitor or an audit keeps a place of its own, and so takes nothing from the timeline.
+    let purpose = match (with.itemise, with.quote) {
+        (true, _) => "audit",
+        (_, true) => "quote",
+        _ => "follow",
+    };
+    let mut follower = Follower::new(&peer, &with.group, purpose, Start::Oldest, false).await?;
     let (mut seen, mut awaited) = (HashSet::new(), HashSet::new());
     for series in ["delivered", "awaited", "matched", "unreadable", "duplicate"] {
         samples.record(series, 0.0);
@@ -235,6 +251,11 @@ async fn follow(peer: Peer, Action { with, samples, .. }: Action<Follow>) -> any
                 .awaiting
                 .as_deref()
                 .is_none_or(|text| is_new && has(text));
+            match body.as_deref() {
+                Some(body) if with.itemise => samples.record_item(body),
+                Some(body) if with.quote => samples.quote(body),
+                _ => {}
+            }
             samples.record("delivered", 1.0);
             samples.record_flag("awaited", is_awaited && awaited.insert(post.w()));
             samples.record_flag("matched", with.matching.as_deref().is_some_and(has));
@@ -329,6 +350,7 @@ async fn open(peer: Peer, Action { with, .. }: Action<Open>) -> anyhow::Result<(
 #[derive(Deserialize)]
 struct Review {
     rejecting: Option<String>,
+    quote: bool,
 }
 
 /// Stands in for the person who runs `held`, `approve` and `reject`.
@@ -336,6 +358,9 @@ async fn review(peer: Peer, Action { with, samples, .. }: Action<Review>) -> any
     let mut home = peer.home();
     for id in home.held_ids()? {
         let body = home.held(id)?.body();
+        if with.quote {
+            samples.quote(&body);
+        }
         let unwanted = with
             .rejecting
             .as_deref()

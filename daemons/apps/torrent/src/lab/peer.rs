@@ -58,6 +58,12 @@ struct Get {
     polluters: Vec<String>,
 }
 
+#[derive(Deserialize)]
+struct Resume {
+    #[serde(rename = "for")]
+    limit: f64,
+}
+
 /// A visit that goes on after its action has returned.
 struct Stay {
     leave: oneshot::Sender<()>,
@@ -78,10 +84,13 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
         args,
         stay: Mutex::default(),
     });
-    let [seeder, getter, leaver] = [peer.clone(), peer.clone(), peer];
+    let [seeder, getter, resumer, leaver] = std::array::from_fn(|_| peer.clone());
     let daemon = daemon
         .action("seed", move |action| seeder.clone().seed(action))
         .action("get", move |action| getter.clone().get(action))
+        .action("resume-download", move |action| {
+            resumer.clone().resume(action)
+        })
         .action("leave", move |_: Action<IgnoredAny>| leaver.clone().leave());
     daemon.readiness().set();
     daemon.run(std::future::pending()).await
@@ -150,6 +159,59 @@ impl Peer {
         Ok(())
     }
 
+    /// Goes on with a download of its own, beside any other visit, and checks that it has lost nothing.
+    async fn resume(
+        self: Arc<Self>,
+        Action { with, samples, .. }: Action<Resume>,
+    ) -> anyhow::Result<()> {
+        let (folder, tally) = (
+            self.args.dir.join("resumed"),
+            self.args.dir.join("resumed.blocks"),
+        );
+        let (started, limit) = (Instant::now(), Duration::try_from_secs_f64(with.limit)?);
+        let note = |blocks: u64| std::fs::write(&tally, blocks.to_string());
+        // Without a tally, the folder is what a kill left of a finished download.
+        let before: Option<u64> = match std::fs::read_to_string(&tally) {
+            Ok(text) => Some(text.parse().unwrap_or(0)),
+            Err(_) => None,
+        };
+        if before.is_none() && folder.exists() {
+            tokio::fs::remove_dir_all(&folder).await?;
+        }
+        let mut session = Session::start(Settings {
+            listen: None,
+            ..self.settings(folder.clone(), Access::Download)
+        })
+        .await?;
+        let size = self.torrent.piece_size(0) as u64;
+        let pieces = |swarm: &Swarm| swarm.stats().held.div_ceil(size);
+        let blocks = |swarm: &Swarm| pieces(swarm) + swarm.stats().undecoded / size;
+        let mut kept = blocks(session.swarm());
+        samples.record("kept", kept as f64);
+        samples.record("lost", before.unwrap_or(0).saturating_sub(kept) as f64);
+        samples.flush();
+        note(kept)?;
+        // A piece is stored before it is held. A coded block is sure to be stored only once the session has stopped.
+        while !session.swarm().is_complete() && started.elapsed() < limit {
+            let is_due = |swarm: &Swarm| {
+                pieces(swarm) > kept || swarm.is_complete() || started.elapsed() >= limit
+            };
+            session.run_until(is_due).await?;
+            kept = kept.max(pieces(session.swarm()));
+            note(kept)?;
+        }
+        let (finished, kept) = (session.swarm().is_complete(), blocks(session.swarm()));
+        session.stop().await;
+        if !finished {
+            return Ok(note(kept)?);
+        }
+        let length = self.torrent.length;
+        let correct =
+            tokio::task::spawn_blocking(move || is_content(folder.join(NAME), length)).await?;
+        samples.record_flag("correct", correct);
+        Ok(std::fs::remove_file(&tally)?)
+    }
+
     async fn leave(self: Arc<Self>) -> anyhow::Result<()> {
         let Some(Stay { leave, task }) = self.stay.lock().await.take() else {
             return Ok(());
@@ -159,7 +221,11 @@ impl Peer {
     }
 
     async fn join(&self, folder: PathBuf, access: Access) -> anyhow::Result<Session> {
-        Session::start(Settings {
+        Session::start(self.settings(folder, access)).await
+    }
+
+    fn settings(&self, folder: PathBuf, access: Access) -> Settings {
+        Settings {
             torrent: self.torrent.clone(),
             folder,
             access,
@@ -167,8 +233,7 @@ impl Peer {
             peers: Vec::new(),
             coding: self.args.coding,
             polluter: self.args.pollute.map(Polluter::new),
-        })
-        .await
+        }
     }
 
     async fn remain(&self, mut session: Session) {
