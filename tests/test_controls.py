@@ -55,6 +55,8 @@ def test_every_position_of_the_switches_has_its_own_commands_and_expectations(tm
         (f"controls: [{{label: x, {SEND}, field: size}}]", "unknown text option 'size'"),
         (f"controls: [{{label: x, {SEND}, reply: snet}}]", "did you mean 'sent'"),
         ("controls: [{label: x, node: a, do: follow, field: text}]", "is a command"),
+        ("picture: {places: {a: [0, 0]}}", "b-1 has no place"),
+        ("picture: {attackers: c}", "unknown node 'c'"),
         ("soak: {expect: p.loss == 0%}", "not a measure of an action under 'soak'"),
         (f"soak: {{load: [{{{SEND}, as: p}}]}}", "already called 'p'"),
         (

@@ -67,6 +67,16 @@ class Player:
         targets = self._targets(node, None)
         return "killed" if targets & self._killed else "frozen" if targets & self._frozen else "running"
 
+    def acting(self) -> set[str]:
+        """The nodes on which an action of the timeline is running."""
+        acts = [step.effect for step in self.plan.steps if isinstance(step.effect, Act)]
+        return {
+            call.node
+            for act in acts
+            for call, task in zip(act.calls, self._calls.get(act.id, []), strict=False)
+            if not task.done()
+        }
+
     def has_ended(self, action: str) -> bool:
         """And its last samples have been collected."""
         calls = self._calls.get(action)

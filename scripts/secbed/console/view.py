@@ -7,7 +7,7 @@ from secbed import limits, units
 from secbed.conductor.player import Player
 from secbed.conductor.rounds import Rounds
 from secbed.console.buttons import Buttons
-from secbed.plan.model import Comparison
+from secbed.plan.model import Comparison, Until
 from secbed.results import measures
 
 # Traffic is measured each second, and a quiet link reports nothing.
@@ -23,6 +23,7 @@ def state(rounds: Rounds, buttons: Buttons, places: dict[str, tuple[float, float
         for series in trial.series
         if series.name.startswith("load/link/") and series.times[-1] > now - FRESH
     }
+    acting = player.acting()
     fired = {event.step for event in trial.events}
     known = measures.values(trial, {name for each in plan.expectations for name in each.measures})
     return {
@@ -40,6 +41,8 @@ def state(rounds: Rounds, buttons: Buttons, places: dict[str, tuple[float, float
                 "address": node.address,
                 "place": places[name],
                 "state": player.state_of(name),
+                "acting": name in acting,
+                "attacker": name in plan.attackers,
             }
             for name, node in session.nodes.items()
         ],
@@ -54,7 +57,13 @@ def state(rounds: Rounds, buttons: Buttons, places: dict[str, tuple[float, float
             for (a, b), shape in session.switchboard.shapes.items()
         ],
         "events": [
-            {"at": step.at, "say": step.say, "text": step.text, "fired": index in fired}
+            {
+                "at": step.at,
+                "say": step.say,
+                "text": step.text,
+                "holds": isinstance(step.effect, Until),
+                "fired": index in fired,
+            }
             for index, step in enumerate(plan.steps)
         ],
         "expectations": [_expectation(player, each, known) for each in plan.expectations],
@@ -81,6 +90,7 @@ def _expectation(player: Player, comparison: Comparison, known: measures.Values)
     shown = [units.show(known[name], m.unit) for name, m in planned.items() if known[name] is not None]
     return {
         "text": comparison.text,
+        "say": comparison.say,
         "verdict": verdict if is_settled else "waiting",
         "measured": ", ".join(shown),
     }

@@ -123,6 +123,7 @@ class Event(Strict):
 
 class Expectation(Strict):
     that: Text
+    say: Text = ""
     when: When = {}
 
     @model_validator(mode="before")
@@ -163,6 +164,13 @@ class Control(Strict):
                 "a control has either 'switch' (and on, off) or 'node' and 'do' (and with, field, reply)"
             )
         return self
+
+
+class Picture(Strict):
+    """How the console draws the network."""
+
+    places: dict[Name, Annotated[list[float], Field(min_length=2, max_length=2)]] = {}
+    attackers: Texts = []
 
 
 class Errand(Strict):
@@ -209,4 +217,5 @@ class Scenario(Parameters):
     notes: list[Note] = []
     tables: list[Table] = []
     controls: list[Control] = Field(default=[], max_length=limits.CONTROLS)
+    picture: Picture = Picture()
     soak: Soak = Soak()

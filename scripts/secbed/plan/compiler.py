@@ -101,7 +101,7 @@ class Experiment:
             return params.matches(variant, when)
 
         expectations = [
-            measures.compare(expectation.that, ("expect", index))
+            measures.compare(expectation.that, ("expect", index)).model_copy(update={"say": expectation.say})
             for index, expectation in enumerate(scenario.expect)
             if applies(expectation.when, ("expect", index))
         ]
@@ -129,7 +129,18 @@ class Experiment:
             ],
             tables=[Table(title=table.title, measures=table.measures) for table in scenario.tables],
             contact_plan=contacts.write(context, network.planned(), steps) if nodes.reads_contacts else "",
+            places=_places(context),
+            attackers=context.expand(scenario.picture.attackers, ("picture", "attackers")),
             switches=controls.switches(context, variant, self.space.varied),
             buttons=buttons,
             soak=soaking,
         )
+
+
+def _places(context: Context) -> dict[str, tuple[float, float]]:
+    places, at = context.scenario.picture.places, ("picture", "places")
+    for name in places.keys() - context.members.keys():
+        raise context.error((*at, name), unknown("node", name, context.members))
+    if places and (missing := [name for name in context.members if name not in places]):
+        raise context.error(at, f"{missing[0]} has no place; give one to every node or to none")
+    return {name: (x, y) for name, (x, y) in places.items()}

@@ -137,6 +137,7 @@ class Comparison(Frozen):
     left: str | float
     operator: Operator
     right: str | float
+    say: str = ""  # what it means, in words
 
     @property
     def measures(self) -> list[str]:
@@ -220,6 +221,8 @@ class Plan(Frozen):
     contact_plan: str = ""  # the text of `{contacts}`, if a role reads it
 
     adjustable: bool = False  # every link is ready for any change by hand
+    places: dict[str, tuple[float, float]] = {}  # of every node or of none; x goes right and y down
+    attackers: list[str] = []
     switches: list[Switch] = []
     buttons: list[Button] = []
     switched: list["Plan"] = []  # one for every other position of the switches

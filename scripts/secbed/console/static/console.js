@@ -30,7 +30,7 @@ function narration({ phase, events, description }) {
   return events.findLast((event) => event.fired && event.say)?.say ?? description;
 }
 
-function showEvents({ events, missed, now, paused }) {
+function showEvents({ events, missed, now, paused, phase }) {
   // Where a story is told, the lines between its sentences are stage directions.
   const told = events.filter((event) => event.say);
   const shown = told.length >= TOLD_EVENTS ? told : events;
@@ -42,7 +42,9 @@ function showEvents({ events, missed, now, paused }) {
   });
   if (missed) rows.splice(current + 1, 0, row("failed", "✕", `Missed: ${missed}`));
   fill($("events"), rows, current);
-  $("clock").textContent = paused ? "paused" : `${Math.max(Math.floor(now), 0)} s`;
+  const last = events.findLast((event) => event.fired);
+  const waiting = last?.holds && phase === "playing" ? `, waiting ${last.text}` : "";
+  $("clock").textContent = paused ? "paused" : `${Math.max(Math.floor(now), 0)} s${waiting}`;
 }
 
 function showExpectations({ expectations }) {
@@ -50,7 +52,9 @@ function showExpectations({ expectations }) {
   const failed = expectations.findIndex(({ verdict }) => verdict === "failed");
   fill(
     $("expectations"),
-    expectations.map(({ verdict, text, measured }) => row(verdict, MARKS[verdict], text, measured)),
+    expectations.map(({ verdict, say, text, measured }) =>
+      Object.assign(row(verdict, MARKS[verdict], say || text, measured), { title: text }),
+    ),
     failed >= 0 ? failed : expectations.findLastIndex(({ verdict }) => verdict === "held"),
   );
   $("tally").textContent = `${having("held")} of ${expectations.length} held${failed >= 0 ? `, ${having("failed")} failed` : ""}`;
@@ -73,6 +77,7 @@ async function showState() {
   }
   showControls($("controls"), state, act);
   drawTopology($("topology"), state);
+  $("attacker-key").hidden = !state.nodes.some((node) => node.attacker);
   showEvents(state);
   showExpectations(state);
 }

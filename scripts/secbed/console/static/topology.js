@@ -38,6 +38,14 @@ function fit(svg) {
   return ([x, y]) => [width / 2 + (width / 2 - MARGIN.x) * x, height / 2 - (height / 2 - MARGIN.y) * y];
 }
 
+// Whether the node's links leave more room for its name below it than above.
+function isFreerBelow(name, links, at) {
+  const [x, y] = at.get(name);
+  const others = links.filter((link) => link.from === name).map((link) => at.get(link.to));
+  const sines = others.map(([otherX, otherY]) => (otherY - y) / Math.hypot(otherX - x, otherY - y));
+  return Math.max(0, ...sines) < -Math.min(0, ...sines);
+}
+
 export function drawTopology(svg, { nodes, links }) {
   const locate = fit(svg);
   const at = new Map(nodes.map(({ name, place }) => [name, locate(place)]));
@@ -57,7 +65,7 @@ export function drawTopology(svg, { nodes, links }) {
     const closed = directions.every((link) => !link.open);
     const traffic = directions.reduce((sum, link) => sum + link.traffic, 0);
     parts.group.classList.toggle("closed", closed);
-    parts.label.textContent = !labelled ? "" : closed ? "✕ down" : annotated && traffic ? rate(traffic) : "";
+    parts.label.textContent = !labelled ? "" : closed ? (annotated ? "✕ down" : "✕") : annotated && traffic ? rate(traffic) : "";
     directions.forEach((link, index) => {
       parts.flows[index].style.strokeWidth = link.open && link.traffic ? 1.6 * Math.log10(link.traffic) : 0;
     });
@@ -65,11 +73,16 @@ export function drawTopology(svg, { nodes, links }) {
   for (const node of nodes) {
     const parts = once(node.name, () => {
       const group = shape(svg, "g", { transform: `translate(${at.get(node.name)})` });
-      shape(group, "circle", { r: labelled ? 11 : 5 });
+      const r = labelled ? 11 : 5;
+      shape(group, "circle", { r: 1.7 * r, class: "halo" });
+      const diamond = { d: `M0 ${-1.3 * r}L${1.3 * r} 0L0 ${1.3 * r}L${-1.3 * r} 0Z`, class: "mark attacker" };
+      shape(group, ...(node.attacker ? ["path", diamond] : ["circle", { r, class: "mark" }]));
       shape(group, "title").textContent = `${node.name} (${node.role})`;
-      shape(group, "text", { y: -17 }).textContent = labelled ? node.name : "";
-      return { group, aside: shape(group, "text", { y: 27, class: "aside" }) };
+      const [nameY, asideY] = isFreerBelow(node.name, links, at) ? [30, -18] : [-19, 28];
+      shape(group, "text", { y: nameY }).textContent = labelled ? node.name : "";
+      return { group, aside: shape(group, "text", { y: asideY, class: "aside" }) };
     });
+    parts.group.classList.toggle("acting", node.acting);
     parts.group.classList.toggle("stopped", node.state !== "running");
     parts.aside.textContent = node.state !== "running" ? `✕ ${node.state}` : annotated ? node.role : "";
   }
