@@ -6,7 +6,7 @@ from secbed.errors import BadInput
 from secbed.plan.compiler import Experiment
 
 STORY = """
-    params: {guard: true, size: 100B, delay: 1ms, count: 1, idle: true, spare: true}
+    params: {guard: true, size: 100B, delay: 1ms, count: 1, idle: true, spare: true, more: true}
     nodes:
       a: {role: dtn, with: {epidemic: $guard}}
       b: {role: dtn, count: $count}
@@ -46,8 +46,8 @@ def test_every_position_of_the_switches_has_its_own_commands_and_expectations(tm
         ("controls: [{label: x, switch: guard}, {label: y, switch: guard}]", "already sets guard"),
         (
             "controls: [{label: w, switch: guard}, {label: x, switch: idle}, {label: y, switch: spare},"
-            " {label: z, switch: count, on: 1, off: 2}]",
-            "limit of 3 switches",
+            " {label: z, switch: count, on: 1, off: 2}, {label: v, switch: more}]",
+            "limit of 4 switches",
         ),
         ("controls: [" + f"{{label: x, {SEND}}}, " * 13 + "]", "at most 12"),
         (f"controls: [{{label: x, switch: guard, {SEND}}}]", "either 'switch'"),

@@ -85,26 +85,27 @@ def test_a_soak_tells_a_store_that_keeps_from_one_that_forgets_or_repeats(tmp_pa
 def test_messages_bundles_and_blocks_survive_a_soak(tmp_path):
     text = """
         nodes:
-          authority: {role: ndn-key-generator, with: {admits: [desk]}}
+          authority: {role: ndn-key-generator, with: {admits: [desk, alice]}}
           desk: {role: ndn-peer, with: {identity: /town/Desk, authority: authority, moderates: [news]}}
+          alice: {role: ndn-peer, with: {identity: /town/Alice, authority: authority}}
           sender: {role: dtn, with: {scheme: none}}
           receiver: {role: dtn, with: {scheme: none}}
           tracker: {role: torrent-tracker, with: {size: 256KiB}}
           seed: {role: torrent-secure, with: {holds: 256KiB}}
           leech: {role: torrent-secure}
-        links: [{between: [authority, desk]}, {between: [sender, receiver]}, {mesh: [tracker, seed, leech]}]
+        links: [{line: [authority, desk, alice]}, {between: [sender, receiver]}, {mesh: [tracker, seed, leech]}]
         timeline: [{at: 0s, node: seed, do: seed}, {at: 2s, say: Again}]
         soak:
           before:
-            - {node: desk, do: post, with: &post {group: /town/Desk/news, timeout: 60s}, as: first-post}
+            - {node: alice, do: post, with: &post {group: /town/Desk/news, timeout: 60s}, as: first-post}
             - {node: sender, do: send, with: {to: receiver}, as: first-bundle}
             - {node: seed, do: seed}
             - {node: leech, do: resume-download, with: {for: 2min}, as: whole}
           load:
-            - {node: desk, do: post, with: *post, as: posts}
+            - {node: alice, do: post, with: *post, as: posts}
             - {node: sender, do: send, with: {to: receiver}, as: bundles}
           audit:
-            - {node: desk, do: follow, with: {group: /town/Desk/news, for: 15s}, as: read}
+            - {node: alice, do: follow, with: {group: /town/Desk/news, for: 15s}, as: read}
             - {node: receiver, do: collect, with: {bundles: 1000, for: 15s}, as: collected}
           ledgers:
             - {of: message, acknowledged: [first-post, posts], delivered: read}

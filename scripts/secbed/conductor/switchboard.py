@@ -1,5 +1,6 @@
 """The links as they are now, and changes to them by hand."""
 
+from collections.abc import Collection
 from typing import Any
 
 from secbed.conductor import links
@@ -38,6 +39,19 @@ class Switchboard:
         except BadInput as error:
             raise BadInput(str(error).removeprefix(":1: ")) from error
         changed = [DirectedShape(source=a, target=b, shape=self._changed(a, b, settings)) for a, b in pairs]
+        await self._apply(nodes, changed)
+
+    async def isolate(self, nodes: Nodes, side: Collection[str], is_cut: bool) -> None:
+        """Closes every link between these nodes and the others, or puts those back as the timeline has them."""
+        across = {pair: shape for pair, shape in self._planned.items() if (pair[0] in side) != (pair[1] in side)}
+        changed = [
+            DirectedShape(source=a, target=b, shape=shape.model_copy(update={"up": shape.up and not is_cut}))
+            for (a, b), shape in across.items()
+        ]
+        await self._apply(nodes, changed)
+
+    async def _apply(self, nodes: Nodes, changed: list[DirectedShape]) -> None:
+        ends = {name for directed in changed for name in (directed.source, directed.target)}
         change = LinkChange(shapes=changed, uplinks={name: self.uplinks[name] for name in ends})
         await links.change(nodes, change)
         self.shapes |= {(directed.source, directed.target): directed.shape for directed in changed}

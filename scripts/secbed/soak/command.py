@@ -25,14 +25,16 @@ def prepare(experiment: Experiment, length: str, seed: int) -> Plan:
 
 
 def run(plan: Plan, engine: type[Engine], tell: Listener) -> Findings:
-    found = []
+    found, is_ready = [], False
 
     def hear(notice: Notice) -> None:
+        nonlocal is_ready
         if notice.kind == "findings":
             found.append(Findings.model_validate_json(notice.text))
         # The story is told many times over, and its actions are meant to fail.
-        elif notice.kind != "say":
+        elif notice.kind not in ("say", "progress") or not is_ready:
             tell(notice)
+        is_ready |= notice.kind == "ready"
 
     with engine(plan.scenario, hear) as started:
         started.prepare([plan], watched=True)

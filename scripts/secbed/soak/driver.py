@@ -41,7 +41,11 @@ class Driver:
         soak = self._soak
         with Errands(self._session, [*soak.before, *soak.load, *soak.audit], soak.measures) as errands:
             try:
-                recovery = await alongside(self._play(errands), self._watch())
+                await alongside(self._disturb(errands), self._watch())
+                is_long_enough = self._rounds.number >= ROUNDS_TO_LEVEL
+                recovery = await self._recover()
+                self._say("Auditing")
+                await together(errands.run(act) for act in soak.audit)
             except Unreachable:
                 raise
             except NodeFailure as failure:
@@ -54,26 +58,23 @@ class Driver:
                     check="No program fails", ok=True, measured=f"{self._rounds.number} rounds, {caused}"
                 ),
                 *verdict.invariants(soak, errands.trial),
-                *verdict.levels(self._history, self._rounds.number >= ROUNDS_TO_LEVEL),
+                *verdict.levels(self._history, is_long_enough),
                 recovery,
             ]
         )
 
-    async def _play(self, errands: Errands) -> Finding:
+    async def _disturb(self, errands: Errands) -> None:
         for act in self._soak.before:
             await errands.run(act)
         trouble = asyncio.create_task(self._trouble(errands))
         try:
             while not trouble.done():
                 self._session.player.is_touched = True
-                await self._round()
+                failed = await self._round()
+                self._say(f"Round {self._rounds.number} is over" + (f", short of {failed[0]}" if failed else ""))
             trouble.result()
         finally:
             await cancel([trouble])
-        recovery = await self._recover()
-        self._say("Auditing")
-        await together(errands.run(act) for act in self._soak.audit)
-        return recovery
 
     async def _round(self) -> list[str]:
         """Gives what failed in it."""
@@ -126,15 +127,14 @@ class Driver:
 
     async def _set(self, mishap: faults.Mishap, is_on: bool) -> None:
         session = self._session
-        if mishap.kind != "partition":
+        if mishap.kind == "partition":
+            await session.switchboard.isolate(session.nodes, mishap.nodes, is_on)
+        else:
             kind = mishap.kind if is_on else "recover"
             await session.nodes[mishap.nodes[0]].call("fault", {"kind": kind}, f"the {kind}")
-            return
-        for a, b in session.plan.pairs:
-            if (a in mishap.nodes) != (b in mishap.nodes):
-                await session.switchboard.set(session.nodes, (a, b), True, {"state": "down"} if is_on else {})
 
     async def _watch(self) -> NoReturn:
+        """Only while the load runs, or the quiet rounds after it would pass for levelling off."""
         while True:
             await asyncio.sleep(max(self._soak.duration / READINGS, 1))
             for key, value in (await resources.read(self._session, self._prometheus)).items():

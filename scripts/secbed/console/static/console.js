@@ -12,6 +12,7 @@ const SLOW = { rate: "64kbit", delay: "300ms" };
 const $ = (id) => document.getElementById(id);
 const charts = new Map();
 let state;
+let verdicts = { each: [], latest: 0 };
 
 function row(className, first, text, aside = "") {
   return element("li", className, element("span", "", first), element("span", "", text, " ", element("small", "", aside)));
@@ -20,8 +21,9 @@ function row(className, first, text, aside = "") {
 // Moves a list when another of its rows comes into play, and otherwise leaves it to the reader.
 function fill(list, rows, inPlay) {
   list.replaceChildren(...rows);
-  if (list.dataset.inPlay === `${inPlay}`) return;
-  list.dataset.inPlay = inPlay;
+  const position = `${inPlay} ${list.clientHeight}`;
+  if (list.dataset.position === position) return;
+  list.dataset.position = position;
   list.scrollTop = (rows[inPlay]?.offsetTop ?? 0) - list.clientHeight / 3;
 }
 
@@ -50,12 +52,14 @@ function showEvents({ events, missed, now, paused, phase }) {
 function showExpectations({ expectations }) {
   const having = (wanted) => expectations.filter(({ verdict }) => verdict === wanted).length;
   const failed = expectations.findIndex(({ verdict }) => verdict === "failed");
+  const changed = expectations.findIndex(({ verdict }, index) => verdict !== verdicts.each[index]);
+  verdicts = { each: expectations.map(({ verdict }) => verdict), latest: changed >= 0 ? changed : verdicts.latest };
   fill(
     $("expectations"),
     expectations.map(({ verdict, say, text, measured }) =>
       Object.assign(row(verdict, MARKS[verdict], say || text, measured), { title: text }),
     ),
-    failed >= 0 ? failed : expectations.findLastIndex(({ verdict }) => verdict === "held"),
+    failed >= 0 ? failed : verdicts.latest,
   );
   $("tally").textContent = `${having("held")} of ${expectations.length} held${failed >= 0 ? `, ${having("failed")} failed` : ""}`;
 }

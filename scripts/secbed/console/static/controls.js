@@ -48,6 +48,7 @@ export function showControls(section, { switches, buttons, may_drive: mayDrive }
     setText(made.switches[index].position, on ? "ON" : "OFF");
   });
   buttons.forEach(({ reply }, index) => {
+    made.buttons[index].form.hidden = !mayDrive && !reply;
     setText(made.buttons[index].output, replyText(reply));
     made.buttons[index].output.classList.toggle("failed", Boolean(reply?.has_failed));
   });

@@ -3,7 +3,7 @@
 const LABELLED_NODES = 30;
 // Past this many, roles and rates would run into the names.
 const ANNOTATED_NODES = 9;
-const MARGIN = { x: 58, y: 38 };
+const MARGIN = { x: 68, y: 38 };
 const drawn = new Map();
 
 function shape(parent, tag, attributes = {}) {
