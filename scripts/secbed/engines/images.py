@@ -118,5 +118,5 @@ def _files(names: Iterable[str]) -> Iterator[Path]:
         if path.is_file():
             yield path
         for folder, inner, files in os.walk(path):
-            inner[:] = sorted(set(inner) - {"target", "__pycache__"})
+            inner[:] = sorted(set(inner) - {"fuzz", "target", "__pycache__"})
             yield from (Path(folder, file) for file in sorted(files))

@@ -1,0 +1,261 @@
+//! Two gateways in each format and mode, with the input in the place of one thing that they read.
+
+use std::collections::VecDeque;
+use std::sync::{Arc, LazyLock};
+
+use secbed_gateway::{
+    ContentFields, FaceId, Format, Gateway, Kind, Note, Output, Service, Side, Task, TunnelSettings,
+};
+use secbed_tunnel::{Credentials, Initiator, Key, KeyPair, Padding, Policy, Responder, puzzle};
+
+use crate::{Seeds, patched};
+
+const NOW: u64 = 1_800_000_000_000;
+const CONSUMER: FaceId = 1;
+const TO_FAR: FaceId = 2;
+const TO_NEAR: FaceId = 3;
+const PRODUCER: FaceId = 4;
+/// Two formats, four modes, and whether puzzles are demanded.
+const SETUPS: u8 = 16;
+/// The most packets between the gateways in an honest exchange.
+const CROSSINGS: u8 = 8;
+const PLACES: u8 = 5 + 2 * CROSSINGS;
+
+static KEYS: LazyLock<(KeyPair, KeyPair, Key)> =
+    LazyLock::new(|| (KeyPair::random(), KeyPair::random(), Key::random()));
+
+#[derive(Clone, Copy, PartialEq)]
+enum Place {
+    Interest,
+    Content,
+    Presentation,
+    /// What an admitted gateway seals, with no check by its own side.
+    Sealed,
+    /// A packet from a stranger, to both gateways.
+    Outside,
+    /// A patch to the packet that crosses in this turn.
+    Packet(u8),
+    /// A patch to its payload, under a name and lengths that fit.
+    Payload(u8),
+}
+
+#[derive(Default)]
+struct Wires(VecDeque<(FaceId, Vec<u8>)>);
+
+impl Output for Wires {
+    fn send_with(&mut self, face: FaceId, write: impl FnOnce(&mut Vec<u8>)) {
+        let mut packet = Vec::new();
+        write(&mut packet);
+        self.0.push_back((face, packet));
+    }
+
+    fn note(&mut self, _: Note) {}
+}
+
+struct Net {
+    format: Format,
+    near: Gateway,
+    far: Gateway,
+    responder: Arc<Responder>,
+    wires: Wires,
+}
+
+pub fn seeds() -> Seeds {
+    let mut seeds = Vec::new();
+    for setup in 0..SETUPS {
+        let format = format_of(setup);
+        let is_delivered = Net::new(setup).exchange(Place::Payload(0), &[]);
+        assert!(is_delivered, "the honest exchange fails in setup {setup}");
+        for place in 0..PLACES {
+            let body = match place_of(place) {
+                Place::Interest | Place::Sealed => interest(format, "/secret/a", None),
+                Place::Content => content(format, &format.name("/secret/a").unwrap(), b"text"),
+                Place::Outside => interest(format, "/gateway/a", Some(&[2; 99])),
+                _ => vec![0, 9, 0, 1],
+            };
+            seeds.push([vec![setup, place], body].concat());
+        }
+    }
+    seeds
+}
+
+pub fn run(input: &[u8]) {
+    if let [setup, place, body @ ..] = input {
+        Net::new(setup % SETUPS).exchange(place_of(*place), body);
+    }
+}
+
+fn format_of(setup: u8) -> Format {
+    [Format::Ccnx, Format::Ndn][usize::from(setup % 2)]
+}
+
+fn place_of(byte: u8) -> Place {
+    match byte % PLACES {
+        0 => Place::Interest,
+        1 => Place::Content,
+        2 => Place::Presentation,
+        3 => Place::Sealed,
+        4 => Place::Outside,
+        place if place % 2 == 0 => Place::Packet((place - 5) / 2),
+        place => Place::Payload((place - 5) / 2),
+    }
+}
+
+fn interest(format: Format, uri: &str, payload: Option<&[u8]>) -> Vec<u8> {
+    let (mut name, mut wire) = (format.name(uri).unwrap(), Vec::new());
+    if let Some(payload) = payload {
+        format.put_payload_id(&mut name, &format.payload_id(payload));
+    }
+    format.put_interest(&mut wire, &name, 4000, payload);
+    wire
+}
+
+fn content(format: Format, name: &[u8], payload: &[u8]) -> Vec<u8> {
+    let mut wire = Vec::new();
+    let fields = ContentFields {
+        name,
+        ..ContentFields::default()
+    };
+    format.put_content(&mut wire, fields, payload.len(), |out| out.extend(payload));
+    wire
+}
+
+impl Net {
+    fn new(setup: u8) -> Self {
+        let (format, (near, far, shared)) = (format_of(setup), KEYS.clone());
+        let name = |uri| format.name(uri).unwrap();
+        let credentials = match setup / 2 % 4 {
+            0 => Credentials::PublicKey(near.clone(), far.public()),
+            1 => Credentials::Shared(shared.clone()),
+            2 => Credentials::Handshake(near.clone(), far.public()),
+            _ => Credentials::Anonymous(far.public()),
+        };
+        let policy = Policy {
+            allowed: Some(vec![near.public()]),
+            shared_keys: vec![shared],
+            admits: matches!(credentials, Credentials::Anonymous(_)),
+            puzzles: (setup >= 8).then_some(puzzle::Settings {
+                free_rate: 0,
+                bits: 2,
+            }),
+        };
+        let tunnel = TunnelSettings {
+            prefixes: vec![name("/secret")],
+            gateway: name("/gateway"),
+            face: TO_FAR,
+            credentials,
+            padding: Padding::Buckets,
+            rekey: 10_000,
+            reveals_key_id: false,
+        };
+        let responder = Arc::new(Responder::new(far, &policy));
+        let service = Service {
+            name: name("/gateway"),
+            responder: responder.clone(),
+            routes: vec![(name("/"), PRODUCER)],
+            padding: Padding::Off,
+        };
+        Self {
+            format,
+            near: Gateway::new(format, vec![tunnel], None),
+            far: Gateway::new(format, Vec::new(), Some(service)),
+            responder,
+            wires: Wires::default(),
+        }
+    }
+
+    /// Whether the content reached the consumer.
+    fn exchange(mut self, place: Place, input: &[u8]) -> bool {
+        let format = self.format;
+        let at = |here, honest| {
+            if place == here {
+                input.to_vec()
+            } else {
+                honest
+            }
+        };
+        let answer = content(format, &format.name("/secret/a").unwrap(), b"text");
+        let answer = at(Place::Content, answer);
+        self.give(
+            CONSUMER,
+            &at(Place::Interest, interest(format, "/secret/a", None)),
+        );
+        match place {
+            Place::Outside => [TO_FAR, TO_NEAR]
+                .iter()
+                .for_each(|face| self.give(*face, input)),
+            Place::Sealed => self.seal(input),
+            _ => {}
+        }
+        let (mut turn, mut is_delivered) = (0, false);
+        while let Some((face, packet)) = self.wires.0.pop_front() {
+            assert!(packet.len() <= format.max_packet());
+            let kind = format.parse(&packet).map(|it| it.kind);
+            match face {
+                CONSUMER if kind == Some(Kind::Content) => {
+                    let [got, sent] = [&packet, &answer].map(|it| Some(format.parse(it)?.wire));
+                    assert_eq!(got, sent, "a forgery");
+                    is_delivered = true;
+                }
+                PRODUCER if kind == Some(Kind::Interest) => self.give(PRODUCER, &answer),
+                CONSUMER | PRODUCER => {}
+                _ => {
+                    let packet = match place {
+                        Place::Packet(when) if when == turn => patched(&packet, input),
+                        Place::Payload(when) if when == turn => self.repack(packet, input),
+                        _ => packet,
+                    };
+                    turn += 1;
+                    self.give(if face == TO_FAR { TO_NEAR } else { TO_FAR }, &packet);
+                }
+            }
+            self.work(at(Place::Presentation, b"a presentation".into()));
+        }
+        self.near.tick(NOW + 60_000, &mut self.wires);
+        self.far.tick(NOW + 60_000, &mut self.wires);
+        is_delivered
+    }
+
+    fn give(&mut self, face: FaceId, packet: &[u8]) {
+        let (gateway, side) = match face {
+            CONSUMER => (&mut self.near, Side::Inside),
+            TO_FAR => (&mut self.near, Side::Outside),
+            TO_NEAR => (&mut self.far, Side::Outside),
+            _ => (&mut self.far, Side::Inside),
+        };
+        if let Some(view) = self.format.parse(packet) {
+            gateway.handle(side, face, &view, NOW, &mut self.wires);
+        }
+    }
+
+    /// The target `credentials` reads presentations. Here any that arrives intact is admitted.
+    fn work(&mut self, presentation: Vec<u8>) {
+        if let Some(Task::Verify(claim)) = self.far.poll_task() {
+            assert_eq!(claim.presentation, presentation);
+            self.responder.decide(claim.ticket, true, NOW);
+            self.far.tick(NOW, &mut self.wires);
+        }
+        if let Some(Task::Prove { tunnel, hash }) = self.near.poll_task() {
+            (self.near).present(tunnel, &hash, Some(presentation), NOW, &mut self.wires);
+        }
+    }
+
+    fn seal(&mut self, inner: &[u8]) {
+        let mut initiator = Initiator::new(Credentials::PublicKey(KEYS.0.clone(), KEYS.1.public()));
+        let (limit, mut payload) = (self.format.max_payload(99), Vec::new());
+        if (initiator.seal(inner, Padding::Off, limit, NOW, &mut payload)).is_ok() {
+            self.give(TO_NEAR, &interest(self.format, "/gateway", Some(&payload)));
+        }
+    }
+
+    fn repack(&self, packet: Vec<u8>, patch: &[u8]) -> Vec<u8> {
+        let view = self.format.parse(&packet).unwrap();
+        let payload = patched(view.payload, patch);
+        match view.kind {
+            _ if payload == view.payload => packet,
+            _ if payload.len() > self.format.max_payload(view.name.len()) => packet,
+            Kind::Interest => interest(self.format, "/gateway", Some(&payload)),
+            _ => content(self.format, view.name, &payload),
+        }
+    }
+}

@@ -1,0 +1,107 @@
+//! What each fuzz target does with an input, and the inputs that it starts from.
+//!
+//! `scripts/fuzz` runs the targets under libFuzzer. The workspace compiles this file too, as a test
+//! that gives each target its seeds.
+#![allow(clippy::unwrap_used, missing_docs)]
+
+// The only parsers of the faces, whose crate keeps one of them to itself.
+#[allow(dead_code)]
+#[path = "../../faces/src/address.rs"]
+mod address;
+pub mod bundle;
+pub mod ccnx;
+pub mod ccvpn;
+pub mod ciphertexts;
+pub mod credentials;
+pub mod moderation;
+pub mod ndn;
+pub mod swarm;
+pub mod torrent;
+
+use std::path::{Path, PathBuf};
+
+// The in-memory swarm of the BitTorrent crate's tests looks for these here.
+use secbed_bittorrent::{Bitfield, Metainfo, metainfo, wire};
+use serde_json::Value;
+
+pub type Seeds = Vec<Vec<u8>>;
+
+/// Puts a target's seeds where `cargo fuzz` keeps its corpus. They are made anew in each process,
+/// since many are signed under its keys.
+pub fn plant(target: &str, seeds: Seeds) {
+    let corpus = Path::new(env!("CARGO_MANIFEST_DIR")).join("corpus");
+    std::fs::create_dir_all(corpus.join(target)).unwrap();
+    for (number, seed) in seeds.iter().enumerate() {
+        std::fs::write(corpus.join(format!("{target}/seed-{number}")), seed).unwrap();
+    }
+}
+
+/// The packets among a system's outside test vectors, if those are at hand.
+fn vectors(system: &str) -> Seeds {
+    fn packets(value: &Value) -> Seeds {
+        let inner: Vec<_> = match value {
+            Value::Array(items) => items.iter().collect(),
+            Value::Object(fields) => fields.values().collect(),
+            _ => Vec::new(),
+        };
+        let own = value["hex"].as_str().and_then(|it| hex::decode(it).ok());
+        (own.into_iter().chain(inner.into_iter().flat_map(packets))).collect()
+    }
+    let shared = std::env::var("SECBED_SHARED").unwrap_or("../shared".into());
+    let file = std::fs::read(
+        root()
+            .join(shared)
+            .join(format!("vectors/{system}/vectors.json")),
+    );
+    file.map_or(Vec::new(), |file| {
+        packets(&serde_json::from_slice(&file).unwrap())
+    })
+}
+
+fn root() -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("../..")
+}
+
+/// Overwrites part of an honest message, or cuts or extends it. Where each run has new keys and
+/// nonces, this is how an input keeps its meaning.
+fn patched(message: &[u8], patch: &[u8]) -> Vec<u8> {
+    let Some((&[high, low, cut], bytes)) = patch.split_first_chunk() else {
+        return message.to_vec();
+    };
+    let at = usize::from(u16::from_be_bytes([high, low])) % (message.len() + 1);
+    let resumes = match cut {
+        0..128 => at + bytes.len(),
+        128..255 => at + usize::from(cut - 128),
+        255 => message.len(),
+    };
+    let rest = message.get(resumes..).unwrap_or_default();
+    [&message[..at], bytes, rest].concat()
+}
+
+#[cfg(test)]
+mod tests {
+    macro_rules! targets {
+        ($($target:ident),*) => {$(
+            #[test]
+            fn $target() {
+                let seeds = crate::$target::seeds();
+                assert!(!seeds.is_empty());
+                for seed in seeds {
+                    crate::$target::run(&seed);
+                }
+            }
+        )*};
+    }
+
+    targets!(
+        bundle,
+        ccnx,
+        ccvpn,
+        ciphertexts,
+        credentials,
+        moderation,
+        ndn,
+        swarm,
+        torrent
+    );
+}
