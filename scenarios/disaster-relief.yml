@@ -36,7 +36,7 @@ nodes:
     with:
       identity: /relief/Shelter
       authority: authority
-      moderates: [safety]
+      moderates: [safety, notices]
       policy: hold
       allows: [/families/Alice]
       defences: $signatures
@@ -188,40 +188,65 @@ timeline:
   - {at: 162s, link: [shelter, authority], set: {state: up}}
   - {at: 162s, link: [agency, ambulance], set: {state: up}}
   - {at: 170s, until: shelter.confirmed >= 6, within: $patience}
+controls:
+  - {label: Signature checks, switch: signatures}
+  - {label: Forward secrecy, switch: city_keys, on: puncturable, off: rsa}
+  - {label: Tunnel, switch: vpn_without, on: nothing, off: tunnel}
+  - {label: Signed coding, switch: coding, on: secure, off: unsigned}
+  - {label: Post as Bob, node: school, do: post, with: {group: &notices /relief/Shelter/notices, text: We have water}, field: text, reply: held}
+  - {label: Approve as moderator, node: shelter, do: review, with: {quote: true}, reply: approved}
+  - {label: Read as Alice, node: family, do: follow, with: {group: *notices, quote: true, for: 3s}, reply: delivered}
+picture:
+  attackers: [forger, thief, eavesdropper, impostor, polluter]
+  places: {family: [0, 1.2], school: [1, 0], shelter: [1, 2.4], drone: [1.8, 1.1], polluter: [3, 0.6], forger: [0, 3.6],
+           authority: [3, 2.4], courier: [2.2, 3.6], thief: [3.6, 3.6], city: [4.6, 2.4], medic: [5.2, 3.6],
+           ambulance: [6.6, 2.9], agency: [7.6, 3.6], eavesdropper: [6.6, 1.5], impostor: [5.2, 1.2], hospital: [6.6, 0],
+           records: [4.8, 0]}
+soak:
+  load:
+    - {node: family, do: post, with: {group: *notices}, as: posted}
+    - {node: shelter, do: send, with: {to: city, size: 100B, lifetime: $lifetime}, as: sent}
+    - {node: family, do: resume-download, as: resumed}
+  audit:
+    - {node: school, do: follow, with: {group: *notices, for: 1min}, as: read}
+    - {node: city, do: collect, with: {bundles: 100000, for: 1min}, as: collected}
+  ledgers:
+    - {of: message, acknowledged: posted, delivered: read}
+    - {of: bundle, acknowledged: sent, delivered: collected}
+  expect: [resumed.lost == 0, resumed.correct == 100%]
 expect:
-  # 1
-  - before.accepted == 1
-  - cut_off.accepted == 0
-  - families.accepted == 5
-  - request.held == 1
-  # 2
-  - news.awaited >= 6
-  - news.duplicates == 0
-  - news.signers == 2
-  - shelter.confirmed >= 6
-  # 3
-  - record.intact == 100%
-  - scans.delivered == 100%
-  - {that: hospital.admitted > 0, when: &tunnel {vpn_without: [nothing, binding, box-refusal]}}
-  - {that: relaying.refused == 100%, when: {vpn_without: [nothing, box-refusal]}}
-  - {that: relaying.fetched == 100%, when: {vpn_without: binding}}
-  - {that: hospital.sealed_boxes > 0, when: &refusing {vpn_without: [nothing, binding]}}
-  - {that: boxes.fetched == 0%, when: *refusing}
-  - {that: boxes.fetched == 100%, when: {vpn_without: box-refusal}}
-  # 4
-  - first_pass.copies < 1
-  - {that: maps.correct == 100%, when: &signed {coding: secure}}
-  # 5
-  - {that: forging.refused == 12, when: {signatures: true}}
-  - {that: news.matched == 0, when: {signatures: true}}
-  - {that: news.matched > 0, when: {signatures: false}}
-  - loot.recorded > 0
-  - {that: loot.read == 0, when: {city_keys: puncturable}}
-  - {that: loot.still_open > 0, when: {city_keys: puncturable}}
-  - {that: loot.read == loot.recorded, when: {city_keys: rsa}}
-  - {that: spying.names_read == 0%, when: *tunnel}
-  - {that: spying.names_read > 0%, when: {vpn_without: tunnel}}
-  - {that: maps.polluters_banned == 100%, when: *signed}
-  - {that: maps.honest_banned == 0, when: *signed}
-  - {that: maps.ruined == 0, when: *signed}
-  - {that: maps.ruined > 0, when: {coding: unsigned}}
+  - {that: before.accepted == 1, say: "Before the earthquake, the family reaches the city"}
+  - {that: cut_off.accepted == 0, say: "After it, nothing gets through"}
+  - {that: families.accepted == 5, say: The moderator signs the family's five messages}
+  - {that: forging.refused == 12, when: {signatures: true}, say: Every forged post is refused}
+  - {that: request.held == 1, say: A stranger's message is held for approval}
+
+  - {that: news.awaited >= 6, say: All six messages reach the medic}
+  - {that: news.duplicates == 0, say: None comes twice}
+  - {that: news.signers == 2, say: They verify under author and moderator}
+  - {that: news.matched == 0, when: {signatures: true}, say: She reads no forgery}
+  - {that: news.matched > 0, when: {signatures: false}, say: "With no checks, she reads the forgeries"}
+  - {that: loot.recorded > 0, say: The thief has copied the bundles}
+  - {that: loot.read == 0, when: {city_keys: puncturable}, say: The stolen keys open no delivered bundle}
+  - {that: loot.still_open > 0, when: {city_keys: puncturable}, say: That holds within an open interval too}
+  - {that: loot.read == loot.recorded, when: {city_keys: rsa}, say: "With RSA, the stolen key opens them all"}
+
+  - {that: hospital.admitted > 0, when: &tunnel {vpn_without: [nothing, binding, box-refusal]}, say: The hospital admits a nameless medic}
+  - {that: record.intact == 100%, say: The patient's record arrives intact}
+  - {that: scans.delivered == 100%, say: So do the scans}
+  - {that: spying.names_read == 0%, when: *tunnel, say: The eavesdropper reads no name}
+  - {that: spying.names_read > 0%, when: {vpn_without: tunnel}, say: "With no tunnel, the eavesdropper reads the names"}
+  - {that: relaying.refused == 100%, when: {vpn_without: [nothing, box-refusal]}, say: A relayed proof is refused}
+  - {that: relaying.fetched == 100%, when: {vpn_without: binding}, say: "With no binding, a relayed proof fetches the record"}
+  - {that: hospital.sealed_boxes > 0, when: &refusing {vpn_without: [nothing, binding]}, say: The hospital refuses sealed boxes}
+  - {that: boxes.fetched == 0%, when: *refusing, say: They fetch nothing}
+  - {that: boxes.fetched == 100%, when: {vpn_without: box-refusal}, say: "If they are opened, sealed boxes fetch the record"}
+
+  - {that: first_pass.copies < 1, say: The drone leaves before it has sent one copy}
+  - {that: maps.correct == 100%, when: &signed {coding: secure}, say: Everyone ends with the right maps}
+  - {that: maps.polluters_banned == 100%, when: *signed, say: The polluter is banned}
+  - {that: maps.honest_banned == 0, when: *signed, say: No honest peer is}
+  - {that: maps.ruined == 0, when: *signed, say: No map is spoilt}
+  - {that: maps.ruined > 0, when: {coding: unsigned}, say: "With no signatures, the polluter spoils the maps"}
+
+  - {that: shelter.confirmed >= 6, say: The shelter hears that every message arrived}
