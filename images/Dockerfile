@@ -1,17 +1,17 @@
-# Every image of secbed. Docker's classic builder runs each stage before its target, so the slow
-# and the optional come last.
+# Every image of secbed. Under plain Compose, Docker's classic builder runs each stage before its target,
+# so the slow and the optional come last. On some storage drivers a step takes longer the more files its
+# image has, so small steps come early.
 ARG DEBIAN=debian:bookworm-slim
 ARG RUST=rust:1.95-slim-bookworm
 
 FROM ${DEBIAN} AS base
 COPY images/apt-install /usr/local/bin/
-RUN chmod +x /usr/local/bin/apt-install && apt-install iproute2 nftables libsqlite3-0 libssl3
+RUN chmod +x /usr/local/bin/apt-install && apt-install iproute2 nftables libsodium23 libsqlite3-0 libssl3
 
 
 FROM base AS prometheus
 RUN apt-install prometheus && install -d -o nobody /prometheus && mkdir /etc/prometheus/watch
-COPY configs/prometheus/prometheus.yml /etc/prometheus/
-RUN chmod a+r /etc/prometheus/prometheus.yml
+COPY --chown=nobody configs/prometheus/prometheus.yml /etc/prometheus/
 USER nobody
 ENTRYPOINT ["prometheus", "--config.file=/etc/prometheus/prometheus.yml", "--storage.tsdb.path=/prometheus", \
             "--log.level=error"]
@@ -19,24 +19,27 @@ ENTRYPOINT ["prometheus", "--config.file=/etc/prometheus/prometheus.yml", "--sto
 
 FROM base AS python
 COPY images/certificates/ /usr/local/share/ca-certificates/
-RUN apt-install ca-certificates python3 python3-venv && python3 -m venv /opt/venv
 ENV PIP_CERT=/etc/ssl/certs/ca-certificates.crt PIP_NO_CACHE_DIR=1
+RUN apt-install ca-certificates python3 python3-venv && python3 -m venv /opt/venv
 
 
 FROM python AS conductor
-COPY requirements.lock /opt/secbed/
-RUN /opt/venv/bin/pip install -r /opt/secbed/requirements.lock
-COPY configs/dashboards /opt/secbed/configs/dashboards
-COPY configs/roles /opt/secbed/configs/roles
-COPY scripts/secbed /opt/secbed/scripts/secbed
 ENV PYTHONPATH=/opt/secbed/scripts
 ENTRYPOINT ["/opt/venv/bin/python", "-m", "secbed.conductor"]
+COPY requirements.lock /opt/secbed/
+RUN /opt/venv/bin/pip install -r /opt/secbed/requirements.lock
+COPY configs /opt/secbed/configs
+COPY scripts/secbed /opt/secbed/scripts/secbed
 
+
+FROM base AS sources
+COPY configs/nfd /src/configs/nfd
+COPY images/tools /src/images/tools
+COPY daemons /src/daemons
 
 # The workspace with empty sources. It changes only with the manifests, so `build` keeps its dependencies.
 # `find` would put a file's name in place of empty braces, hence the space between them.
-FROM base AS skeleton
-COPY daemons /src/daemons
+FROM sources AS skeleton
 RUN cd /src/daemons \
     && find . -type f \( -name main.rs -o -name build.rs -o -path '*/bin/*.rs' -o -path '*/benches/*.rs' \) \
             -exec sh -c 'echo "fn main() { }" > "$0"' {} \; \
@@ -46,19 +49,15 @@ RUN cd /src/daemons \
 
 
 FROM ${RUST} AS build
+WORKDIR /src/daemons
 COPY images/certificates/ /usr/local/share/ca-certificates/
 COPY images/apt-install images/build-packages.txt images/cargo-build /usr/local/bin/
 RUN sh /usr/local/bin/apt-install ca-certificates $(cat /usr/local/bin/build-packages.txt) && update-ca-certificates
-ARG PROFILE=release
-WORKDIR /src/daemons
-COPY --from=skeleton /src /src
+COPY --from=skeleton /src/daemons /src/daemons
 RUN sh /usr/local/bin/cargo-build
-COPY configs/nfd /src/configs/nfd
-COPY daemons /src/daemons
+COPY --from=sources /src /src
 RUN find . -path ./target -prune -o -name '*.rs' -exec touch {} + && sh /usr/local/bin/cargo-build \
-    && mkdir /out && find target/$PROFILE -maxdepth 1 -type f -executable -exec cp {} /out \;
-COPY images/tools /out
-RUN chmod 755 /out/*
+    && mkdir /out && install $(find target/release -maxdepth 1 -type f -executable) ../images/tools/* /out
 
 
 # Each role's image installs its packages first and takes the programs last, so a rebuild needs no network.
@@ -74,7 +73,6 @@ RUN apt-install iperf3 iputils-ping
 COPY --from=build /out/secbed-node /out/secbed-iperf /usr/local/bin/
 
 FROM base AS ndn
-RUN apt-install libsqlite3-0 libssl3
 COPY --from=build /out /usr/local/bin/
 
 FROM base AS abc
@@ -88,16 +86,15 @@ RUN apt-install opentracker python3-libtorrent
 COPY --from=build /out /usr/local/bin/
 
 FROM base AS ccvpn
-RUN apt-install libsodium23
 COPY --from=build /out /usr/local/bin/
 
 FROM python AS ccvpn-ip
-RUN apt-install libsodium23 openssl openvpn wireguard-go wireguard-tools && install -d -o nobody /run/wireguard
+RUN apt-install openssl openvpn wireguard-go wireguard-tools && install -d -o nobody /run/wireguard
 COPY --from=build /out /usr/local/bin/
 
 # What a user's image gains: programs that bring their own loader and libraries.
 FROM base AS layer
-RUN apt-install libsodium23 patchelf
+RUN apt-install patchelf
 COPY --from=build /out /.secbed/bin/
 RUN mkdir /.secbed/lib && cd /.secbed/bin && cp $(which ip tc nft setpriv) . \
     && programs=$(for file in *; do ldd $file > /dev/null 2>&1 && echo $file; done; true) \
@@ -108,7 +105,6 @@ RUN mkdir /.secbed/lib && cd /.secbed/bin && cp $(which ip tc nft setpriv) . \
 # The `secbed` command, for a host with Docker and no Python.
 FROM conductor AS cli
 RUN apt-install docker.io docker-compose
-COPY configs /opt/secbed/configs
 COPY daemons /opt/secbed/daemons
 COPY dashboards /opt/secbed/dashboards
 COPY images /opt/secbed/images

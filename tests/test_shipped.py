@@ -12,7 +12,7 @@ import pytest
 from helpers import ROOT, background, environment, eventually, read_until, secbed, write
 from ruamel.yaml import YAML
 from secbed import paths
-from secbed.engines import docker, images
+from secbed.engines import docker, dockerfile, images
 from secbed.engines.choice import ENGINES
 from secbed.formats import dashboard
 from secbed.plan.compiler import Experiment
@@ -50,7 +50,7 @@ def test_the_short_form_holds(name, tmp_path):
 @pytest.mark.parametrize("name", SCENARIOS)
 def test_the_whole_sweep_compiles_and_has_its_images(name):
     assert {node.image for plan in Experiment(name).check() for node in plan.nodes.values()} <= set(
-        images.parents()
+        dockerfile.stages()
     )
 
 

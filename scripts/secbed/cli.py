@@ -200,10 +200,17 @@ def run(
 
 
 @app.command()
-def build(scenarios: Annotated[list[str] | None, typer.Argument(metavar="[SCENARIO]...")] = None) -> None:
+def build(
+    scenarios: Annotated[list[str] | None, typer.Argument(metavar="[SCENARIO]...")] = None,
+    image: Annotated[
+        list[str] | None, typer.Option(metavar="TARGET", help="A target of the Dockerfile. May be repeated.")
+    ] = None,
+) -> None:
     """Build the images of some scenarios, or of all shipped ones, so that they start offline."""
-    plans = [Experiment(name).default_plan() for name in scenarios or paths.shipped(paths.SCENARIOS)]
-    targets = {"conductor", "prometheus", *(node.image for plan in plans for node in plan.nodes.values())}
+    names = scenarios or ([] if image else paths.shipped(paths.SCENARIOS))
+    plans = [plan for name in names for plan in Experiment(name).check()]
+    targets = {"conductor", "prometheus", *(image or [])}
+    targets |= {node.image for plan in plans for node in plan.nodes.values()}
     docker.check_host()
     with terminal.listener() as tell:
         ids = images.ensure(targets, tell) | layered.ensure(plans, tell)

@@ -43,7 +43,9 @@ class Switchboard:
 
     async def isolate(self, nodes: Nodes, side: Collection[str], is_cut: bool) -> None:
         """Closes every link between these nodes and the others, or puts those back as the timeline has them."""
-        across = {pair: shape for pair, shape in self._planned.items() if (pair[0] in side) != (pair[1] in side)}
+        across = {
+            pair: shape for pair, shape in self._planned.items() if (pair[0] in side) != (pair[1] in side)
+        }
         changed = [
             DirectedShape(source=a, target=b, shape=shape.model_copy(update={"up": shape.up and not is_cut}))
             for (a, b), shape in across.items()

@@ -2,14 +2,12 @@
 
 import functools
 import os
-import re
 import tarfile
 import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
-from secbed import paths
-from secbed.engines import tools
+from secbed.engines import dockerfile, tools
 from secbed.errors import EnvironmentFailure
 from secbed.notices import Listener, Notice
 
@@ -25,24 +23,20 @@ class Bases:
     network: str
 
 
-def choose(tell: Listener) -> Bases:
-    dockerfile = (paths.ROOT / "images" / "Dockerfile").read_text(encoding="utf-8")
-    defaults = dict(re.findall(r"^ARG (\w+)=(\S+)$", dockerfile, re.MULTILINE))
-    network = os.environ.get("SECBED_BUILD_NETWORK")
+def choose(tell: Listener, with_rust: bool = False) -> Bases:
+    """Only Debian's is sure to be there, unless `with_rust` is set."""
+    hub, network = dockerfile.defaults(), os.environ.get("SECBED_BUILD_NETWORK")
+    if not exists(OWN_DEBIAN):
+        if pull(hub["DEBIAN"], tell) and (not with_rust or pull(hub["RUST"], tell)):
+            return Bases(hub["DEBIAN"], hub["RUST"], network or "default")
+        text = "No image can be pulled, so bases are made from Debian's packages and this host's Rust."
+        tell(Notice(kind="say", text=text))
+    if with_rust and not exists(OWN_RUST):
+        _make_rust(tell)
+    elif not exists(OWN_DEBIAN):
+        _make_debian(tell)
     # A host without a registry seldom lets a build's own network reach its package mirrors.
-    own = Bases(OWN_DEBIAN, OWN_RUST, network or "host")
-    if exists(OWN_DEBIAN) and exists(OWN_RUST):
-        return own
-    if pull(defaults["DEBIAN"], tell) and pull(defaults["RUST"], tell):
-        return Bases(defaults["DEBIAN"], defaults["RUST"], network or "default")
-    tell(
-        Notice(
-            kind="say",
-            text="No image can be pulled, so bases are made from Debian's packages and this host's Rust.",
-        )
-    )
-    _make(tell)
-    return own
+    return Bases(OWN_DEBIAN, OWN_RUST, network or "host")
 
 
 def exists(image: str) -> bool:
@@ -61,13 +55,8 @@ def _pull_once(image: str) -> bool:
     return tools.attempt(["docker", "pull", image], deadline=SLOW).returncode == 0
 
 
-def _make(tell: Listener) -> None:
+def _make_debian(tell: Listener) -> None:
     tools.require("mmdebstrap")
-    sysroot = Path(tools.run(["rustc", "--print=sysroot"]).strip())
-    if not (sysroot / "lib" / "rustlib" / "multirust-channel-manifest.toml").exists():
-        raise EnvironmentFailure(
-            f"the Rust in {sysroot} cannot be copied into an image; {tools.remedy('rustc')}"
-        )
     with tempfile.TemporaryDirectory(prefix="secbed-base-") as folder:
         base = Path(folder, "base.tar")
         tools.stream(
@@ -75,9 +64,25 @@ def _make(tell: Listener) -> None:
             lambda line: tell(Notice(kind="progress", text=f"{OWN_DEBIAN}: {line}")),
         )
         tools.run(["docker", "import", base, OWN_DEBIAN], deadline=SLOW)
-        tell(Notice(kind="progress", text=f"{OWN_RUST}: copying the toolchain"))
-        with tarfile.open(base, "a") as archive:
+
+
+def _make_rust(tell: Listener) -> None:
+    sysroot = Path(tools.run(["rustc", "--print=sysroot"]).strip())
+    if not (sysroot / "lib" / "rustlib" / "multirust-channel-manifest.toml").exists():
+        raise EnvironmentFailure(
+            f"the Rust in {sysroot} cannot be copied into an image; {tools.remedy('rustc')}"
+        )
+    if not exists(OWN_DEBIAN):
+        _make_debian(tell)
+    tell(Notice(kind="progress", text=f"{OWN_RUST}: copying the toolchain"))
+    text = f"FROM {OWN_DEBIAN}\nENV PATH=/opt/rust/bin:{tools.SYSTEM_PATH}\nCOPY rust /opt/rust\n"
+    with tempfile.TemporaryDirectory(prefix="secbed-base-") as folder, tempfile.TemporaryFile() as context:
+        Path(folder, "Dockerfile").write_text(text)
+        with tarfile.open(fileobj=context, mode="w", format=tarfile.GNU_FORMAT) as archive:
+            archive.add(Path(folder, "Dockerfile"), "Dockerfile")
             for part in ("bin/cargo", "bin/rustc", "lib"):
-                archive.add(sysroot / part, f"./opt/rust/{part}")
-        path = f"--change=ENV PATH=/opt/rust/bin:{tools.SYSTEM_PATH}"
-        tools.run(["docker", "import", path, base, OWN_RUST], deadline=SLOW)
+                archive.add(sysroot / part, f"rust/{part}")
+        context.seek(0)
+        tools.stream(
+            ["docker", "build", "--force-rm", f"--tag={OWN_RUST}", "-"], lambda _: None, stdin=context
+        )

@@ -11,6 +11,15 @@ from secbed.errors import EnvironmentFailure
 from secbed.notices import Listener, Notice
 
 PREFIX = "secbed-"
+VARIABLE = "SECBED_BIN"
+
+
+def prebuilt() -> list[Path]:
+    """The programs in the folder that SECBED_BIN names, if it is set."""
+    if not os.environ.get(VARIABLE):
+        return []
+    folder = build(["secbed-node"], lambda _: None)
+    return sorted(file for file in folder.glob(f"{PREFIX}*") if file.is_file() and os.access(file, os.X_OK))
 
 
 def build(programs: Iterable[str], tell: Listener) -> Path:
@@ -18,10 +27,10 @@ def build(programs: Iterable[str], tell: Listener) -> Path:
     ours = sorted(
         {name for name in programs if name.startswith(PREFIX) and not (paths.TOOLS / name).exists()}
     )
-    if given := os.environ.get("SECBED_BIN"):
+    if given := os.environ.get(VARIABLE):
         for name in ours:
             if not Path(given, name).is_file():
-                raise EnvironmentFailure(f"SECBED_BIN={given} holds no {name}")
+                raise EnvironmentFailure(f"{VARIABLE}={given} holds no {name}")
         return Path(given).resolve()
     manifest = ["--manifest-path", str(paths.DAEMONS / "Cargo.toml")]
     # With --workspace, features are the same whichever programs are asked for, so nothing is built twice.

@@ -2,24 +2,25 @@
 
 import fcntl
 import hashlib
+import io
 import os
 import re
 import tarfile
 import tempfile
 from collections.abc import Iterable, Iterator
 from pathlib import Path
+from typing import IO
 
 from secbed import paths
-from secbed.engines import bases, tools
+from secbed.engines import bases, binaries, dockerfile, tools
 from secbed.errors import BadInput, EnvironmentFailure, unknown
 from secbed.notices import Listener, Notice
 
-DOCKERFILE = paths.ROOT / "images" / "Dockerfile"
 SOURCE_LABEL = "secbed.source"
 
 _SOURCES = {
     "prometheus": ["configs/prometheus"],
-    "conductor": ["configs/dashboards", "configs/roles", "requirements.lock", "scripts/secbed"],
+    "conductor": ["configs", "requirements.lock", "scripts/secbed"],
     "cli": ["configs", "daemons", "dashboards", "requirements.lock", "scenarios", "scripts/secbed"],
 }
 _DAEMON_SOURCES = ["configs/nfd", "daemons"]
@@ -30,23 +31,17 @@ def tag(target: str) -> str:
     return f"secbed-{target}"
 
 
-def parents() -> dict[str, str]:
-    """Each stage of the Dockerfile, with what it starts from."""
-    found = re.findall(r"^FROM (\S+) AS (\S+)$", DOCKERFILE.read_text(encoding="utf-8"), re.MULTILINE)
-    return {stage: parent for parent, stage in found}
-
-
 def ensure(targets: Iterable[str], tell: Listener) -> dict[str, str]:
     """Gives each image's id."""
-    stages, wanted = parents(), set(targets)
+    stages, wanted = dockerfile.stages(), set(targets)
     for target in wanted - stages.keys():
         raise BadInput(f"images/Dockerfile: {unknown('target', target, stages)}")
     for target in wanted:
-        parent = stages[target]
+        parent = stages[target].parent
         if parent not in stages and not _current(target) and not bases.pull(parent, tell):
             raise EnvironmentFailure(f"the image {target} is built on {parent}, which cannot be pulled here")
     # Two runs that start together would compile everything twice.
-    with DOCKERFILE.open() as lock:
+    with dockerfile.PATH.open() as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         return {target: _current(target) or _build(target, tell) for target in stages if target in wanted}
 
@@ -68,14 +63,10 @@ def _current(target: str) -> str | None:
 
 def _build(target: str, tell: Listener) -> str:
     tell(Notice(kind="say", text=f"Building the image {tag(target)}"))
-    chosen = bases.choose(tell)
-    command = ["docker", "build", "--force-rm", "--file=images/Dockerfile", f"--target={target}"]
-    command += [
-        f"--tag={tag(target)}",
-        f"--label={SOURCE_LABEL}={_digest(target)}",
-        f"--network={chosen.network}",
-    ]
-    command.append(f"--build-arg=PROFILE={_profile()}")
+    text = dockerfile.cut(target, prebuilt=bool(_prebuilt(target)))
+    chosen = bases.choose(tell, with_rust="${RUST}" in text)
+    command = ["docker", "build", "--force-rm", f"--tag={tag(target)}", f"--network={chosen.network}"]
+    command.append(f"--label={SOURCE_LABEL}={_digest(target)}")
     command += [f"--build-arg=DEBIAN={chosen.debian}", f"--build-arg=RUST={chosen.rust}", "-"]
 
     def show(line: str) -> None:
@@ -83,15 +74,24 @@ def _build(target: str, tell: Listener) -> str:
             tell(Notice(kind="progress", text=f"{tag(target)}: {line[found.start() :][:100]}"))
 
     with tempfile.TemporaryFile() as context:
-        # The Docker client takes an archive that starts with a PAX header for a Dockerfile.
-        with tarfile.open(fileobj=context, mode="w", dereference=True, format=tarfile.GNU_FORMAT) as archive:
-            for file in _files(["images", *_SOURCES["cli"]]):
-                archive.add(file, file.relative_to(paths.ROOT), filter=_anonymous)
-            if bundle := os.environ.get("SECBED_CA_BUNDLE") or os.environ.get("SSL_CERT_FILE"):
-                archive.add(bundle, "images/certificates/bundle.crt", filter=_anonymous)
+        _pack(context, target, text.encode())
         context.seek(0)
         tools.stream(command, show, stdin=context)
     return identify(tag(target))
+
+
+def _pack(context: IO[bytes], target: str, instructions: bytes) -> None:
+    # The Docker client takes an archive that starts with a PAX header for a Dockerfile.
+    with tarfile.open(fileobj=context, mode="w", dereference=True, format=tarfile.GNU_FORMAT) as archive:
+        entry = tarfile.TarInfo("Dockerfile")
+        entry.size = len(instructions)
+        archive.addfile(entry, io.BytesIO(instructions))
+        for file in _sources(target):
+            archive.add(file, file.relative_to(paths.ROOT), filter=_anonymous)
+        for file in _prebuilt(target):
+            archive.add(file, f"{dockerfile.PREBUILT_FOLDER}/{file.name}", filter=_anonymous)
+        if bundle := os.environ.get("SECBED_CA_BUNDLE") or os.environ.get("SSL_CERT_FILE"):
+            archive.add(bundle, "images/certificates/bundle.crt", filter=_anonymous)
 
 
 def _anonymous(entry: tarfile.TarInfo) -> tarfile.TarInfo:
@@ -100,21 +100,24 @@ def _anonymous(entry: tarfile.TarInfo) -> tarfile.TarInfo:
     return entry
 
 
-def _profile() -> str:
-    return os.environ.get("SECBED_PROFILE") or "release"
-
-
 def _digest(target: str) -> str:
-    digest = hashlib.sha256(_profile().encode())
-    for file in _files(["images", *_SOURCES.get(target, _DAEMON_SOURCES)]):
+    digest = hashlib.sha256()
+    for file in _sources(target):
         digest.update(
             file.relative_to(paths.ROOT).as_posix().encode() + hashlib.sha256(file.read_bytes()).digest()
         )
+    # Programs are too large to hash at every start.
+    for file in _prebuilt(target):
+        digest.update(f"{file.name} {file.stat().st_size} {file.stat().st_mtime_ns}".encode())
     return digest.hexdigest()
 
 
-def _files(names: Iterable[str]) -> Iterator[Path]:
-    for path in (paths.ROOT / name for name in names):
+def _prebuilt(target: str) -> list[Path]:
+    return [] if target in _SOURCES else binaries.prebuilt()
+
+
+def _sources(target: str) -> Iterator[Path]:
+    for path in (paths.ROOT / name for name in ["images", *_SOURCES.get(target, _DAEMON_SOURCES)]):
         if path.is_file():
             yield path
         for folder, inner, files in os.walk(path):

@@ -71,7 +71,9 @@ class Driver:
             while not trouble.done():
                 self._session.player.is_touched = True
                 failed = await self._round()
-                self._say(f"Round {self._rounds.number} is over" + (f", short of {failed[0]}" if failed else ""))
+                self._say(
+                    f"Round {self._rounds.number} is over" + (f", short of {failed[0]}" if failed else "")
+                )
             trouble.result()
         finally:
             await cancel([trouble])
