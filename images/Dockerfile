@@ -11,7 +11,7 @@ RUN chmod +x /usr/local/bin/apt-install && apt-install iproute2 nftables libsodi
 
 FROM base AS prometheus
 RUN apt-install prometheus && install -d -o nobody /prometheus && mkdir /etc/prometheus/watch
-COPY --chown=nobody configs/prometheus/prometheus.yml /etc/prometheus/
+COPY --chown=nobody:nogroup configs/prometheus/prometheus.yml /etc/prometheus/
 USER nobody
 ENTRYPOINT ["prometheus", "--config.file=/etc/prometheus/prometheus.yml", "--storage.tsdb.path=/prometheus", \
             "--log.level=error"]
