@@ -26,7 +26,7 @@ class Node:
         self.binary, self.folder, self.name = binary, folder, name
         self.state, self.key, self.process = folder / name, folder / "keys" / f"{name}.dtnkey", None
         self.key.parent.mkdir(exist_ok=True)
-        if not self.state.exists():
+        if not (self.state / "vault").exists():
             self.do("init", f"--node={name}", f"--public={self.key}", *flags)
         # Bound but not listening, so that no outgoing connection takes the port between restarts.
         self.reservation = socket.socket()

@@ -16,6 +16,7 @@ from secbed.engines import docker, dockerfile, images
 from secbed.engines.choice import ENGINES
 from secbed.formats import dashboard
 from secbed.plan.compiler import Experiment
+from secbed.results import report
 from secbed.runner import Method, Runner
 from secbed.study import bench, reproduce
 
@@ -35,7 +36,10 @@ IN_CONTAINERS = {board.scenario for board in DASHBOARDS.values()} | set(filter(n
 @pytest.mark.parametrize(
     "name", [pytest.param(name, marks=[pytest.mark.docker] * (name in IN_CONTAINERS)) for name in SCENARIOS]
 )
-def test_the_short_form_holds(name, tmp_path):
+def test_the_short_form_holds(name, tmp_path, monkeypatch):
+    # Drawing every measure would take longer than most of these scenarios.
+    monkeypatch.setattr(report, "CURVES", 2)
+    monkeypatch.setattr(report, "DISTRIBUTIONS", 1)
     engine = ENGINES["docker" if name in IN_CONTAINERS else "local"]
     summary = Runner(Experiment(name, short=True), Method()).run(tmp_path, engine, lambda _: None)
     assert all(variant.expectations for variant in summary.variants)
