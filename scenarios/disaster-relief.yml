@@ -205,11 +205,12 @@ picture:
 soak:
   load:
     - {node: family, do: post, with: {group: *notices}, as: posted}
-    - {node: shelter, do: send, with: {to: city, size: 100B, lifetime: $lifetime}, as: sent}
+    # Towards the shelter, since each bundle for the city adds to the key that the thief searches piece by piece.
+    - {node: city, do: send, with: {to: shelter, size: 100B, lifetime: $lifetime}, as: sent}
     - {node: family, do: resume-download, as: resumed}
   audit:
     - {node: school, do: follow, with: {group: *notices, for: 1min}, as: read}
-    - {node: city, do: collect, with: {bundles: 100000, for: 1min}, as: collected}
+    - {node: shelter, do: collect, with: {bundles: 100000, for: 1min}, as: collected}
   ledgers:
     - {of: message, acknowledged: posted, delivered: read}
     - {of: bundle, acknowledged: sent, delivered: collected}
