@@ -74,6 +74,8 @@ def test_secbed_runs_in_a_container(tmp_path):
     socket = "/var/run/docker.sock"
     tmp_path.chmod(0o777)
     mounts = ["-v", f"{socket}:{socket}", "-v", f"{tmp_path}:/work", "-w", "/work"]
+    if built := os.environ.get("SECBED_BIN"):
+        mounts += ["-v", f"{built}:{built}:ro", "-e", "SECBED_BIN"]
     user = ["--user", f"1234:{os.stat(socket).st_gid}"]  # noqa: PTH116
     arguments = ["run", "slow-link", "--short", "--out", "out"]
     subprocess.run(["docker", "run", "--rm", *mounts, *user, "secbed-cli", *arguments], check=True)
