@@ -14,6 +14,7 @@ timeline:
 expect:
   - udp.rate > 0bit
   - tcp.goodput > 0bit
-  - iperf-1.queue_drops > 0
+  # A faster link's queue outgrows iperf3's socket buffer, which then holds the sender back instead.
+  - {that: iperf-1.queue_drops > 0, when: {rate: [100kbit, 1mbit, 10mbit]}}
   - iperf-1.lost_packets == 0
 short: {rate: 1mbit, offered: 4mbit, for: 2s}

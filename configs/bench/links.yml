@@ -2,15 +2,16 @@ secbed: 1
 summary: The accuracy of rate, delay and loss, by the probe, iperf3 and ping
 ratios:
   # Within 5% of the setting, counting headers. TCP carries 1448 bytes in each frame of 1514.
+  # When a transfer ends, a queue's worth may wait behind a loss: ten frames, or 2% of a minute at 100 kbit/s.
   - name: Rate at 100kbit, by iperf3
     scenario: link-rate
-    set: {rate: 100kbit, offered: 120kbit, for: 20s}
+    set: {rate: 100kbit, offered: 120kbit, for: 60s}
     of: {measure: udp.rate}
     per: 100kbit
     target: {at_least: 0.95, at_most: 1.05}
   - name: Rate at 100kbit, by the probe
     scenario: link-rate
-    set: {rate: 100kbit, offered: 120kbit, for: 20s}
+    set: {rate: 100kbit, offered: 120kbit, for: 60s}
     of: {measure: tcp.goodput}
     per: 95.64kbit
     target: {at_least: 0.95, at_most: 1.05}
