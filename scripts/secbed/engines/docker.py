@@ -11,7 +11,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from secbed import paths
+from secbed import paths, terminal
 from secbed.engines import bases, compose, images, layered, tools
 from secbed.engines.base import LOG_LINES, Engine, Running, listen, refuse_placement
 from secbed.engines.layout import GRAFANA, PAGE, SCENARIO_LABEL, Site
@@ -27,6 +27,8 @@ TRIAL_FILE = "/tmp/trial.json.gz"
 SECONDS_FOR_A_NODE = 5
 SECONDS_TO_RETURN = 30
 KINDS = ("container", "network", "volume")
+# With 100 at once, Docker 20.10 has lost count of a network's endpoints.
+REMOVED_AT_ONCE = 8
 
 _REMEDIES = {
     "/dev/net/tun": "Links need the TUN driver: run `sudo modprobe tun`.",
@@ -239,15 +241,27 @@ def listed(kind: str, label: str, template: str, client: Sequence[str] = ("docke
 
 def remove(label: str, kinds: Sequence[str], client: Sequence[str] = ("docker",)) -> None:
     """Until nothing is listed, since the engine finishes what an interrupted Compose asked of it."""
-    deadline = time.monotonic() + tools.DEADLINE
+    failing_since = None
     while True:
         removals = []
         for kind in kinds:
-            if names := listed(kind, label, "{{.Name}}" if kind == "volume" else "{{.ID}}", client):
-                flags = ["--force", "--volumes"] if kind == "container" else []
-                patience = tools.DEADLINE + SECONDS_FOR_A_NODE * len(names)
-                removals.append(tools.attempt([*client, kind, "rm", *flags, *names], deadline=patience))
+            names = listed(kind, label, "{{.Name}}" if kind == "volume" else "{{.ID}}", client)
+            flags = ["--force", "--volumes"] if kind == "container" else []
+            for first in range(0, len(names), REMOVED_AT_ONCE):
+                removals.append(
+                    tools.attempt([*client, kind, "rm", *flags, *names[first:][:REMOVED_AT_ONCE]])
+                )
         if not removals:
             return
-        if (errors := "".join(done.stderr for done in removals)) and time.monotonic() > deadline:
+        if not (errors := "".join(done.stderr for done in removals)):
+            continue
+        failing_since = failing_since or time.monotonic()
+        waited = time.monotonic() - failing_since
+        # An empty network does no harm, and must not cost a finished trial.
+        if len(removals) == 1 and "active endpoints" in errors and waited > SECONDS_FOR_A_NODE:
+            remedy = "Docker has lost count of an empty network's users. Restart it, then run `secbed down`"
+            terminal.say(f"{remedy}: {errors.strip()}", stderr=True)
+            return
+        if waited > tools.DEADLINE:
             raise EnvironmentFailure(f"cannot clean up; try `secbed down`: {errors}")
+        time.sleep(0.2)
