@@ -31,10 +31,9 @@ def choose(tell: Listener, with_rust: bool = False) -> Bases:
             return Bases(hub["DEBIAN"], hub["RUST"], network or "default")
         text = "No image can be pulled, so bases are made from Debian's packages and this host's Rust."
         tell(Notice(kind="say", text=text))
+        _make_debian(tell)
     if with_rust and not exists(OWN_RUST):
         _make_rust(tell)
-    elif not exists(OWN_DEBIAN):
-        _make_debian(tell)
     # A host without a registry seldom lets a build's own network reach its package mirrors.
     return Bases(OWN_DEBIAN, OWN_RUST, network or "host")
 
@@ -72,8 +71,6 @@ def _make_rust(tell: Listener) -> None:
         raise EnvironmentFailure(
             f"the Rust in {sysroot} cannot be copied into an image; {tools.remedy('rustc')}"
         )
-    if not exists(OWN_DEBIAN):
-        _make_debian(tell)
     tell(Notice(kind="progress", text=f"{OWN_RUST}: copying the toolchain"))
     text = f"FROM {OWN_DEBIAN}\nENV PATH=/opt/rust/bin:{tools.SYSTEM_PATH}\nCOPY rust /opt/rust\n"
     with tempfile.TemporaryDirectory(prefix="secbed-base-") as folder, tempfile.TemporaryFile() as context:
