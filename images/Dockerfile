@@ -44,7 +44,7 @@ RUN cd /src/daemons \
     && find . -type f \( -name main.rs -o -name build.rs -o -path '*/bin/*.rs' -o -path '*/benches/*.rs' \) \
             -exec sh -c 'echo "fn main() { }" > "$0"' {} \; \
        -o -name lib.rs -exec truncate -s 0 {} \; \
-       -o -type f ! -name 'Cargo.*' -delete \
+       -o -type f ! -name 'Cargo.*' ! -name config.toml -delete \
     && find . -type d -empty -delete
 
 

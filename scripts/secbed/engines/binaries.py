@@ -33,6 +33,8 @@ def build(programs: Iterable[str], tell: Listener) -> Path:
                 raise EnvironmentFailure(f"{VARIABLE}={given} holds no {name}")
         return Path(given).resolve()
     manifest = ["--manifest-path", str(paths.DAEMONS / "Cargo.toml")]
+    # Cargo would look for its configuration in the user's folder.
+    config = ["--config", str(paths.DAEMONS / ".cargo" / "config.toml")]
     # With --workspace, features are the same whichever programs are asked for, so nothing is built twice.
     tools.stream(
         [
@@ -42,6 +44,7 @@ def build(programs: Iterable[str], tell: Listener) -> Path:
             "--locked",
             "--workspace",
             *manifest,
+            *config,
             *(f"--bin={name}" for name in ours),
         ],
         lambda line: tell(Notice(kind="progress", text=f"building: {line}")),
