@@ -2,8 +2,8 @@ import os
 from pathlib import Path
 
 import pytest
-from helpers import ROOT
-from secbed.engines import binaries, docker
+from helpers import PATIENCE, ROOT
+from secbed.engines import binaries, dockerd
 
 
 def unavailable(reason):
@@ -12,7 +12,7 @@ def unavailable(reason):
 
 
 def pytest_runtest_setup(item):
-    if item.get_closest_marker("docker") and (cause := docker.complaint()):
+    if item.get_closest_marker("docker") and (cause := dockerd.complaint()):
         unavailable(cause)
 
 
@@ -36,9 +36,13 @@ def engine(request):
 
 @pytest.fixture
 def page():
-    from playwright.sync_api import sync_playwright
+    from playwright.sync_api import expect, sync_playwright
 
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path="/usr/bin/chromium")
-        yield browser.new_page()
+        # Playwright's own deadlines are measures of speed on a busy host.
+        expect.set_options(timeout=PATIENCE * 1000)
+        context = browser.new_context()
+        context.set_default_timeout(PATIENCE * 1000)
+        yield context.new_page()
         browser.close()

@@ -2,7 +2,7 @@
 
 import re
 
-from helpers import PATIENCE, background, eventually, read_until, write
+from helpers import background, eventually, read_until, write
 from playwright.sync_api import expect
 
 HOSTILE = "<img src=x onerror=alert(1)> & co"
@@ -11,7 +11,7 @@ STORY = f"""
     nodes: {{a: {{role: probe}}, b: {{role: probe}}}}
     links: [{{between: [a, b]}}]
     timeline:
-      - {{at: 0s, node: a, do: ping, with: {{to: b}}, as: first, say: "{HOSTILE}"}}
+      - {{at: 0s, node: a, do: ping, with: {{to: b, timeout: 30s}}, as: first, say: "{HOSTILE}"}}
       - {{at: 1h, node: a, do: ping, with: {{to: b}}, as: second, say: Again}}
       - {{at: 2h, node: b, do: ping, with: {{to: a}}, say: The dead do not ping}}
       - {{at: 3h, say: The end}}
@@ -20,7 +20,6 @@ STORY = f"""
 
 
 def test_a_visitor_watches_breaks_and_restarts_a_scenario(tmp_path, page):
-    expect.set_options(timeout=PATIENCE * 1000)
     requests, errors = [], []
     page.on("request", lambda request: requests.append(request.url))
     page.on("pageerror", errors.append)
@@ -58,12 +57,11 @@ def test_a_visitor_watches_breaks_and_restarts_a_scenario(tmp_path, page):
 
 
 def test_a_visitor_posts_approves_and_switches_a_defence_off(page):
-    expect.set_options(timeout=PATIENCE * 1000)
 
     def press(name):
         """Gives the reply."""
         button = page.get_by_role("button", name=name)
-        with page.expect_response("**/api/button", timeout=PATIENCE * 1000):
+        with page.expect_response("**/api/button"):
             button.press("Enter")
         return page.locator("form", has=button).get_by_role("status")
 
@@ -90,7 +88,7 @@ def test_a_visitor_posts_approves_and_switches_a_defence_off(page):
         expect(page.locator("#expectations .held", has_text="forging.accepted > 0")).to_be_attached()
         expect(defences).to_be_focused()
 
-        audience = page.context.browser.new_page()
+        audience = page.context.new_page()
         audience.goto(sites["Read-only"])
         expect(audience.get_by_role("switch")).not_to_be_checked()
         expect(audience.get_by_role("button")).to_have_count(0)
