@@ -11,7 +11,7 @@ from typing import Annotated
 import typer
 
 from secbed import __version__, paths, running, terminal
-from secbed.engines import choice, compose, docker, images, layered
+from secbed.engines import choice, compose, dockerd, images, layered
 from secbed.errors import BadInput, EnvironmentFailure, SecbedError
 from secbed.plan.compiler import DEFAULT_SEED, Experiment
 from secbed.plan.params import parse_setting
@@ -189,12 +189,13 @@ def run(
 ) -> None:
     """Play every variant of a scenario, write the results and exit with the verdict."""
     experiment = _experiment(scenario, settings, short)
+    from secbed.results.show import show
     from secbed.runner import Method, Runner
 
     runner = Runner(experiment, Method(repeat, seed))
     with terminal.listener() as tell:
         summary = runner.run(out, choice.choose(engine, tell), tell)
-    terminal.results(summary)
+    show(summary)
     terminal.say(f"Report: {out / 'report.html'}")
     raise typer.Exit(0 if summary.ok else 1)
 
@@ -211,7 +212,7 @@ def build(
     plans = [plan for name in names for plan in Experiment(name).check()]
     targets = {"conductor", "prometheus", *(image or [])}
     targets |= {node.image for plan in plans for node in plan.nodes.values()}
-    docker.check_host()
+    dockerd.check_host()
     with terminal.listener() as tell:
         ids = images.ensure(targets, tell) | layered.ensure(plans, tell)
     terminal.table("", ["Image", "Id"], ids.items())
@@ -284,13 +285,14 @@ def new(name: Annotated[str, typer.Argument(metavar="NAME")]) -> None:
 def report(folder: Annotated[Path, typer.Argument(metavar="DIR")]) -> None:
     """Draw the report again from a folder's trials, also from an unfinished run's."""
     from secbed.results import export
+    from secbed.results.show import show
     from secbed.results.store import Store
 
     store = Store(folder)
     store.run()
     with store.locked():
         summary = export.write(store)
-    terminal.results(summary)
+    show(summary)
     terminal.say(f"Report: {folder / 'report.html'}")
     raise typer.Exit(0 if summary.ok else 1)
 

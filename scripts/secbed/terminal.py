@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import TYPE_CHECKING
 
 from rich import box
 from rich.console import Console
@@ -11,11 +10,6 @@ from rich.table import Table
 from rich.text import Text
 
 from secbed.notices import Listener, Notice
-
-if TYPE_CHECKING:
-    from secbed.results.summary import Summary
-
-MEASURES = 80
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 _STYLES = {
@@ -74,32 +68,3 @@ def listener() -> Iterator[Listener]:
                 status.stop()
 
         yield tell
-
-
-def results(summary: "Summary") -> None:
-    for variant in summary.variants:
-        label = summary.label(variant)
-        title = f"{summary.title}: {label}" if label else summary.title
-        say(f"\n{title}", "bold")
-        heading = f"Mean of {variant.trials} trials ± 95% interval" if variant.trials > 1 else "Value"
-        measured = [(name, str(value)) for name, value in variant.featured.items()]
-        table("", ["Measure", heading], measured[:MEASURES])
-        if len(measured) > MEASURES:
-            say(f"The report has {len(measured) - MEASURES} more measures.")
-        rows = [
-            (
-                outcome.text,
-                "held" if outcome.ok else "FAILED",
-                f"{outcome.held} of {variant.trials}",
-                ", ".join(str(variant.measures[name]) for name in outcome.measures),
-            )
-            for outcome in variant.expectations
-        ]
-        table("", ["Expectation", "Verdict", "Trials", "Measured"], rows)
-        say(f"Bottleneck: {variant.bottleneck}")
-        for note in variant.notes:
-            say(f"Note: {note}")
-        for warning in variant.warnings:
-            say(f"Warning: {warning}", "yellow")
-    verdict = "Every expectation held." if summary.ok else "An expectation failed."
-    say(f"\n{verdict}", "green" if summary.ok else "bold red")

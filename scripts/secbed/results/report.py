@@ -68,9 +68,8 @@ def _sampled(plan: Plan) -> dict[str, Measure]:
 def _curves(summary: Summary, folder: Path | None) -> list[Drawing]:
     if not summary.swept:
         return []
-    measured = [
-        name for v in summary.variants for name, found in v.featured.items() if found.mean is not None
-    ]
+    # A measure that is zero throughout has its row in the table, and nothing to draw.
+    measured = [name for v in summary.variants for name, found in v.featured.items() if found.mean]
     expected = [name for v in summary.variants for outcome in v.expectations for name in outcome.measures]
     names = dict.fromkeys([*(name for name in expected if name in measured), *measured])
     return [figures.save(figures.curve(summary, name), name, name, folder) for name in list(names)[:CURVES]]
