@@ -69,7 +69,7 @@ class Player:
 
     def acting(self) -> set[str]:
         """The nodes on which an action of the timeline is running."""
-        acts = [step.effect for step in self.plan.steps if isinstance(step.effect, Act)]
+        acts = self.plan.effects(Act)
         return {
             call.node
             for act in acts
@@ -80,9 +80,9 @@ class Player:
     def has_ended(self, action: str) -> bool:
         """And its last samples have been collected."""
         calls = self._calls.get(action)
-        return bool(
-            calls and all(call.done() for call in calls) and self.now() > self.trial.actions[action].end + 2
-        )
+        if not calls or not all(call.done() for call in calls):
+            return False
+        return self.now() > self.trial.actions[action].end + 2 * self.recorder.interval
 
     async def _play_steps(self) -> None:
         for index, step in enumerate(self.plan.steps):
@@ -153,7 +153,7 @@ class Player:
         deadline = self.now() + until.within
         watched = [self.plan.measures[name] for name in until.condition.measures]
         labels = {measure.action for measure in watched}
-        acts = [step.effect for step in self.plan.steps if isinstance(step.effect, Act)]
+        acts = self.plan.effects(Act)
         nodes = {node for measure in watched for node in measure.nodes}
         nodes |= {call.node for act in acts if act.id in labels for call in act.calls}
         while True:

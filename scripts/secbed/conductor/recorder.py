@@ -13,7 +13,8 @@ from secbed.conductor.links import Nodes
 from secbed.errors import NodeFailure
 from secbed.trial import HOST, Fired, Series, Trial
 
-POLL_INTERVAL = 1.0
+# A poll reads every direction's counters, so a dense network is polled less often than each second.
+DIRECTIONS_PER_SECOND = 2000
 # A load over less time than this is mostly the scheduler's noise.
 SHORTEST_LOAD_WINDOW = 0.5
 
@@ -26,6 +27,7 @@ class Recorder:
     def __init__(self, trial: Trial, nodes: Nodes) -> None:
         self.trial = trial
         self.nodes = nodes
+        self.interval = max(1, len(trial.plan.directions) / DIRECTIONS_PER_SECOND)
         self.applied: dict[int, set[str]] = defaultdict(set)  # the nodes that have made each link change
         self._series: dict[tuple[str, str | None, str], Series] = {}
         self._counts: dict[str, tuple[float, Counts]] = {}
@@ -42,12 +44,12 @@ class Recorder:
         await self.poll(self.nodes)
 
     async def run(self) -> None:
-        """Polls each second, and at the end of the warm-up so that no interval spans it."""
+        """Polls regularly, and at the end of the warm-up so that no interval spans it."""
         warm = self.trial.began + self.trial.plan.warmup
         while True:
             now = time.time()
             is_warming = self.trial.plan.warmup and now < warm
-            await asyncio.sleep(min(POLL_INTERVAL, warm - now) if is_warming else POLL_INTERVAL)
+            await asyncio.sleep(min(self.interval, warm - now) if is_warming else self.interval)
             await self.poll(self.nodes)
 
     async def poll(self, names: Iterable[str], after_kill: bool = False) -> None:

@@ -10,22 +10,20 @@ from secbed.console.buttons import Buttons
 from secbed.plan.model import Comparison, Until
 from secbed.results import measures
 
-# Traffic is measured each second, and a quiet link reports nothing.
-FRESH = 2.0
-
 
 def state(rounds: Rounds, buttons: Buttons, places: dict[str, tuple[float, float]]) -> dict[str, Any]:
     session = rounds.session
     plan, player = session.plan, session.player
     trial, now = player.trial, player.now() if player.trial.began else 0
+    fresh = now - 2 * player.recorder.interval  # a quiet link reports nothing
     traffic = {
         (series.node, series.name.removeprefix("load/link/")): series.values[-1]
         for series in trial.series
-        if series.name.startswith("load/link/") and series.times[-1] > now - FRESH
+        if series.name.startswith("load/link/") and series.times[-1] > fresh
     }
     acting = player.acting()
     fired = {event.step for event in trial.events}
-    known = measures.values(trial, {name for each in plan.expectations for name in each.measures})
+    known = measures.expected(trial)
     return {
         "scenario": plan.scenario,
         "title": plan.title,
