@@ -1,6 +1,5 @@
 secbed: 1
 summary: An enrolled holder that replays, alters and links showings
-image: abc
 include: [abc-holder]
 programs:
   wallet:

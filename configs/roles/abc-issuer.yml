@@ -25,7 +25,7 @@ actions:
   revoke:
     summary: Stop issuing to a holder, and list its credential if the key can revoke
     options:
-      holder: {type: node, roles: [abc-holder, abc-attacker, ccvpn-holder, ccvpn-intruder]}
+      holder: {type: node, roles: [abc-holder]}
     measures:
       listed: {unit: count, sum: listed}
       done: {unit: count, count: listed}

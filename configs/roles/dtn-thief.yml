@@ -1,6 +1,5 @@
 secbed: 1
 summary: A DTN relay that records every bundle, and reads them with a stolen state folder
-image: dtn
 include: [dtn]
 options:
   record: {type: text, default: recorded, help: The folder for the copies}

@@ -1,6 +1,5 @@
 secbed: 1
 summary: A DTN node whose disk can be seized
-image: dtn
 include: [dtn]
 actions:
   surrender:

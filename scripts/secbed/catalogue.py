@@ -1,6 +1,7 @@
 """What `secbed list` shows."""
 
 from collections.abc import Mapping
+from pathlib import Path
 
 from secbed import paths, terminal
 from secbed.errors import BadInput, unknown
@@ -22,7 +23,7 @@ def show_all() -> None:
 
 
 def show_role(name: str) -> None:
-    roles = Roles()
+    roles = Roles(Path("scenario.yml"))  # so that those in ./roles count
     if name not in roles.files:
         raise BadInput(unknown("role", name, roles.files))
     role = roles[name]

@@ -11,8 +11,7 @@ from typing import Literal
 from secbed import paths, units
 from secbed.engines import choice, tools
 from secbed.engines.base import listen
-from secbed.engines.compose import SITES
-from secbed.engines.layout import Site
+from secbed.engines.layout import SITES, Site
 from secbed.errors import EnvironmentFailure
 from secbed.notices import Listener
 from secbed.plan.compiler import Experiment
@@ -72,7 +71,5 @@ def _try_port(site: Site) -> str:
 
 def _start(name: str, tell: Listener) -> str:
     plan = Experiment("slow-link", short=True).default_plan()
-    with choice.ENGINES[name](plan.scenario, tell) as engine:
-        engine.prepare([plan], watched=False)
-        trial = engine.play(plan)
+    trial = choice.ENGINES[name].play_once(plan, tell)
     return f"a link measured {trial.calibrations[0].describe()}; timer noise {units.show(trial.timer_noise, 's')}"

@@ -7,6 +7,8 @@ from typing import Literal
 
 from pydantic import BaseModel
 
+LOG_LINES = 20  # shown with a failure
+
 Kind = Literal["progress", "ready", "say", "verdict", "failed", "soak", "findings"]
 
 

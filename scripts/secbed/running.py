@@ -54,7 +54,7 @@ def show_status(scenario: str | None) -> None:
         rows = [
             (
                 f"{link['from']} > {link['to']}",
-                "up" if link["up"] else "down",
+                "up" if link["open"] else "down",
                 units.show(link["rate"], "bit/s") if link["rate"] else "unlimited",
                 units.show(link["delay"], "s"),
                 units.show(link["loss"], "ratio"),

@@ -91,8 +91,7 @@ def timer_noise() -> float:
 def _settings(plan: Plan) -> dict[tuple[float | None, float], tuple[str, str]]:
     """The fastest rates in use, which a host fails first, and the slowest. Each has one direction."""
     found: dict[tuple[float | None, float], tuple[str, str]] = {}
-    changes = [step.effect for step in plan.steps if isinstance(step.effect, LinkChange)]
-    for change in [links.initial(plan), *changes]:
+    for change in [links.initial(plan), *plan.effects(LinkChange)]:
         for directed in change.shapes:
             rate = min(filter(None, [directed.shape.rate, change.uplinks[directed.source]]), default=None)
             delay = directed.shape.delay if directed.shape.delay <= LONGEST_DELAY else 0

@@ -10,10 +10,10 @@ import aiohttp
 
 from secbed.engines.layout import NODE_PORT
 from secbed.errors import NodeFailure
+from secbed.notices import LOG_LINES
 from secbed.plan.model import Act, Call
 
 DEADLINE = 60
-LOG_LINES = 20
 
 T = TypeVar("T")
 Claim = Callable[[str, dict[str, Any]], None]  # takes a node's name and one of its samples

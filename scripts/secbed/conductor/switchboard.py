@@ -72,5 +72,7 @@ class Switchboard:
         shape = self.shapes[source, target].model_copy(update=update)
         if not shape.jitter <= shape.delay <= shapes.LONGEST_DELAY:
             raise BadInput(f"the delay must be at least the jitter, and at most {shapes.LONGEST_DELAY} s")
+        if not update.keys() & {"rate", "delay"}:
+            return shape
         rate = min(filter(None, [shape.rate, self.uplinks[source]]), default=UNLIMITED)
         return shape.model_copy(update={"queue": shapes.usual_queue(rate, 2 * shape.delay, shape.mtu)})

@@ -12,11 +12,10 @@ from typing import ClassVar, Self
 
 from secbed.engines.layout import PublicSite, Site
 from secbed.errors import EnvironmentFailure
-from secbed.notices import Listener, Notice, with_log
+from secbed.notices import LOG_LINES, Listener, Notice, with_log
 from secbed.plan.model import Plan
 from secbed.trial import Trial
 
-LOG_LINES = 20
 STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
 
@@ -57,6 +56,12 @@ class Engine(ABC):
         if not self._detached:
             with uninterrupted():
                 self._remove()
+
+    @classmethod
+    def play_once(cls, plan: Plan, tell: Listener) -> Trial:
+        with cls(plan.scenario, tell) as engine:
+            engine.prepare([plan], watched=False)
+            return engine.play(plan)
 
     @abstractmethod
     def prepare(self, plans: Sequence[Plan], watched: bool) -> dict[str, str]:

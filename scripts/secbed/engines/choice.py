@@ -1,6 +1,6 @@
 """Picks the engine for a command."""
 
-from secbed.engines import docker, local, swarm
+from secbed.engines import docker, dockerd, local, swarm
 from secbed.engines.base import Engine
 from secbed.errors import BadInput, EnvironmentFailure, unknown
 from secbed.notices import Listener, Notice
@@ -14,7 +14,7 @@ ENGINES: dict[str, type[Engine]] = {
 def choose(name: str | None, tell: Listener) -> type[Engine]:
     if name and name not in ENGINES:
         raise BadInput(unknown("engine", name, ENGINES))
-    cause = None if name else docker.complaint()
+    cause = None if name else dockerd.complaint()
     if cause:
         try:
             local.check_host()

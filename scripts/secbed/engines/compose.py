@@ -10,12 +10,12 @@ from ruamel.yaml import YAML
 
 from secbed import paths
 from secbed.engines import images, layered, layout
-from secbed.engines.layout import AUDIENCE, GRAFANA, PAGE, PROMETHEUS, Site
+from secbed.engines.layout import AUDIENCE, GRAFANA, PAGE, PROMETHEUS, SITES, Site
+from secbed.plan.commands import FOLDERS
 from secbed.plan.model import Node, Plan
 
 GRAFANA_IMAGE = "grafana/grafana:12.3.3"
 GRAFANA_FOLDERS = {"configs/grafana": "/etc/grafana/provisioning", "dashboards": "/etc/grafana/dashboards"}
-SITES = (PAGE, AUDIENCE, GRAFANA, PROMETHEUS)
 
 Project = dict[str, Any]
 
@@ -120,7 +120,7 @@ def project(plan: Plan, arguments: list[str], sites: Sequence[Site]) -> Project:
         services[name] = _node(name, node)
         if node.keeps_sweep_folder:
             volumes.append(f"sweep-{name}")
-            services[name]["volumes"].append(f"sweep-{name}:{layout.NODE_FOLDER}/sweep")
+            services[name]["volumes"].append(f"sweep-{name}:{FOLDERS['sweep']}")
     labelled = {"labels": {layout.SCENARIO_LABEL: _literal(plan.scenario)}}
     # `up` may run for months.
     lasting: dict[str, Any] = {

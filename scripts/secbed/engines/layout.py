@@ -10,7 +10,6 @@ from secbed.errors import BadInput
 LOOPBACK = "127.0.0.1"
 SCENARIO_LABEL = "secbed.scenario"
 NODE_PORT = 7000
-NODE_FOLDER = "/run/secbed"
 TOKEN_FOLDER = "/var/lib/secbed/token"
 WATCH_FOLDER = "/etc/prometheus/watch"
 LOG_BYTES = 10_000_000  # of each node, and of Prometheus
@@ -25,6 +24,11 @@ NODE_SYSCTLS = {
     "net.ipv4.conf.all.rp_filter": "0",
     "net.ipv4.conf.default.rp_filter": "0",
 }
+
+
+def scenario_filter(scenario: str | None) -> str:
+    """The label of what one scenario started, or any."""
+    return f"{SCENARIO_LABEL}={scenario}" if scenario else SCENARIO_LABEL
 
 
 def token_digest(token: str) -> str:
@@ -93,3 +97,4 @@ PAGE = Site("conductor", "Console", 8080, "SECBED_PAGE_PORT")
 AUDIENCE = PublicSite("conductor", "Read-only", 8081, "SECBED_AUDIENCE")
 PROMETHEUS = Site("prometheus", "Prometheus", 9090, "SECBED_PROMETHEUS_PORT")
 GRAFANA = Site("grafana", "Grafana", 3000, "SECBED_GRAFANA_PORT")
+SITES = (PAGE, AUDIENCE, GRAFANA, PROMETHEUS)

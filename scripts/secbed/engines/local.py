@@ -17,11 +17,11 @@ from pathlib import Path
 
 from secbed import paths
 from secbed.engines import binaries, tools
-from secbed.engines.base import LOG_LINES, Engine, Running, listen, refuse_placement, slug, uninterrupted
+from secbed.engines.base import Engine, Running, listen, refuse_placement, slug, uninterrupted
 from secbed.engines.job import Job
 from secbed.engines.layout import AUDIENCE, PAGE, PROMETHEUS, Site
 from secbed.errors import EnvironmentFailure
-from secbed.notices import Notice, with_log
+from secbed.notices import LOG_LINES, Notice, with_log
 from secbed.plan.model import Plan
 from secbed.trial import Trial
 

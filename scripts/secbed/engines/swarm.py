@@ -11,11 +11,11 @@ from pathlib import Path
 from secrets import token_urlsafe
 from typing import Any, NoReturn, TypeVar
 
-from secbed.engines import bases, compose, docker, images, layered, tools
-from secbed.engines.base import LOG_LINES, Running
-from secbed.engines.layout import SCENARIO_LABEL, TOKEN_FOLDER, token_digest
+from secbed.engines import bases, compose, docker, dockerd, images, layered, tools
+from secbed.engines.base import Running
+from secbed.engines.layout import TOKEN_FOLDER, scenario_filter, token_digest
 from secbed.errors import EnvironmentFailure
-from secbed.notices import Notice
+from secbed.notices import LOG_LINES, Notice
 from secbed.plan.model import Node, Plan
 from secbed.trial import Trial
 
@@ -45,7 +45,7 @@ class Swarm(docker.Docker):
             self.up(plans[0], detach=False)
         if not _is_manager():
             raise EnvironmentFailure(
-                docker.complaint() or "this engine manages no swarm; run `docker swarm init`"
+                dockerd.complaint() or "this engine manages no swarm; run `docker swarm init`"
             )
         self._machines = [_reach(client) for client in _clients()]
         nodes = [(name, node) for plan in plans for name, node in plan.nodes.items()]
@@ -109,12 +109,12 @@ class Swarm(docker.Docker):
     def down(cls, scenario: str | None) -> int:
         if not _is_manager():
             return 0
-        label = f"{SCENARIO_LABEL}={scenario}" if scenario else SCENARIO_LABEL
-        stacks = set(docker.listed("network", label, f'{{{{.Label "{STACK_LABEL}"}}}}'))
+        label = scenario_filter(scenario)
+        stacks = set(dockerd.listed("network", label, f'{{{{.Label "{STACK_LABEL}"}}}}'))
         for stack in stacks:
             _remove_stack(stack)
         for client in _clients()[1:]:
-            docker.remove(label, ("container", "volume"), client)
+            dockerd.remove(label, ("container", "volume"), client)
         return len(stacks)
 
     @classmethod
@@ -195,7 +195,7 @@ class Swarm(docker.Docker):
         if _is_manager():
             _remove_stack(self._stack)
             for client in _clients():
-                docker.remove(f"{STACK_LABEL}={self._stack}", ("container", "volume"), client)
+                dockerd.remove(f"{STACK_LABEL}={self._stack}", ("container", "volume"), client)
 
 
 def _clients() -> list[tuple[str, ...]]:
@@ -204,7 +204,7 @@ def _clients() -> list[tuple[str, ...]]:
 
 
 def _is_manager() -> bool:
-    if docker.complaint():
+    if dockerd.complaint():
         return False
     return tools.run(["docker", "info", "--format={{.Swarm.ControlAvailable}}"]).strip() == "true"
 
@@ -219,7 +219,7 @@ def _reach(client: tuple[str, ...]) -> _Machine:
 def _remove_stack(stack: str) -> None:
     def is_gone() -> bool:
         tools.attempt(["docker", "stack", "rm", stack], deadline=bases.SLOW)
-        return not docker.listed("network", f"{STACK_LABEL}={stack}", "{{.ID}}")
+        return not dockerd.listed("network", f"{STACK_LABEL}={stack}", "{{.ID}}")
 
     _await(is_gone, f"the stack {stack} could not be removed")
 

@@ -11,7 +11,7 @@ from typing import IO
 from rich.text import Text
 
 from secbed.errors import EnvironmentFailure
-from secbed.notices import with_log
+from secbed.notices import LOG_LINES, with_log
 
 SYSTEM_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 DEADLINE = 120
@@ -22,7 +22,6 @@ _PACKAGES = {
     "ip": "iproute2",
     "tc": "iproute2",
     "nft": "nftables",
-    "ping": "iputils-ping",
     "setpriv": "util-linux",
     "unshare": "util-linux",
     "docker": "docker.io docker-compose",
@@ -66,7 +65,7 @@ def attempt(argv: Argv, stdin: str = "", deadline: float = DEADLINE) -> subproce
 def run(argv: Argv, stdin: str = "", deadline: float = DEADLINE) -> str:
     done = attempt(argv, stdin, deadline)
     if done.returncode:
-        raise EnvironmentFailure(with_log(f"`{_brief(argv)}` failed", done.stderr.splitlines()[-20:]))
+        raise EnvironmentFailure(with_log(f"`{_brief(argv)}` failed", done.stderr.splitlines()[-LOG_LINES:]))
     return done.stdout
 
 

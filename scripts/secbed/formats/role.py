@@ -20,6 +20,7 @@ OptionType = Literal[
     "duration", "timeout", "frequency", "rate", "size", "ratio",
 ]  # fmt: skip
 
+WATCHED = ("increase", "peak")  # the reductions of a metric, where the others reduce samples
 FAULTS = ("kill", "restart", "freeze", "resume")
 
 

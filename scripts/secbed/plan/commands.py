@@ -55,11 +55,11 @@ class Placeholders:
             if field is None or field == "address":
                 return "{address}" if field else ""
             value = values[field]
-            return _escape(_spell(value[index] if isinstance(value, list) else value))
+            return escape(_spell(value[index] if isinstance(value, list) else value))
 
         count = lengths.pop() if lengths else 1
         return [
-            "".join(_escape(text) + piece(field, index) for text, field in parts) for index in range(count)
+            "".join(escape(text) + piece(field, index) for text, field in parts) for index in range(count)
         ]
 
     def _value(self, field: str | None) -> Any:
@@ -96,5 +96,5 @@ def _spell(value: Any) -> str:
     return str(value)
 
 
-def _escape(text: str) -> str:
+def escape(text: str) -> str:
     return text.replace("{", "{{").replace("}", "}}")

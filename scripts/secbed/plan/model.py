@@ -3,7 +3,7 @@
 Results store it, so a new field needs a default.
 """
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field
 
@@ -13,6 +13,9 @@ from secbed.units import Unit
 ETHERNET_HEADER = 14
 
 Operator = Literal["<", "<=", "==", "!=", ">=", ">"]
+
+
+Kind = TypeVar("Kind")
 
 
 class Frozen(BaseModel):
@@ -235,13 +238,13 @@ class Plan(Frozen):
     @property
     def all_shapes(self) -> list[DirectedShape]:
         """Every shape that a direction has at some time."""
-        changes = [step.effect for step in self.steps if isinstance(step.effect, LinkChange)]
+        changes = self.effects(LinkChange)
         return [*self.directions, *(shape for change in changes for shape in change.shapes)]
 
     @property
     def limited_nodes(self) -> set[str]:
         """Those whose sending a rate limits at some time."""
-        changes = [step.effect for step in self.steps if isinstance(step.effect, LinkChange)]
+        changes = self.effects(LinkChange)
         return (
             {name for name, node in self.nodes.items() if node.uplink or self.adjustable}
             | {name for change in changes for name, uplink in change.uplinks.items() if uplink}
@@ -254,7 +257,7 @@ class Plan(Frozen):
 
     @property
     def executables(self) -> set[str]:
-        acts = [step.effect for step in self.steps if isinstance(step.effect, Act)]
+        acts = self.effects(Act)
         acts += [
             *(button.act for button in self.buttons),
             *self.soak.before,
@@ -270,6 +273,9 @@ class Plan(Frozen):
         own = {command.argv[0] for command in commands if command and command.argv}
         return own.union(*(other.executables for other in self.switched))
 
+    def effects(self, kind: type[Kind]) -> list[Kind]:
+        return [step.effect for step in self.steps if isinstance(step.effect, kind)]
+
     def is_ever_frozen(self, node: str) -> bool:
-        faults = [step.effect for step in self.steps if isinstance(step.effect, Fault)]
+        faults = self.effects(Fault)
         return any(fault.fault == "freeze" and node in fault.nodes for fault in faults)

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from secbed.errors import unknown
-from secbed.formats.role import ImageChoice, Role, is_own_image
+from secbed.formats.role import WATCHED, ImageChoice, Role, is_own_image
 from secbed.formats.scenario import UNLIMITED
 from secbed.plan import contacts, options
 from secbed.plan.commands import FOLDERS, Placeholders
@@ -82,7 +82,6 @@ class Nodes:
                 )
                 for label, program in role.programs.items()
             ]
-            commands = [*setup, *(program.command for program in programs)]
             return Node(
                 role=self.context.role_name(name),
                 image=image,
@@ -92,7 +91,7 @@ class Nodes:
                 setup_deadline=role.setup_deadline,
                 programs=programs,
                 watches=_watches(role),
-                keeps_sweep_folder=any(FOLDERS["sweep"] in text for c in commands for text in c.argv),
+                keeps_sweep_folder="{sweep}" in role.model_dump_json(),
                 net_admin=role.net_admin,
                 uplink=None if spec.uplink == UNLIMITED else spec.uplink * self.context.scenario.time_scale,
                 cpus=spec.cpus,
@@ -159,7 +158,7 @@ def _located(image: str, file: Path) -> str:
 def _watches(role: Role) -> list[Watch]:
     watches = {}
     for measure in role.measures.values():
-        if measure.reduction not in ("increase", "peak"):
+        if measure.reduction not in WATCHED:
             continue
         selector = _SELECTOR.fullmatch(measure.series)
         if not selector or _LABEL.sub("", selector[2] or ""):

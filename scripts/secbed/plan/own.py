@@ -1,7 +1,8 @@
 """The role that a node with its own `image` or `command` stands for."""
 
 from secbed.formats import scenario
-from secbed.formats.role import Action, Option, Program, Role
+from secbed.formats.role import WATCHED, Action, Option, Program, Role
+from secbed.plan.commands import escape
 
 OWN = "own"
 RUN_DEADLINE = 3600
@@ -22,10 +23,10 @@ def role_of(node: scenario.Node) -> Role:
         command=["{command}"],
         deadline=f"{RUN_DEADLINE}s",
         options={"command": Option(type="texts")},
-        measures={name: m for name, m in node.measures.items() if m.reduction not in ("increase", "peak")},
+        measures={name: m for name, m in node.measures.items() if m.reduction not in WATCHED},
     )
     return Role(secbed=1, programs={"main": program}, actions={"run": run}, measures=node.measures)
 
 
 def _literal(texts: list[str]) -> list[str]:
-    return [text.replace("{", "{{").replace("}", "}}") for text in texts]
+    return [escape(text) for text in texts]

@@ -21,7 +21,7 @@ def parse_setting(setting: str) -> tuple[str, Any]:
     """`NAME=VALUE` from the command line. The value is YAML if it is a list, a number or a constant."""
     name, equals, text = setting.partition("=")
     if not equals:
-        raise BadInput(f"--set {setting}: expected NAME=VALUE")
+        raise BadInput(f"{setting}: expected NAME=VALUE")
     if not re.fullmatch(r"[\[{].*[\]}]|[\w.+-]+", text, re.DOTALL):
         return name, text
     try:

@@ -1,1 +1,1 @@
-"""From raw trials to measures, verdicts and reports. Everything here is a pure function of them."""
+"""From raw trials to measures, verdicts and reports."""

@@ -54,10 +54,14 @@ def holds(comparison: Comparison, known: Values) -> bool:
     return _OPERATORS[comparison.operator](float(f"{left:.12g}"), float(f"{right:.12g}"))
 
 
+def expected(trial: Trial) -> dict[str, float | None]:
+    """The values of the measures that expectations name."""
+    return values(trial, {name for each in trial.plan.expectations for name in each.measures})
+
+
 def failures(trial: Trial) -> list[str]:
     """The `until` that was missed, and the expectations that do not hold."""
-    expectations = trial.plan.expectations
-    known = values(trial, {name for each in expectations for name in each.measures})
+    expectations, known = trial.plan.expectations, expected(trial)
     return [*filter(None, [trial.missed]), *(each.text for each in expectations if not holds(each, known))]
 
 

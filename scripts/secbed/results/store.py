@@ -75,10 +75,10 @@ class Store:
         return has_all and (self.folder / "summary.json").exists()
 
     def run(self) -> Run:
-        return self._read(Run, "run.json")
+        return self.read(Run, "run.json")
 
     def summary(self) -> Summary:
-        return self._read(Summary, "summary.json")
+        return self.read(Summary, "summary.json")
 
     def path(self, variant: int, trial: int) -> Path:
         return self.folder / "trials" / f"variant-{variant + 1}-trial-{trial + 1}.json.gz"
@@ -89,7 +89,7 @@ class Store:
         paths = [[self.path(v, t) for t in range(run.manifest.repeat)] for v in range(run.variants)]
         return [Trials(found) for each in paths if (found := [path for path in each if path.exists()])]
 
-    def _read(self, model: type[Model], name: str) -> Model:
+    def read(self, model: type[Model], name: str) -> Model:
         try:
             return model.model_validate_json((self.folder / name).read_bytes())
         except OSError as error:

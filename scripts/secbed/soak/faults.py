@@ -24,7 +24,7 @@ def draw(plan: Plan, seed: int, duration: float) -> list[Mishap]:
     """One at a time. Kinds and nodes take turns in shuffled order, so that none is left out by chance."""
     chance = random.Random(seed)
     # A node that the timeline kills or freezes must stay as the timeline has it.
-    scripted = {node for step in plan.steps if isinstance(step.effect, Fault) for node in step.effect.nodes}
+    scripted = {node for fault in plan.effects(Fault) for node in fault.nodes}
     victims = [name for name in plan.nodes if name not in scripted]
     possible: list[Kind] = ["kill", "freeze"] if victims else []
     if plan.pairs:

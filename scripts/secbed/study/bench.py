@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from secbed import paths, terminal, units
-from secbed.engines import binaries, choice, docker, tools
+from secbed.engines import binaries, choice, dockerd, tools
 from secbed.engines.base import Engine
 from secbed.errors import BadInput
 from secbed.formats import source, study
@@ -111,9 +111,7 @@ def _compare_engines(scenario: str, tell: Listener) -> Iterator[Row]:
     def start(name: str, nodes: int) -> tuple[float, float]:
         """The seconds until every node was ready, and the bytes that `secbed-node` took on each."""
         plan = Experiment(scenario, {"nodes": nodes}).default_plan()
-        with choice.ENGINES[name](plan.scenario, tell) as engine:
-            engine.prepare([plan], watched=False)
-            trial = engine.play(plan)
+        trial = choice.ENGINES[name].play_once(plan, tell)
         return trial.startup or 0, statistics.fmean(
             max(series.values) for series in trial.named("node/overhead")
         )
@@ -121,7 +119,7 @@ def _compare_engines(scenario: str, tell: Listener) -> Iterator[Row]:
     rounds = [(start("local", 10), start("local", 100)) for _ in range(3)]
     few, many = (statistics.median(seconds for seconds, _ in size) for size in zip(*rounds, strict=True))
     name = "Start-up of 100 nodes, local over docker"
-    if cause := docker.complaint():
+    if cause := dockerd.complaint():
         yield Row(name, None, remarks=cause, skipped=True)
     else:
         slow, _ = start("docker", 100)

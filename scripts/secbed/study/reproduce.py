@@ -14,6 +14,7 @@ from secbed.notices import Listener, Notice
 from secbed.plan.compiler import Experiment
 from secbed.plan.params import Params
 from secbed.results.report import TEMPLATES
+from secbed.results.store import Store
 from secbed.results.summary import Estimate, Summary
 from secbed.runner import Method, Runner
 from secbed.study.readings import Gauge, Target
@@ -153,9 +154,7 @@ def prepare(paper: str | None, request: Request) -> list[Reproduction]:
 def save(findings: Findings, out: Path) -> None:
     """Keeps the findings that the folder has on other papers and figures."""
     file = out / "claims.json"
-    papers = (
-        {p.name: p for p in Findings.model_validate_json(file.read_bytes()).papers} if file.exists() else {}
-    )
+    papers = {p.name: p for p in Store(out).read(Findings, file.name).papers} if file.exists() else {}
     for paper in findings.papers:
         before = papers.get(paper.name, paper)
         redone = {finding.claim for finding in paper.findings}
