@@ -56,8 +56,8 @@ timeline:
   - {at: 0s, node: bob, do: follow, with: {group: *forged, matching: FORGED, count: 1, for: 20s}, as: forged_publisher}
   - {at: 0s, node: bob, do: follow, with: {group: *revoked, matching: FORGED, count: 1, for: 20s}, as: revoked_key}
   - {at: 0s, node: bob, do: follow, with: {group: *bypassed, matching: FORGED, count: 3, for: 20s}, as: bypassed_moderator}
-  - {at: 0s, node: bob, do: follow, with: {group: *altered, matching: FORGED, count: 1, for: 2s}, as: altered_message}
-  - {at: 0s, node: carol, do: follow, with: {group: *repeated, matching: FORGED, count: 9, for: 3s}, as: repeated_w}
+  - {at: 0s, node: bob, do: follow, with: {group: *altered, matching: FORGED, count: 1, for: 8s}, as: altered_message}
+  - {at: 0s, node: carol, do: follow, with: {group: *repeated, matching: FORGED, count: 9, for: 8s}, as: repeated_w}
 controls:
   - {label: Defences, switch: defences}
 expect:

@@ -6,7 +6,7 @@ description: >-
   Certificates delay the first message and stop the second.
 params: {scheme: ibas, rate: 64kbit, delay: 150ms, patience: 8s}
 sweep: {scheme: [ibas, rsa-2048]}
-short: {rate: 1mbit, delay: 10ms, patience: 3s}
+short: {rate: 1mbit, delay: 10ms}
 nodes:
   authority: {role: ndn-key-generator, with: {scheme: $scheme, admits: [administrator, government, alice, carol, bob]}}
   administrator:

@@ -6,17 +6,9 @@ import struct
 import subprocess
 import time
 
-from helpers import PATIENCE
+from helpers import PATIENCE, eventually
 
 TAKEN, LATER, NEVER = "taken", "later", "never"
-
-
-def soon(check):
-    deadline = time.monotonic() + PATIENCE
-    while not (result := check()):
-        assert time.monotonic() < deadline
-        time.sleep(0.03)
-    return result
 
 
 class Node:
@@ -55,7 +47,7 @@ class Node:
         self.kill()
         usual = [f"--listen=127.0.0.1:{self.port}", "--retry=20ms", *[f"--trust={self.key.parent}"] * trust]
         self.process = subprocess.Popen(self.command("run", *usual, *flags))
-        soon(lambda: self.process.poll() is not None or self.attempt("status").returncode == 0)
+        eventually(lambda: self.process.poll() is not None or self.attempt("status").returncode == 0)
         assert self.process.poll() is None
         return self
 
@@ -130,5 +122,5 @@ def intercept(sender, name, count=1, **options):
     """The bundles that `sender` holds for the node `name`."""
     with Neighbour(sender, name, **options) as neighbour:
         bundles = [neighbour.take() for _ in range(count)]
-        soon(lambda: sender.status()["held"] == 0)
+        eventually(lambda: sender.status()["held"] == 0)
     return bundles

@@ -53,9 +53,7 @@ def run(scenario, out, *arguments, status=0):
 def record(scenario, engine="local", settings=None, seed=1):
     """One trial, without the seconds that the CLI takes to load and to draw."""
     [plan] = Experiment(scenario, settings).check(seed)
-    with ENGINES[engine](plan.scenario, lambda _: None) as started:
-        started.prepare([plan], watched=False)
-        return started.play(plan)
+    return ENGINES[engine].play_once(plan, lambda _: None)
 
 
 def play(folder, text, engine="local", roles=None, **options):
@@ -83,9 +81,11 @@ def background(*arguments):
 
 
 def read_until(process, text):
-    seen = ""
+    """`up` loops for ever, so there is a deadline. It allows for building images."""
+    seen, deadline = "", time.monotonic() + 10 * PATIENCE
     for line in process.stdout:
         seen += line
+        assert time.monotonic() < deadline, seen
         if text in line:
             return seen
     raise AssertionError(f"the command ended without saying '{text}':\n{seen}")
@@ -96,7 +96,7 @@ def eventually(check):
     deadline = time.monotonic() + PATIENCE
     while not (result := check()):
         assert time.monotonic() < deadline
-        time.sleep(0.3)
+        time.sleep(0.1)
     return result
 
 

@@ -2,19 +2,11 @@
 
 import json
 import subprocess
-import time
-from collections.abc import Callable
 from pathlib import Path
 
+from helpers import PATIENCE, eventually
+
 GROUP = "/moderators/Government/safety"
-PATIENCE = 30
-
-
-def wait_until(condition: Callable[[], object], what: str) -> None:
-    deadline = time.monotonic() + PATIENCE
-    while not condition():
-        assert time.monotonic() < deadline, f"waited in vain for {what}"
-        time.sleep(0.02)
 
 
 class Network:
@@ -30,7 +22,7 @@ class Network:
             [self.bin_folder / "secbed-forwarder", f"--listen=ndn+unix://{self.socket}"]
         )
         self.processes.append(process)
-        wait_until(self.socket.exists, "the forwarder")
+        eventually(self.socket.exists)
         return process
 
     def authority(self, name: str = "/authorities/Main", *flags: str) -> "Party":
@@ -65,9 +57,7 @@ class Party:
         return [program, f"--dir={self.dir}", f"--socket={self.network.socket}", "--retry=0.2", *arguments]
 
     def attempt(self, *arguments: str, stdin: bytes = b"") -> subprocess.CompletedProcess[bytes]:
-        return subprocess.run(
-            self.command(*arguments), input=stdin, capture_output=True, timeout=2 * PATIENCE
-        )
+        return subprocess.run(self.command(*arguments), input=stdin, capture_output=True, timeout=PATIENCE)
 
     def run(self, *arguments: str, stdin: bytes = b"") -> str:
         done = self.attempt(*arguments, stdin=stdin)
@@ -87,7 +77,7 @@ class Party:
         return self.daemon
 
     def wait_for_log(self, text: str) -> None:
-        wait_until(lambda: text in self.log.read_text(), f"'{text}' in {self.log}")
+        eventually(lambda: text in self.log.read_text())
 
     def kill(self) -> None:
         assert self.daemon

@@ -5,19 +5,10 @@ import re
 import socket
 import struct
 import subprocess
-import time
-from collections.abc import Callable
 from contextlib import ExitStack, closing
 from pathlib import Path
 
-PATIENCE = 20
-
-
-def eventually(condition: Callable[[], object]) -> None:
-    deadline = time.monotonic() + PATIENCE
-    while not condition():
-        assert time.monotonic() < deadline, "the condition never came true"
-        time.sleep(0.02)
+from helpers import PATIENCE, eventually
 
 
 class Daemon:

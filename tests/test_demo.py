@@ -11,9 +11,7 @@ WAITS = {"download": "2min", "luring": "1s"}
 
 def test_every_attack_succeeds_when_its_defence_is_off():
     [plan] = Experiment("disaster-relief", OFF | WAITS, short=True).check()
-    with ENGINES["local"](plan.scenario, lambda _: None) as engine:
-        engine.prepare([plan], watched=False)
-        trial = engine.play(plan)
+    trial = ENGINES["local"].play_once(plan, lambda _: None)
     known = measures.values(trial, plan.measures)
     assert not trial.missed
     assert [each.text for each in plan.expectations if not measures.holds(each, known)] == []

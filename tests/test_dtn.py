@@ -10,8 +10,8 @@ import threading
 import time
 
 import pytest
-from dtn_nodes import LATER, NEVER, TAKEN, Neighbour, Node, intercept, soon
-from helpers import PATIENCE
+from dtn_nodes import LATER, NEVER, TAKEN, Neighbour, Node, intercept
+from helpers import PATIENCE, eventually
 from pyd3tn import bundle6, bundle7, tcpcl
 from pyd3tn.bundle7 import serialize_bundle7 as foreign
 
@@ -59,7 +59,7 @@ def test_messages_and_pings_cross_a_relay(make, scheme):
     alice.send(INBOX, b"attack at dawn")
     assert bob.do("recv", "inbox") == b"attack at dawn"
     assert b"2 sent, 0 lost" in alice.do("ping", "bob", "--count=2", "--every=10ms", f"--timeout={PATIENCE}s")
-    soon(lambda: relay.status()["held"] == 0)
+    eventually(lambda: relay.status()["held"] == 0)
     assert (b"attack at dawn" in relay.disk()) == (scheme == "none")
 
 
@@ -112,7 +112,7 @@ def test_every_bundle_is_delivered_once_across_kills(make):
         bob.start()
         time.sleep(chance.uniform(0, 0.04))
     bob.start()
-    soon(lambda: alice.status()["held"] == 0)
+    eventually(lambda: alice.status()["held"] == 0)
     status = bob.status()
     assert (status["uncollected"], status["intervals"]) == (40, {"0": 40})
     assert bob.collect(40) == payloads
@@ -159,12 +159,12 @@ def test_keys_travel_by_contact_and_bundles_by_epidemic(make):
     alice.start(*flags, trust=False)
     assert "no public key" in alice.complaint("send", INBOX)
     mule.start(*flags, bob.peer, trust=False)
-    soon(lambda: BOB in mule.status()["known_keys"])
+    eventually(lambda: BOB in mule.status()["known_keys"])
     mule.start(*flags, alice.peer, trust=False)
-    soon(lambda: BOB in alice.status()["known_keys"])
+    eventually(lambda: BOB in alice.status()["known_keys"])
     assert "--plain" in alice.complaint("send", "dtn://mule/x")
     alice.send(INBOX, b"by mule")
-    soon(lambda: mule.status()["held"] == 1)
+    eventually(lambda: mule.status()["held"] == 1)
     mule.start(*flags, bob.peer, trust=False)
     assert bob.collect(1) == [b"by mule"]
     assert alice.status()["held"] == 1

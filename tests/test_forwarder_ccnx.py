@@ -6,7 +6,8 @@ from contextlib import ExitStack
 from hashlib import sha256
 
 import pytest
-from named_data import PATIENCE, Daemon, ccnx_content, ccnx_interest, ccnx_return, tlv, udp
+from helpers import PATIENCE
+from named_data import Daemon, ccnx_content, ccnx_interest, ccnx_return, tlv, udp
 
 
 class Network:

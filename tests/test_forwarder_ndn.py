@@ -7,7 +7,8 @@ import subprocess
 from contextlib import ExitStack, asynccontextmanager
 
 import pytest
-from named_data import PATIENCE, Daemon, eventually, udp
+from helpers import PATIENCE, eventually
+from named_data import Daemon, udp
 from ndn import app as v1
 from ndn import appv2 as v2
 from ndn.app_support import nfd_mgmt

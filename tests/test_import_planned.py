@@ -27,7 +27,7 @@ def test_a_program_reads_of_a_contact_that_does_not_take_place(tmp_path):
 timeline:
   - {at: 0s, node: a, do: read}
   - {at: 0s, node: a, do: ping, with: {to: b, for: 0.1s, timeout: 0.1s}, as: promised}
-  - {at: 0s, node: a, do: ping, with: {to: c, for: 0.1s}, as: unplanned}"""
+  - {at: 0s, node: a, do: ping, with: {to: c, for: 0.1s, timeout: 30s}, as: unplanned}"""
     found = means(play(tmp_path, NODES + text, roles={"router": ROUTER}))
     assert (found["promised.loss"], found["unplanned.loss"]) == (1, 0)
 

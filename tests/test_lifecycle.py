@@ -21,7 +21,7 @@ PING = """
     params: {for: 1s}
     nodes: {a: {role: probe}, b: {role: probe}}
     links: [{between: [a, b]}]
-    timeline: [{at: 0s, node: a, do: ping, with: {to: b, for: $for}, as: p, say: Pinging}]
+    timeline: [{at: 0s, node: a, do: ping, with: {to: b, for: $for, timeout: 30s}, as: p, say: Pinging}]
     expect: [p.loss == 0%]
 """
 

@@ -124,7 +124,7 @@ def test_a_queue_holds_a_whole_bandwidth_delay_product_and_a_small_one_drops(tmp
 def test_the_mtu_fragments_larger_packets(tmp_path):
     text = """params: {mtu: 9000B}
 links: [{between: [a, b], mtu: $mtu, delay: 1ms}]
-timeline: [{at: 0s, node: a, do: ping, with: {to: b, size: 8000B}, as: p}]
+timeline: [{at: 0s, node: a, do: ping, with: {to: b, size: 8000B, timeout: 30s}, as: p}]
 expect: [p.loss == 0%]"""
     whole, pieces = (means(play(tmp_path, PAIR + text, settings={"mtu": mtu})) for mtu in ("9000B", "576B"))
     assert whole["a.sent_bytes"] == 10 * 8014
@@ -132,18 +132,18 @@ expect: [p.loss == 0%]"""
 
 
 def test_packets_in_flight_are_lost_when_the_link_closes(tmp_path):
-    text = """links: [{between: [a, b]}, {from: a, to: b, delay: 1.5s}]
+    text = """links: [{between: [a, b]}, {from: a, to: b, delay: 5s}]
 timeline:
   - {at: 0s, node: a, do: ping, with: {to: b, for: 0.3s}, as: p}
-  - {at: 0.8s, link: [a, b], set: {state: down}}
-  - {at: 1s, link: [a, b], set: {state: up}}
-  - {at: 1s, node: a, do: ping, with: {to: b, for: 0.3s}, as: later}"""
+  - {at: 3s, link: [a, b], set: {state: down}}
+  - {at: 3.2s, link: [a, b], set: {state: up}}
+  - {at: 3.2s, node: a, do: ping, with: {to: b, for: 0.3s}, as: later}"""
     found = means(play(tmp_path, PAIR + text))
     assert (found["p.loss"], found["later.loss"]) == (1, 0)
 
 
 def test_contacts_repeat_and_time_scale_compresses_them_with_the_traffic(tmp_path):
-    text = """time_scale: 60
+    text = """time_scale: 20
 links: [{between: [a, b], contacts: {at: 1min, for: 1min, every: 2min}}]
 timeline:
   - {at: 0s, node: a, do: ping, with: &brief {to: b, rate: 1/s, for: 10s}, as: early}

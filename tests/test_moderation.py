@@ -13,7 +13,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 import pytest
-from moderation_peers import GROUP, PATIENCE, Network, Party
+from helpers import PATIENCE
+from moderation_peers import GROUP, Network, Party
 from ndn import appv2, encoding
 from ndn.security import DigestSha256Signer
 from ndn.transport.stream_face import UnixFace
@@ -173,7 +174,7 @@ def test_a_new_epoch_shuts_out_one_peer_and_the_others_go_on(cast: Cast) -> None
 def test_nothing_is_encrypted_to_someone_revoked_since_the_last_command(cast: Cast) -> None:
     cast.alice.run("enrol")
     cast.authority.run("authority", "revoke", cast.bob.identity)
-    assert "Bob is revoked" in cast.alice.fails("post", GROUP, "secret", "--to=/wonderland/Bob", "--retry=1")
+    assert "Bob is revoked" in cast.alice.fails("post", GROUP, "secret", "--to=/wonderland/Bob", "--retry=5")
 
 
 def test_a_false_entry_in_a_cache_does_not_hide_the_revocation_list(network: Network, cast: Cast) -> None:

@@ -5,7 +5,8 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
-from dtn_nodes import TAKEN, Neighbour, Node, intercept, soon
+from dtn_nodes import TAKEN, Neighbour, Node, intercept
+from helpers import eventually
 from moderation_peers import GROUP, Network, Party
 
 
@@ -107,7 +108,7 @@ def test_a_long_message_and_the_head_of_the_group_come_through(ends):
     assert ends.bob.texts(1, "--from=oldest") == [text]
     with ThreadPoolExecutor() as pool:
         reading = pool.submit(ends.bob.texts, 1, "--from=new")
-        soon(lambda: ends.alice.run("post", GROUP, "later") and reading.done())
+        eventually(lambda: ends.alice.run("post", GROUP, "later") and reading.done())
         assert reading.result() == ["later"]
 
 

@@ -19,7 +19,7 @@ SWEEP = f"""
     sweep: {{delay: [5ms, 200ms], note: ["{HOSTILE}"]}}
     nodes: {{a: {{role: probe}}, b: {{role: probe}}}}
     links: [{{between: [a, b], delay: $delay}}]
-    timeline: [{{at: 0s, node: a, do: ping, with: {{to: b, rate: 50/s, for: 0.4s}}, as: p, say: $note}}]
+    timeline: [{{at: 0s, node: a, do: ping, with: {{to: b, rate: 50/s, for: 0.4s, timeout: 30s}}, as: p, say: $note}}]
     expect: [p.loss == 0%]
 """
 

@@ -12,7 +12,7 @@ import pytest
 from helpers import ROOT, background, environment, eventually, read_until, secbed, write
 from ruamel.yaml import YAML
 from secbed import paths
-from secbed.engines import docker, dockerfile, images
+from secbed.engines import dockerd, dockerfile, images
 from secbed.engines.choice import ENGINES
 from secbed.formats import dashboard
 from secbed.plan.compiler import Experiment
@@ -139,14 +139,14 @@ def test_plain_compose_plays_a_users_scenario(tmp_path):
         params: {words: unset}
         nodes: {a: {role: probe}, no: {role: probe}}
         links: [{between: [a, no], delay: 5ms}]
-        timeline: [{at: 0s, node: a, do: ping, with: {to: no}, as: p, say: $words}]
+        timeline: [{at: 0s, node: a, do: ping, with: {to: no, timeout: 30s}, as: p, say: $words}]
         expect: [p.loss == 0%]
     """
     scenario = write(folder, text)
     images.ensure(["conductor", "prometheus", "probe"], lambda _: None)
     file = folder / "docker-compose.yml"
     file.write_text(secbed("compose", scenario, "--set", "words=It costs ${HOME}").stdout)
-    compose = [*docker.compose_command(), "--project-name", scenario.stem, "--file", file]
+    compose = [*dockerd.compose_command(), "--project-name", scenario.stem, "--file", file]
     try:
         # Nodes come up before their conductor here, and after it in other tests.
         for services in (["a", "no", "prometheus"], ["conductor"]):

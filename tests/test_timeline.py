@@ -10,7 +10,7 @@ from secbed.results import measures
 TRIO = """
 nodes: {a: {role: probe}, b: {role: probe}, c: {role: probe}}
 links: [{mesh: [a, b, c]}]
-params: {b: {to: b, for: 0.3s, timeout: 0.5s}, c: {to: c, for: 0.3s, timeout: 0.5s}}
+params: {b: {to: b, for: 0.3s, timeout: 0.5s}, c: {to: c, for: 0.3s, timeout: 30s}}
 """
 
 

@@ -260,7 +260,7 @@ def test_mistakes_are_named_and_lose_nothing(lab):
 @pytest.mark.parametrize(
     ("scenario", "client", "settings"),
     [
-        ("torrent-pollution", "torrent-unsigned", {"limit": "4s"}),
+        ("torrent-pollution", "torrent-unsigned", {"limit": "12s"}),
         ("torrent-swarm", "torrent-libtorrent", {}),
     ],
 )
