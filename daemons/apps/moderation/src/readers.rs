@@ -44,10 +44,10 @@ impl Readers {
                 self.net.put(&gone).await;
             }
         } else if (end..end + MAX_READ_AHEAD).contains(&sequence) {
-            self.awaited
-                .entry(group.clone())
-                .or_default()
-                .insert(sequence);
+            let awaited = self.awaited.entry(group.clone()).or_default();
+            // A mirror may pass packets that it never gets.
+            awaited.retain(|earlier| earlier + MAX_READ_AHEAD > end);
+            awaited.insert(sequence);
         }
         Ok(())
     }

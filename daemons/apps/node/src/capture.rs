@@ -42,12 +42,13 @@ pub struct Capture {
 impl Capture {
     /// `peers` are hardware addresses, as text with colons. A capture that runs already goes on.
     pub fn start(&self, interface: &str, peers: &[String]) -> anyhow::Result<()> {
-        if self.started.swap(true, Ordering::Relaxed) {
+        if self.started.load(Ordering::Relaxed) {
             return Ok(());
         }
         let peers = peers.iter().map(|mac| hex::decode(mac.replace(':', "")));
         let peers: Vec<Vec<u8>> = peers.collect::<Result<_, _>>()?;
         let tap = open(interface).context("cannot capture; it takes NET_RAW")?;
+        self.started.store(true, Ordering::Relaxed);
         let kept = self.frames.clone();
         std::thread::spawn(move || {
             let mut buffer = vec![0; MAX_FRAME_LEN];

@@ -66,9 +66,11 @@ async fn keep_calling(node: Node, peer: Peer) {
     ticks.set_missed_tick_behavior(tokio::time::MissedTickBehavior::Delay);
     loop {
         tokio::select! {
-            Some(Ok(Ok(Ok(stream)))) = calls.join_next() => {
-                calls.shutdown().await;
-                converse(node.clone(), stream, Some(&peer)).await;
+            Some(call) = calls.join_next() => {
+                if let Ok(Ok(Ok(stream))) = call {
+                    calls.shutdown().await;
+                    converse(node.clone(), stream, Some(&peer)).await;
+                }
             }
             _ = ticks.tick() => {
                 let name = peer.node.clone();

@@ -232,10 +232,12 @@ impl Ndn {
         if prefix.len() > MAX_DEPTH {
             return Err((414, "Prefix cannot exceed 32 components"));
         }
-        if self.forwarder.strategies.iter().len() >= MAX_STRATEGY_CHOICES {
+        let strategies = &mut self.forwarder.strategies;
+        let is_new = strategies.get_mut(prefix.value()).is_none();
+        if is_new && strategies.iter().len() >= MAX_STRATEGY_CHOICES {
             return Err((503, "The strategy table is full"));
         }
-        self.forwarder.strategies.insert(prefix.value(), strategy);
+        strategies.insert(prefix.value(), strategy);
         it.strategy = Some(strategy_name(strategy));
         Ok(it)
     }

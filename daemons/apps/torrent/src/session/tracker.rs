@@ -81,7 +81,7 @@ impl Tracker {
             {
                 match self.announce(announce).await {
                     Ok(answer) => {
-                        told = Some(announce);
+                        (told, retry) = (Some(announce), FIRST_RETRY);
                         regular = Instant::now() + answer.interval.max(MIN_INTERVAL);
                         earliest = Instant::now()
                             + answer.min_interval.unwrap_or_default().max(MIN_INTERVAL);
