@@ -11,6 +11,7 @@ use anyhow::Context;
 use axum::http::StatusCode;
 use axum::routing::{get, post};
 use axum::{Json, Router};
+use nix::sys::resource::{Resource, setrlimit};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use tokio::net::UnixListener;
@@ -60,8 +61,10 @@ pub struct Daemon {
 }
 
 impl Daemon {
-    /// Opens the sample file, if one is named.
+    /// Opens the sample file, if one is named, and turns core dumps off.
     pub fn new(args: DaemonArgs) -> anyhow::Result<Self> {
+        // A dump would be a copy of the keys that no wiping or puncture reaches.
+        setrlimit(Resource::RLIMIT_CORE, 0, 0)?;
         let samples = match &args.samples {
             Some(path) => Samples::open(path)
                 .with_context(|| format!("cannot write samples to {}", path.display()))?,

@@ -1,12 +1,13 @@
 //! Files that a crash leaves either whole or as they were.
 
 use std::fs::{File, Permissions};
-use std::io::Write;
+use std::io::{self, Write};
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
 use anyhow::Context;
 use serde::de::DeserializeOwned;
+use tempfile::{NamedTempFile, PersistError};
 use zeroize::Zeroizing;
 
 /// Reads a JSON file, and wipes its text, which may be secret.
@@ -23,12 +24,29 @@ pub fn write_private(path: &Path, contents: &[u8]) -> anyhow::Result<()> {
     replace(path, contents, 0o600).with_context(|| format!("cannot write {}", path.display()))
 }
 
+/// As [`write_private`], but never replaces a file, which may be the only copy of a key.
+pub fn create_private(path: &Path, contents: &[u8]) -> anyhow::Result<()> {
+    write(path, contents, 0o600, |draft, path| {
+        draft.persist_noclobber(path)
+    })
+    .with_context(|| format!("cannot create {}", path.display()))
+}
+
 /// Replaces `path` atomically and durably with a file that anyone can read.
 pub fn write_public(path: &Path, contents: &[u8]) -> anyhow::Result<()> {
     replace(path, contents, 0o644).with_context(|| format!("cannot write {}", path.display()))
 }
 
-fn replace(path: &Path, contents: &[u8], mode: u32) -> std::io::Result<()> {
+fn replace(path: &Path, contents: &[u8], mode: u32) -> io::Result<()> {
+    write(path, contents, mode, |draft, path| draft.persist(path))
+}
+
+fn write(
+    path: &Path,
+    contents: &[u8],
+    mode: u32,
+    persist: fn(NamedTempFile, &Path) -> Result<File, PersistError>,
+) -> io::Result<()> {
     let path = std::path::absolute(path)?;
     let folder = path.parent().unwrap_or(&path);
     let mut draft = tempfile::Builder::new()
@@ -36,7 +54,7 @@ fn replace(path: &Path, contents: &[u8], mode: u32) -> std::io::Result<()> {
         .tempfile_in(folder)?;
     draft.write_all(contents)?;
     draft.as_file().sync_all()?;
-    draft.persist(&path)?;
+    persist(draft, &path)?;
     File::open(folder)?.sync_all()
 }
 
@@ -53,6 +71,17 @@ mod tests {
 
         assert_eq!(std::fs::read(&path).unwrap(), b"new");
         assert_eq!(path.metadata().unwrap().permissions().mode() & 0o077, 0);
+        assert_eq!(folder.path().read_dir().unwrap().count(), 1);
+    }
+
+    #[test]
+    fn a_new_key_never_takes_the_place_of_another() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("key");
+        super::create_private(&path, b"first").unwrap();
+
+        assert!(super::create_private(&path, b"second").is_err());
+        assert_eq!(std::fs::read(&path).unwrap(), b"first");
         assert_eq!(folder.path().read_dir().unwrap().count(), 1);
     }
 }

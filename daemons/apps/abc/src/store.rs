@@ -39,9 +39,27 @@ pub fn read_if_present<T: DeserializeOwned>(path: &Path) -> anyhow::Result<Optio
 }
 
 pub fn write_private(path: &Path, value: &impl Serialize) -> anyhow::Result<()> {
-    files::write_private(path, &Zeroizing::new(serde_json::to_vec(value)?))
+    // A buffer that grew would leave copies behind, so a first pass takes the length.
+    let mut length = Length(0);
+    serde_json::to_writer(&mut length, value)?;
+    let mut text = Zeroizing::new(Vec::with_capacity(length.0));
+    serde_json::to_writer(&mut *text, value)?;
+    files::write_private(path, &text)
 }
 
 pub fn write_public(path: &Path, value: &impl Serialize) -> anyhow::Result<()> {
     files::write_public(path, &serde_json::to_vec(value)?)
+}
+
+struct Length(usize);
+
+impl std::io::Write for Length {
+    fn write(&mut self, bytes: &[u8]) -> std::io::Result<usize> {
+        self.0 += bytes.len();
+        Ok(bytes.len())
+    }
+
+    fn flush(&mut self) -> std::io::Result<()> {
+        Ok(())
+    }
 }

@@ -1,23 +1,23 @@
 //! Key files.
 
-use std::fs::{self, OpenOptions};
-use std::io::Write;
-use std::os::unix::fs::{OpenOptionsExt, PermissionsExt};
+use std::fs;
+use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 use std::str::FromStr;
 
 use anyhow::Context;
+use secbed_runtime::files;
 use secbed_tunnel::{BadKey, Key, KeyPair, PublicKey};
 use zeroize::Zeroizing;
 
 pub fn create_private(path: &Path) -> anyhow::Result<PublicKey> {
     let pair = KeyPair::random();
-    create(path, &pair.to_text())?;
+    files::create_private(path, pair.to_text().as_bytes())?;
     Ok(pair.public())
 }
 
 pub fn create_shared(path: &Path) -> anyhow::Result<()> {
-    create(path, &Key::random().to_text())
+    files::create_private(path, Key::random().to_text().as_bytes())
 }
 
 pub fn read_secret<K: FromStr<Err = BadKey>>(path: &Path) -> anyhow::Result<K> {
@@ -32,18 +32,4 @@ pub fn read_secret<K: FromStr<Err = BadKey>>(path: &Path) -> anyhow::Result<K> {
         anyhow::Ok(text.parse()?)
     };
     read().with_context(|| format!("cannot read the key in {}", path.display()))
-}
-
-/// Never replaces a file, which may be the only copy of a key.
-fn create(path: &Path, text: &str) -> anyhow::Result<()> {
-    let write = || {
-        let mut file = OpenOptions::new()
-            .write(true)
-            .create_new(true)
-            .mode(0o600)
-            .open(path)?;
-        file.write_all(text.as_bytes())?;
-        file.sync_all()
-    };
-    write().with_context(|| format!("cannot create {}", path.display()))
 }

@@ -156,8 +156,6 @@ async fn dispatch(command: Command) -> anyhow::Result<()> {
 }
 
 async fn run(options: Options, daemon: DaemonArgs) -> anyhow::Result<()> {
-    // A core dump would be a copy of the key that no puncture reaches.
-    nix::sys::resource::setrlimit(nix::sys::resource::Resource::RLIMIT_CORE, 0, 0)?;
     let daemon = Daemon::new(daemon)?;
     let node = Node::open(options, daemon.samples()).await?;
     let bound = node.bind().await?;

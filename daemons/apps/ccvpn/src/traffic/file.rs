@@ -51,6 +51,7 @@ pub fn get(args: &Args) -> anyhow::Result<()> {
         .tempfile_in(out.parent().unwrap_or(&out))
         .with_context(cannot_write)?;
     fetch(&mut requester, &args.name, args.window.into(), &mut draft)?;
+    draft.as_file().sync_all().with_context(cannot_write)?;
     draft.persist(&out).with_context(cannot_write)?;
     Ok(())
 }
