@@ -287,8 +287,10 @@ def test_files_as_people_save_them_work_and_mistakes_are_named(network: Network,
     resaved = network.folder / "anchor from Windows.json"
     resaved.write_bytes(b"\xef\xbb\xbf" + anchor.read_bytes().replace(b"\n", b"\r\n"))
     alice.run("enrol", f"--trust={resaved}")
-
     resaved.write_text(anchor.read_text(), encoding="utf-16")
+    alice.run("enrol", f"--trust={resaved}")
+
+    resaved.write_bytes(anchor.read_bytes().replace(b"Main", b"M\xe4in"))
     assert "UTF-8" in alice.fails("enrol", f"--trust={resaved}")
     assert "as an authority's anchor" in alice.fails("enrol", f"--trust={alice.public}")
     resaved.write_text(anchor.read_text().replace("/authorities/Main", "/authorities/Other"))

@@ -39,11 +39,20 @@ pub fn report_skipped(name: &str, reason: &str) {
 ///
 /// The two alternate, so both meet the same machine, and the median round counts.
 pub fn cpu_ratio<A, B>(mut work: impl FnMut() -> A, mut baseline: impl FnMut() -> B) -> f64 {
-    let mut ratios: Vec<f64> = (0..ROUNDS)
-        .map(|_| cost(&mut work) / cost(&mut baseline))
-        .collect();
-    ratios.sort_by(f64::total_cmp);
-    ratios[ROUNDS / 2]
+    median((0..ROUNDS).map(|_| cost(&mut work) / cost(&mut baseline)))
+}
+
+/// The middle of at least one value.
+pub fn median(values: impl IntoIterator<Item = f64>) -> f64 {
+    let mut values = Vec::from_iter(values);
+    values.sort_by(f64::total_cmp);
+    values[values.len() / 2]
+}
+
+/// The result of `work`, and the CPU time that it took.
+pub fn timed<T>(work: impl FnOnce() -> T) -> (T, Duration) {
+    let start = thread_cpu_time();
+    (black_box(work()), thread_cpu_time() - start)
 }
 
 /// The CPU time that the calling thread has used.

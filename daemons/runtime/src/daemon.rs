@@ -110,6 +110,22 @@ impl Daemon {
         self
     }
 
+    /// Serves the action `name`, and gives each call a clone of `owner`.
+    pub fn action_of<Owner, With, Work>(
+        self,
+        owner: &Owner,
+        name: &str,
+        handler: fn(Owner, Action<With>) -> Work,
+    ) -> Self
+    where
+        Owner: Clone + Send + Sync + 'static,
+        With: DeserializeOwned + Send + 'static,
+        Work: Future<Output = anyhow::Result<()>> + Send + 'static,
+    {
+        let owner = owner.clone();
+        self.action(name, move |action| handler(owner.clone(), action))
+    }
+
     /// Runs `work` beside the control API until it ends or a signal comes.
     pub async fn run(self, work: impl Future<Output = anyhow::Result<()>>) -> anyhow::Result<()> {
         let samples = self.samples();

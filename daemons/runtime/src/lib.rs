@@ -10,7 +10,15 @@ pub mod files;
 pub mod load;
 mod process;
 mod samples;
+pub mod text;
+
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
 pub use daemon::{Action, Daemon, DaemonArgs, Readiness, render_metrics};
 pub use process::{main, shutdown_signal};
-pub use samples::{Sample, Samples, unix_time};
+pub use samples::{Recorder, Sample, Samples, unix_milliseconds, unix_time};
+
+/// Locks a value that is whole between any two statements, so a panic elsewhere need not spread.
+pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}

@@ -4,11 +4,14 @@ use std::borrow::Cow;
 use std::fs::{File, OpenOptions};
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::io::{self, Write};
-use std::path::Path;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex};
 use std::time::{SystemTime, UNIX_EPOCH};
 
+use anyhow::Context;
 use serde::{Deserialize, Serialize};
+
+use crate::lock;
 
 /// Writes up to POSIX's `PIPE_BUF` are atomic, so programs that share a pipe never mix lines.
 const ATOMIC_WRITE: usize = nix::libc::PIPE_BUF;
@@ -107,17 +110,44 @@ impl Samples {
             text,
         };
         if let Ok(line) = serde_json::to_vec(&sample) {
-            let mut sink = sink.lock().unwrap_or_else(PoisonError::into_inner);
-            sink.push(&line);
+            lock(sink).push(&line);
         }
     }
 
     /// Writes out what is buffered. [`Daemon`](crate::Daemon) does so ten times a second.
     pub fn flush(&self) {
         if let Some(sink) = &self.sink {
-            sink.lock().unwrap_or_else(PoisonError::into_inner).flush();
+            lock(sink).flush();
         }
     }
+}
+
+/// The flags of a command that is an action. The node sets them through the environment.
+#[derive(clap::Args)]
+pub struct Recorder {
+    /// Append samples to this file
+    #[arg(long, env = "SECBED_SAMPLES", value_name = "FILE")]
+    samples: Option<PathBuf>,
+    /// The action that they belong to
+    #[arg(long, env = "SECBED_ACTION")]
+    action: Option<String>,
+}
+
+impl Recorder {
+    /// Outside an action, samples are dropped.
+    pub fn open(&self) -> anyhow::Result<Samples> {
+        let (Some(path), Some(action)) = (&self.samples, &self.action) else {
+            return Ok(Samples::default());
+        };
+        let samples = Samples::open(path)
+            .with_context(|| format!("cannot write samples to {}", path.display()))?;
+        Ok(samples.for_action(action))
+    }
+}
+
+/// Milliseconds since the Unix epoch.
+pub fn unix_milliseconds() -> u64 {
+    (unix_time() * 1000.0) as u64
 }
 
 /// Seconds since the Unix epoch: the clock that all nodes of a run share.

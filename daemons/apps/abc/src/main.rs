@@ -15,7 +15,6 @@ mod verifier;
 mod wallet;
 
 use std::process::ExitCode;
-use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use clap::Parser;
 use secbed_credentials::{Feature, Scheme};
@@ -69,9 +68,4 @@ fn describe(scheme: Scheme) {
         let names: Vec<_> = features.map(|feature| feature.to_string()).collect();
         println!("  {heading}: {}", names.join(", "));
     }
-}
-
-/// Every table here is whole between two statements, so a panic elsewhere need not spread.
-fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

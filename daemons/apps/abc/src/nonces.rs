@@ -8,10 +8,10 @@ use std::time::{Duration, Instant};
 
 use hmac::{Hmac, Mac};
 use secbed_credentials::Bytes;
+use secbed_runtime::lock;
 use sha2::Sha256;
 
 use crate::api::{Reason, Refusal};
-use crate::locked;
 
 /// A nonce also expires once this many later ones are out. Their bits take 1 MiB.
 const WINDOW: u64 = 1 << 23;
@@ -52,7 +52,7 @@ impl Nonces {
     }
 
     pub fn issue(&self, now: Instant) -> Bytes {
-        let number = locked(&self.window).advance();
+        let number = lock(&self.window).advance();
         let expiry = (now + self.lifetime - self.start).as_millis() as u64;
         let content = (u128::from(number) << 64) | u128::from(expiry);
         let tag = self
@@ -76,7 +76,7 @@ impl Nonces {
             (content >> 64) as u64,
             Duration::from_millis(content as u64),
         );
-        let mut window = locked(&self.window);
+        let mut window = lock(&self.window);
         if now > self.start + expiry || window.next - number > window.len() {
             return Err(refuse("has expired"));
         }

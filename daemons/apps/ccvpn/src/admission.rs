@@ -12,10 +12,9 @@ use secbed_credentials::{
     StoredCredential, Token,
 };
 use secbed_runtime::files::read_json;
+use secbed_runtime::unix_milliseconds;
 use secbed_tunnel::{Claim, HandshakeHash, Responder};
 use serde::Deserialize;
-
-use crate::unix_milliseconds;
 
 /// Keeps these presentations apart from those made for a door. The hash names the gateway.
 const VERIFIER: &str = "secbed ccvpn 1 admission";

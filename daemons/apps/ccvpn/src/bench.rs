@@ -9,7 +9,7 @@ use anyhow::{Context, ensure};
 use nix::time::ClockId;
 use nix::unistd::Pid;
 use secbed_gateway::Format;
-use secbed_runtime::bench::{Target, report, thread_cpu_time};
+use secbed_runtime::bench::{Target, median, report, thread_cpu_time};
 use secbed_tunnel::sodium::{self, Cipher};
 
 use crate::traffic::Synthetic;
@@ -190,9 +190,4 @@ fn bare_calls() -> f64 {
         );
     }
     (thread_cpu_time() - start).as_secs_f64() / f64::from(CALLS)
-}
-
-fn median(mut values: Vec<f64>) -> f64 {
-    values.sort_by(f64::total_cmp);
-    values[values.len() / 2]
 }

@@ -10,12 +10,12 @@ use prometheus::{
 };
 use secbed_faces::{Address, Endpoint, FaceId, Faces, Inbox, Listener, Origin};
 use secbed_gateway::{Gateway, Note, Output, Service, Side, Task, TunnelSettings};
-use secbed_runtime::{Daemon, DaemonArgs, Samples};
+use secbed_runtime::{Daemon, DaemonArgs, Samples, unix_milliseconds};
 
 use crate::admission::{Proved, Prover, Verifier};
 use crate::config::Settings;
+use crate::on_threads;
 use crate::reader::{Malformed, Reader, format_of};
-use crate::{on_threads, unix_milliseconds};
 
 const TICK: Duration = Duration::from_millis(50);
 /// One packet in this many, on average, is timed for the paper's figure 3.

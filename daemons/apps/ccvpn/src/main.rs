@@ -92,7 +92,3 @@ async fn on_threads(
         .flatten()
         .context("a thread panicked")?
 }
-
-fn unix_milliseconds() -> u64 {
-    (secbed_runtime::unix_time() * 1000.0) as u64
-}

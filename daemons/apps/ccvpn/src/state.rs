@@ -4,10 +4,10 @@ use std::sync::Arc;
 
 use anyhow::{Context, ensure};
 use secbed_gateway::{FaceId, Format, Gateway, Note, Output, Service, Side, TunnelSettings};
+use secbed_runtime::unix_milliseconds;
 use secbed_tunnel::{Credentials, Key, KeyPair, Padding, Policy, Responder};
 
 use crate::traffic::Synthetic;
-use crate::unix_milliseconds;
 
 pub const BATCH: usize = 10_000;
 const GATEWAY: &str = "/gateway/far";

@@ -55,12 +55,11 @@ struct Timings {
 }
 
 pub fn register(daemon: Daemon, node: &Node) -> Daemon {
-    let [a, b, c, d] = std::array::from_fn(|_| node.clone());
     daemon
-        .action("send", move |action| send(a.clone(), action))
-        .action("collect", move |action| collect(b.clone(), action))
-        .action("ping", move |action| ping(c.clone(), action))
-        .action("time-keys", move |action| time_keys(d.clone(), action))
+        .action_of(node, "send", send)
+        .action_of(node, "collect", collect)
+        .action_of(node, "ping", ping)
+        .action_of(node, "time-keys", time_keys)
 }
 
 fn state(node: &Node) -> &Path {

@@ -21,7 +21,7 @@ pub struct Clock {
 
 /// The system's clock as DTN time.
 pub fn system_time() -> u64 {
-    ((secbed_runtime::unix_time() * 1e3) as u64).saturating_sub(DTN_EPOCH)
+    secbed_runtime::unix_milliseconds().saturating_sub(DTN_EPOCH)
 }
 
 impl Clock {

@@ -12,8 +12,8 @@ mod link;
 mod metrics;
 mod node;
 mod options;
+mod quantities;
 mod storage;
-mod text;
 mod tools;
 
 use std::alloc::System;
@@ -24,7 +24,7 @@ use clap::{Parser, Subcommand};
 use secbed_bundle::NodeId;
 use secbed_dtn_client::{Client, Reply, Request};
 use secbed_runtime::files::write_public;
-use secbed_runtime::{Daemon, DaemonArgs};
+use secbed_runtime::{Daemon, DaemonArgs, text};
 use zeroizing_alloc::ZeroAlloc;
 
 use crate::agent::Agent;

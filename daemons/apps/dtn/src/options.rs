@@ -11,7 +11,7 @@ use secbed_bundle::routing::Route;
 use secbed_bundle::tcpcl::Version;
 
 use crate::keys::Pairing;
-use crate::text;
+use crate::quantities;
 
 /// No node takes a larger bundle, whatever its flags say.
 pub const MAX_BUNDLE: usize = secbed_dtn_client::frame::MAX_PART;
@@ -55,7 +55,7 @@ pub struct Options {
     #[arg(long)]
     pub reports: bool,
     /// The room for held bundles, and again for uncollected messages
-    #[arg(long, value_name = "SIZE", value_parser = text::size, default_value = "1GiB")]
+    #[arg(long, value_name = "SIZE", value_parser = quantities::size, default_value = "1GiB")]
     pub store_limit: u64,
     /// The largest bundle to take
     #[arg(long, value_name = "SIZE", value_parser = bundle_limit, default_value = "16MiB")]
@@ -70,7 +70,7 @@ pub struct Options {
     #[arg(long, value_name = "TIME", value_parser = period, default_value = "7d")]
     pub max_jump: Duration,
     /// Run this far ahead of the system's clock, or behind it if negative
-    #[arg(long, value_name = "TIME", value_parser = text::offset, default_value = "0s", allow_hyphen_values = true)]
+    #[arg(long, value_name = "TIME", value_parser = quantities::offset, default_value = "0s", allow_hyphen_values = true)]
     pub clock_offset: i64,
     /// The library that computes pairings
     #[arg(long, value_enum, default_value_t)]
@@ -119,13 +119,13 @@ fn route(text: &str) -> anyhow::Result<Route> {
 }
 
 fn bundle_limit(text: &str) -> anyhow::Result<usize> {
-    let limit = usize::try_from(text::size(text)?).ok();
+    let limit = usize::try_from(quantities::size(text)?).ok();
     (limit.filter(|limit| (16 * 1024..=MAX_BUNDLE).contains(limit)))
         .context("choose from 16KiB to 1GiB")
 }
 
 fn period(text: &str) -> anyhow::Result<Duration> {
-    let period = text::duration(text)?;
+    let period = quantities::duration(text)?;
     (period.as_millis() >= 10)
         .then_some(period)
         .context("the shortest is 10ms")

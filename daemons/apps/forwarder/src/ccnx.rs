@@ -143,8 +143,9 @@ impl Request {
 impl Reply {
     fn new(wire: &Bytes, packet: &Packet<'_>) -> Self {
         let until = packet.expiry.into_iter().chain(packet.cache_time).min();
-        let left =
-            |date: u64| Duration::from_millis(date.saturating_sub(crate::unix_milliseconds()));
+        let left = |date: u64| {
+            Duration::from_millis(date.saturating_sub(secbed_runtime::unix_milliseconds()))
+        };
         Self(Rc::new(Object {
             wire: wire.clone(),
             key: match packet.name {

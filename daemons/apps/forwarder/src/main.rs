@@ -69,7 +69,3 @@ async fn forward(config: Config, listeners: Vec<Listener>, ready: Readiness) -> 
     });
     outcome.await.context("the forwarding thread stopped")?
 }
-
-fn unix_milliseconds() -> u64 {
-    (secbed_runtime::unix_time() * 1000.0) as u64
-}

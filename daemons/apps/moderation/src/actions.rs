@@ -11,12 +11,10 @@ use rand::{RngCore, SeedableRng};
 use secbed_mis::{Draft, Group, Id, MAX_MESSAGE_SIZE, Message, Receipt, Rules};
 use secbed_ndn::Bytes;
 use secbed_runtime::load::{Load, Pacer, seconds};
-use secbed_runtime::{Action, Daemon, Samples};
+use secbed_runtime::{Action, Daemon, Samples, unix_milliseconds};
 use serde::Deserialize;
-use serde::de::DeserializeOwned;
 use tokio::time::{Instant, timeout, timeout_at};
 
-use crate::home::now;
 use crate::metrics::METRICS;
 use crate::peer::Peer;
 use crate::publisher::Outcome;
@@ -24,32 +22,17 @@ use crate::server::MAX_BATCH;
 use crate::subscriber::{Follower, Start};
 
 pub fn register(daemon: Daemon, peer: &Peer) -> Daemon {
-    let daemon = add(daemon, peer, "post", post);
-    let daemon = add(daemon, peer, "burst", burst);
-    let daemon = add(daemon, peer, "join", join);
-    let daemon = add(daemon, peer, "leave", leave);
-    let daemon = add(daemon, peer, "follow", follow);
-    let daemon = add(daemon, peer, "ask", ask);
-    let daemon = add(daemon, peer, "pass", pass);
-    let daemon = add(daemon, peer, "open", open);
-    let daemon = add(daemon, peer, "review", review);
-    add(daemon, peer, "delegate", delegate)
-}
-
-/// Serves the action `name` with a clone of `owner`.
-pub fn add<Owner, With, Work>(
-    daemon: Daemon,
-    owner: &Owner,
-    name: &str,
-    handler: fn(Owner, Action<With>) -> Work,
-) -> Daemon
-where
-    Owner: Clone + Send + Sync + 'static,
-    With: DeserializeOwned + Send + 'static,
-    Work: Future<Output = anyhow::Result<()>> + Send + 'static,
-{
-    let owner = owner.clone();
-    daemon.action(name, move |action| handler(owner.clone(), action))
+    daemon
+        .action_of(peer, "post", post)
+        .action_of(peer, "burst", burst)
+        .action_of(peer, "join", join)
+        .action_of(peer, "leave", leave)
+        .action_of(peer, "follow", follow)
+        .action_of(peer, "ask", ask)
+        .action_of(peer, "pass", pass)
+        .action_of(peer, "open", open)
+        .action_of(peer, "review", review)
+        .action_of(peer, "delegate", delegate)
 }
 
 /// Starts `request` on schedule, however many earlier ones are still under way.
@@ -219,7 +202,7 @@ struct Follow {
 }
 
 async fn follow(peer: Peer, Action { with, samples, .. }: Action<Follow>) -> anyhow::Result<()> {
-    let (start, began) = (Instant::now(), now());
+    let (start, began) = (Instant::now(), unix_milliseconds());
     let deadline = start + seconds(with.duration)?;
     // A visitor or an audit keeps a place of its own, and so takes nothing from the timeline.
     let purpose = match (with.itemise, with.quote) {
@@ -263,7 +246,7 @@ async fn follow(peer: Peer, Action { with, samples, .. }: Action<Follow>) -> any
             samples.record_flag("duplicate", !seen.insert(post.w()));
             samples.record(
                 "latency",
-                now().saturating_sub(post.published) as f64 / 1000.0,
+                unix_milliseconds().saturating_sub(post.published) as f64 / 1000.0,
             );
             record_sizes(&samples, message);
         }

@@ -5,10 +5,10 @@ use std::time::Duration;
 use anyhow::{Context, ensure};
 use blst::{blst_fp12, blst_p1_affine, blst_p2_affine, min_sig};
 use secbed_mis::{Algorithm, Draft, Group, Library, Packet, Receipt, Rules};
-use secbed_runtime::bench::{Target, cpu_ratio, report, report_skipped};
+use secbed_runtime::bench::{Target, cpu_ratio, median, report, report_skipped, timed};
 
 use crate::cast::Cast;
-use crate::home::{Home, timed};
+use crate::home::Home;
 use crate::server::MAX_BATCH;
 
 const ROUNDS: usize = 11;
@@ -161,10 +161,4 @@ fn three_pairs() -> anyhow::Result<(Vec<blst_p1_affine>, Vec<blst_p2_affine>)> {
         ))
     };
     (1..=3).map(pair).collect()
-}
-
-fn median(values: impl Iterator<Item = f64>) -> f64 {
-    let mut values: Vec<_> = values.collect();
-    values.sort_by(f64::total_cmp);
-    values[values.len() / 2]
 }

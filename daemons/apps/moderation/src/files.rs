@@ -1,15 +1,15 @@
 //! The public files that people pass around: cards and anchors.
 
 use std::fs::File;
-use std::io::Read;
 use std::path::Path;
 
 use anyhow::{Context, ensure};
+use secbed_runtime::text;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 const FORMAT: u32 = 1;
-const MAX_SIZE: u64 = 64 * 1024;
+const MAX_SIZE: usize = 64 * 1024;
 
 #[derive(Deserialize, Serialize)]
 struct Versioned<T> {
@@ -30,17 +30,9 @@ pub fn read<T: DeserializeOwned>(path: &Path, what: &str) -> anyhow::Result<T> {
 }
 
 fn parse<T: DeserializeOwned>(path: &Path) -> anyhow::Result<T> {
-    let mut bytes = Vec::new();
-    File::open(path)?
-        .take(MAX_SIZE + 1)
-        .read_to_end(&mut bytes)?;
-    ensure!(
-        bytes.len() as u64 <= MAX_SIZE,
-        "it has more than {MAX_SIZE} bytes"
-    );
-    let text = str::from_utf8(&bytes).context("it is not saved as UTF-8")?;
-    let text = text.trim_start_matches('\u{feff}');
-    let Versioned { format, content } = serde_json::from_str::<Versioned<serde_json::Value>>(text)?;
+    let text = text::decode(&text::drain(File::open(path)?, MAX_SIZE)?)?;
+    let Versioned { format, content } =
+        serde_json::from_str::<Versioned<serde_json::Value>>(&text)?;
     ensure!(
         format == FORMAT,
         "it has format {format}, and this program reads {FORMAT}"

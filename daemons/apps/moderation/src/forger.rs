@@ -13,14 +13,13 @@ use secbed_mis::{
 };
 use secbed_ndn::{Bytes, Interest};
 use secbed_runtime::load::{Load, seconds};
-use secbed_runtime::{Action, Daemon, Readiness};
+use secbed_runtime::{Action, Daemon, Readiness, unix_milliseconds};
 use serde::Deserialize;
 use tokio::sync::Mutex;
 use tokio::task::JoinSet;
 use tokio::time::timeout;
 
-use crate::actions::{add, open_loop};
-use crate::home::now;
+use crate::actions::open_loop;
 use crate::peer::Peer;
 
 /// Every false message has this body, so that a victim's `follow` can count them.
@@ -62,10 +61,11 @@ impl Forger {
     }
 
     pub fn register(&self, daemon: Daemon) -> Daemon {
-        let daemon = add(daemon, self, "forge", Self::forge);
-        let daemon = add(daemon, self, "bypass", Self::bypass);
-        let daemon = add(daemon, self, "repeat", Self::repeat);
-        add(daemon, self, "steal", Self::steal)
+        daemon
+            .action_of(self, "forge", Self::forge)
+            .action_of(self, "bypass", Self::bypass)
+            .action_of(self, "repeat", Self::repeat)
+            .action_of(self, "steal", Self::steal)
     }
 
     /// Moderates every group under its own name, and alters each message that it is sent.
@@ -121,9 +121,10 @@ impl Forger {
         let (peer, group, patience) = (&self.peer, &with.group, seconds(with.timeout)?);
         let genuine = peer.home().publish(group, &[Draft::default()])?.remove(0);
         // Counters far ahead would lock the victim out, if the moderator let them count.
-        let first = now() << 10;
+        let first = unix_milliseconds() << 10;
         let forge = async |number: u64| {
-            let post = Draft::new(FORGED)?.posts(&with.victim, group, first + number, now());
+            let post =
+                Draft::new(FORGED)?.posts(&with.victim, group, first + number, unix_milliseconds());
             let own = peer.home().keyring.publish(&post[0])?;
             let mut signature = own.data().signature().to_vec();
             match number % 3 {
@@ -254,7 +255,7 @@ fn hop(group: &Group, sequence: u64) -> Hop {
     Hop {
         group: group.clone(),
         sequence,
-        accepted: now(),
+        accepted: unix_milliseconds(),
         warrant: None,
     }
 }

@@ -10,8 +10,8 @@ use secbed_mis::{
     Post, PrivateKey, Refusal, Trust,
 };
 use secbed_ndn::{Data, Name};
-use secbed_runtime::Samples;
-use secbed_runtime::bench::thread_cpu_time;
+use secbed_runtime::bench::timed;
+use secbed_runtime::{Samples, unix_milliseconds};
 use zeroize::Zeroizing;
 
 use crate::db::{self, Queries};
@@ -142,7 +142,7 @@ impl Home {
         let mut next = stored.max(u64::from(epoch) << 32);
         let mut posts = Vec::new();
         for draft in drafts {
-            posts.extend(draft.posts(self.keyring.id(), group, next, now()));
+            posts.extend(draft.posts(self.keyring.id(), group, next, unix_milliseconds()));
             next += draft.segments();
         }
         reservation.run("REPLACE INTO counters VALUES (?, ?)", (name, next))?;
@@ -199,17 +199,6 @@ impl Home {
         }
         Ok(())
     }
-}
-
-/// Milliseconds since the Unix epoch.
-pub fn now() -> u64 {
-    (secbed_runtime::unix_time() * 1000.0) as u64
-}
-
-/// The result of `work`, and the CPU time that it took.
-pub fn timed<T>(work: impl FnOnce() -> T) -> (T, Duration) {
-    let start = thread_cpu_time();
-    (work(), thread_cpu_time() - start)
 }
 
 fn enrolment(db: &Connection) -> anyhow::Result<Enrolment> {

@@ -1,11 +1,12 @@
 //! A peer on the network: keeping its keys, revocations and certificates up to date.
 
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard};
 
 use anyhow::Context;
 use futures_util::future::{join_all, try_join_all};
 use secbed_mis::{Algorithm, AuthorityRequest, Id, Packet, Refusal, Verified};
 use secbed_ndn::{Interest, Name};
+use secbed_runtime::lock;
 use tokio::time::{sleep, timeout};
 use tracing::{debug, info, warn};
 
@@ -31,7 +32,7 @@ impl Peer {
     }
 
     pub fn home(&self) -> MutexGuard<'_, Home> {
-        self.home.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.home)
     }
 
     /// Gets this identity's keys for the generator's current epoch.

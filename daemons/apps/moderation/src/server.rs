@@ -9,10 +9,10 @@ use futures_util::stream::{self, BoxStream, FuturesUnordered, SelectAll};
 use futures_util::{FutureExt, StreamExt};
 use secbed_mis::{Group, Id, Kind, Packet, Policy, Receipt, Refusal, Request, Warrant};
 use secbed_ndn::{Bytes, Interest, Name};
+use secbed_runtime::unix_milliseconds;
 use tokio::time::timeout;
 
 use crate::desk::GroupState;
-use crate::home::now;
 use crate::metrics::METRICS;
 use crate::peer::Peer;
 use crate::readers::{self, Log, Readers};
@@ -270,9 +270,11 @@ impl Peer {
         };
         // Handing over cannot be undone, so first see that the delegate is there and willing.
         offer(None).await?;
-        let warrant =
-            self.home()
-                .hand_over(group, delegate, now() + duration.as_millis() as u64)?;
+        let warrant = self.home().hand_over(
+            group,
+            delegate,
+            unix_milliseconds() + duration.as_millis() as u64,
+        )?;
         offer(Some(&warrant))
             .await
             .context("the group is closed until `delegate` succeeds")

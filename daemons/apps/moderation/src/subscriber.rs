@@ -12,11 +12,11 @@ use secbed_mis::{
     Assembler, Group, Id, Kind, Message, Packet, Receipt, Refusal, Request, Verified,
 };
 use secbed_ndn::Data;
+use secbed_runtime::bench::timed;
 use tokio::time::{Instant, sleep, timeout};
 
 use crate::db::Queries;
 use crate::desk::KEPT_PACKETS;
-use crate::home::timed;
 use crate::metrics::METRICS;
 use crate::peer::Peer;
 

@@ -13,13 +13,13 @@ use axum::response::{IntoResponse, Response};
 use axum::routing::{get, post};
 use axum::{Json, Router};
 use bytes::Bytes;
+use secbed_runtime::lock;
 use serde::{Deserialize, Serialize};
 
 use crate::calibration::{Arrival, Calibrator, Train};
 use crate::capture::{Capture, Frames};
 use crate::folders::{self, PublicFiles};
 use crate::links::{self, Change, Fired, Interfaces, Links, Schedule, Topology};
-use crate::lock;
 use crate::metrics::{self, Watch};
 use crate::programs::{Command, Fault, ProgramSpec, Status, Supervisor};
 use crate::readings::{Readings, Resources};

@@ -6,12 +6,10 @@ use std::time::Duration;
 
 use nix::sys::socket::{setsockopt, sockopt};
 use secbed_runtime::load::seconds;
-use secbed_runtime::unix_time;
+use secbed_runtime::{lock, unix_time};
 use serde::{Deserialize, Serialize};
 use tokio::net::UdpSocket;
 use tokio::task::JoinHandle;
-
-use crate::lock;
 
 const MAX_ARRIVALS: usize = 100_000;
 const IP_AND_UDP_HEADERS: u16 = 28;

@@ -13,9 +13,8 @@ use nix::sys::socket::{
     setsockopt, socket, sockopt,
 };
 use nix::sys::time::TimeSpec;
+use secbed_runtime::lock;
 use serde::Serialize;
-
-use crate::lock;
 
 /// The conductor takes them every second.
 const MAX_WAITING_BYTES: usize = 32 << 20;

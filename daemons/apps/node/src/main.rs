@@ -74,10 +74,3 @@ fn companion(name: &str) -> PathBuf {
         .filter(|path| path.exists())
         .unwrap_or_else(|| name.into())
 }
-
-/// Locks a mutex. A panic elsewhere must not take the conductor's view of the node with it.
-fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
-    mutex
-        .lock()
-        .unwrap_or_else(std::sync::PoisonError::into_inner)
-}

@@ -6,11 +6,11 @@ use std::sync::Mutex;
 
 use anyhow::Context;
 use nix::sys::stat::Mode;
-use secbed_runtime::Sample;
+use secbed_runtime::{Sample, lock};
 use serde::Serialize;
 use tokio::net::unix::pipe;
 
-use crate::{folders, lock};
+use crate::folders;
 
 /// The conductor takes them every second.
 const MAX_WAITING: usize = 1_000_000;

@@ -8,8 +8,6 @@ mod session;
 mod storage;
 mod transfer;
 
-use std::fs::File;
-use std::io::Read;
 use std::path::Path;
 use std::process::ExitCode;
 use std::sync::Arc;
@@ -47,13 +45,7 @@ fn main() -> ExitCode {
 }
 
 fn read_torrent(path: &Path) -> anyhow::Result<Arc<Metainfo>> {
-    let mut bytes = Vec::new();
-    File::open(path)
-        .and_then(|file| {
-            file.take(MAX_TORRENT_SIZE as u64 + 1)
-                .read_to_end(&mut bytes)
-        })
-        .with_context(|| format!("cannot read {}", path.display()))?;
+    let bytes = secbed_runtime::text::read_at_most(path, MAX_TORRENT_SIZE)?;
     let torrent = Metainfo::parse(&bytes)
         .with_context(|| format!("{} is not a usable torrent", path.display()))?;
     Ok(Arc::new(torrent))

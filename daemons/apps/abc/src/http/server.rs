@@ -16,14 +16,13 @@ use hyper::server::conn::http1;
 use hyper::service::service_fn;
 use hyper::{Method, Request};
 use hyper_util::rt::{TokioIo, TokioTimer};
-use secbed_runtime::{Daemon, DaemonArgs};
+use secbed_runtime::{Daemon, DaemonArgs, lock};
 use tokio::net::{TcpListener, TcpStream};
 use tokio::runtime::Builder;
 use tokio::time::timeout;
 
 use super::routes::{Call, REFUSED, Response, Routes, refuse};
 use crate::api::{Reason, Refusal};
-use crate::locked;
 use crate::usage::{self, Usage};
 
 /// Above a showing of 50 attributes of 1 KiB, or of 8 predicates.
@@ -180,7 +179,7 @@ impl Api {
 
 impl Connections {
     fn admit(&self, address: IpAddr) -> Option<Slot> {
-        let mut open = locked(&self.0);
+        let mut open = lock(&self.0);
         let own = open.get(&address).copied().unwrap_or_default();
         if own >= MAX_CONNECTIONS_PER_ADDRESS || open.values().sum::<usize>() >= MAX_CONNECTIONS {
             return None;
@@ -192,7 +191,7 @@ impl Connections {
 
 impl Drop for Slot {
     fn drop(&mut self) {
-        let mut open = locked(&self.0.0);
+        let mut open = lock(&self.0.0);
         if let Some(count @ 2..) = open.remove(&self.1) {
             open.insert(self.1, count - 1);
         }

@@ -8,12 +8,12 @@ use std::time::{Duration, Instant};
 use ed25519_dalek::{Signature, VerifyingKey};
 use prometheus::{IntCounter, register_int_counter};
 use secbed_credentials::{Grant, Offer, Session};
+use secbed_runtime::lock;
 
 use super::folder::{Folder, Register, Stamp};
 use super::sessions::{Open, Sessions};
 use crate::api::{Closing, Invitation, Issued, KeyId, Opening, Reason, Refusal, Signed, Step};
 use crate::http::{Method, Routes};
-use crate::locked;
 use crate::nonces::Nonces;
 
 /// Is told each message of an issuance, with the holder's address.
@@ -78,7 +78,7 @@ impl Issuer {
         let place = self.authenticate(&register, &step)?;
         self.nonces.spend(&step.nonce, now)?;
         // Refuses before any costly work, and frees a blind key whose issuance has expired.
-        locked(&self.sessions).admit(step.holder, now)?;
+        lock(&self.sessions).admit(step.holder, now)?;
         let (offer, session) = self.folder.key.offer(&Grant {
             attributes: &register.holders[place].attributes,
             tokens: step.body.tokens as usize,
@@ -91,14 +91,14 @@ impl Issuer {
             expiry: now + self.lifetime,
             session,
         };
-        locked(&self.sessions).insert(open, now)?;
+        lock(&self.sessions).insert(open, now)?;
         self.observe(peer, &offer.message);
         Ok(offer)
     }
 
     fn close(&self, peer: IpAddr, step: &Signed<Closing>) -> Result<Issued, Refusal> {
         self.authenticate(&*self.register()?, step)?;
-        let session = locked(&self.sessions).take(step.holder, &step.nonce, Instant::now())?;
+        let session = lock(&self.sessions).take(step.holder, &step.nonce, Instant::now())?;
         let response = session.answer(&step.body.request)?;
         self.observe(peer, &step.body.request);
         self.observe(peer, &response);
@@ -113,7 +113,7 @@ impl Issuer {
     /// The register, read again if `enrol` or `revoke` has replaced it.
     fn register(&self) -> Result<Arc<Register>, Refusal> {
         let current = || {
-            let (stamp, mut known) = (self.folder.stamp()?, locked(&self.register));
+            let (stamp, mut known) = (self.folder.stamp()?, lock(&self.register));
             if known.0 != stamp {
                 *known = (stamp, Arc::new(self.folder.register()?));
             }

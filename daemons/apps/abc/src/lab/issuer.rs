@@ -144,9 +144,7 @@ impl Args {
         });
         let routes = Issuer::new(folder.clone(), self.serve.lifetime, observer)?.routes();
         let mut server = Server::new(self.serve, transcripts.serve(routes))?.reporting_usage();
-        server.daemon = server
-            .daemon
-            .action("revoke", move |action| revoke(folder.clone(), action));
+        server.daemon = server.daemon.action_of(&folder, "revoke", revoke);
         server.run(async {})
     }
 

@@ -4,11 +4,11 @@ use std::net::IpAddr;
 use std::sync::{Arc, Mutex};
 
 use secbed_credentials::Bytes;
+use secbed_runtime::lock;
 use serde::{Deserialize, Serialize};
 
 use crate::api::Showing;
 use crate::http::{Method, Routes};
-use crate::locked;
 
 const MAX_ENTRIES: usize = 10_000;
 /// The largest showings still fit in one reply.
@@ -46,7 +46,7 @@ impl Transcripts {
     }
 
     fn push(&self, entry: Entry) {
-        let mut entries = locked(&self.0);
+        let mut entries = lock(&self.0);
         if entries.len() < MAX_ENTRIES {
             entries.push(entry);
             if entries.len() == MAX_ENTRIES {
@@ -62,7 +62,7 @@ impl Transcripts {
         routes.add(Method::POST, "/transcripts", self, |Self(entries), call| {
             let from = call.json()?;
             Ok(Vec::from_iter(
-                locked(entries).iter().skip(from).take(PAGE).cloned(),
+                lock(entries).iter().skip(from).take(PAGE).cloned(),
             ))
         })
     }

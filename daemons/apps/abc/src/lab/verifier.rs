@@ -69,10 +69,7 @@ impl Args {
         });
         let mut server =
             Server::new(self.verifier.serve, transcripts.serve(routes))?.reporting_usage();
-        let follower = verifier.clone();
-        server.daemon = server
-            .daemon
-            .action("refresh", move |action| refresh(follower.clone(), action));
+        server.daemon = server.daemon.action_of(&verifier, "refresh", refresh);
         server.run(verifier.revocations.follow())
     }
 }

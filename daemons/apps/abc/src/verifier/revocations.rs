@@ -8,10 +8,11 @@ use std::time::Duration;
 use anyhow::Context;
 use prometheus::{IntGauge, register_int_gauge};
 use secbed_credentials::{Format, PublicKey, RevocationList};
+use secbed_runtime::lock;
 use serde::{Deserialize, Serialize};
 
 use crate::http::{Connection, Url};
-use crate::{locked, store};
+use crate::store;
 
 #[derive(Clone, clap::Args)]
 #[group(id = "revocation")]
@@ -67,7 +68,7 @@ impl Revocations {
     }
 
     pub fn latest(&self) -> Option<RevocationList> {
-        locked(&self.latest).clone()
+        lock(&self.latest).clone()
     }
 
     pub async fn follow(&self) {
@@ -84,7 +85,7 @@ impl Revocations {
             return Ok(());
         };
         self.adopt(Connection::open(issuer).await?.get("/revocations").await?)?;
-        let mut saved = locked(&self.saved);
+        let mut saved = lock(&self.saved);
         let length = self.length.get();
         if *saved < length {
             self.save()?;
@@ -96,7 +97,7 @@ impl Revocations {
     /// Takes only a longer list, so that nobody can bring back an old one.
     fn adopt(&self, list: Option<RevocationList>) -> anyhow::Result<()> {
         let length = |list: &RevocationList| list.revoked().len();
-        let mut latest = locked(&self.latest);
+        let mut latest = lock(&self.latest);
         let Some(list) = list.filter(|list| length(list) > latest.as_ref().map_or(0, length))
         else {
             return Ok(());

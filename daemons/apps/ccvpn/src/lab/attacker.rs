@@ -4,7 +4,7 @@
 
 use std::collections::BTreeMap;
 use std::num::NonZeroUsize;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::{Duration, Instant};
 
 use anyhow::ensure;
@@ -14,7 +14,7 @@ use rand::{Rng, RngCore, SeedableRng};
 use secbed_faces::{FaceId, Faces, Inbox, Listener, Origin};
 use secbed_gateway::{Format, Kind, LIFETIME, View};
 use secbed_runtime::load::{Load, MAX_REQUESTS, seconds};
-use secbed_runtime::{Action, Daemon, DaemonArgs};
+use secbed_runtime::{Action, Daemon, DaemonArgs, lock};
 use secbed_tunnel::{HANDSHAKE_SIZE, request_kind};
 use serde::Deserialize;
 
@@ -295,6 +295,6 @@ impl Attacker {
     }
 
     fn state(&self) -> MutexGuard<'_, State> {
-        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.state)
     }
 }

@@ -11,7 +11,7 @@ use secbed_gateway::{
     Format, Gateway, Kind, LIFETIME, Note, Output, Service, Side, Task, TunnelSettings,
 };
 use secbed_runtime::load::seconds;
-use secbed_runtime::{Action, Daemon, DaemonArgs, Samples};
+use secbed_runtime::{Action, Daemon, DaemonArgs, Samples, lock, unix_milliseconds};
 use secbed_tunnel::{
     Credentials, HandshakeHash, KeyPair, MAX_REKEY_INTERVAL, Padding, Policy, PublicKey, Responder,
 };
@@ -22,7 +22,7 @@ use super::{Host, Network, gateway_name, producer_prefix, threaded};
 use crate::admission::{Holder, Terms};
 use crate::reader::{Reader, format_of};
 use crate::traffic::Synthetic;
-use crate::{keys, on_threads, unix_milliseconds};
+use crate::{keys, on_threads};
 
 /// The face of the consumer that is this program itself.
 const OURSELVES: FaceId = FaceId::MAX;
@@ -122,8 +122,7 @@ impl Intruder {
             responder.expire(now);
             while let Some(Task::Verify(claim)) = driver.gateway.poll_task() {
                 responder.decide(claim.ticket, false, now);
-                *self.captured.lock().unwrap_or_else(PoisonError::into_inner) =
-                    Some(claim.presentation);
+                *lock(&self.captured) = Some(claim.presentation);
                 self.on_capture.notify_one();
             }
         }
@@ -158,7 +157,7 @@ impl Intruder {
 
     /// Waits for a visitor's genuine presentation, and passes it off as ours.
     fn relay(&self, Action { with, samples, .. }: &Action<Target>) -> anyhow::Result<()> {
-        let captured = self.captured.lock().unwrap_or_else(PoisonError::into_inner);
+        let captured = lock(&self.captured);
         let waited = (self.on_capture)
             .wait_timeout_while(captured, seconds(with.timeout)?, |it| it.is_none());
         let presentation = waited.unwrap_or_else(PoisonError::into_inner).0.take();

@@ -19,7 +19,7 @@ use openssl::rsa::Rsa;
 use rand::RngCore;
 use secbed_faces::{Endpoint, Protocol};
 use secbed_runtime::files::{write_private, write_public};
-use secbed_runtime::{Action, Samples};
+use secbed_runtime::{Action, Recorder, Samples};
 use sha2::{Digest, Sha256};
 use zeroize::Zeroizing;
 
@@ -56,10 +56,8 @@ pub enum Command {
         /// Of the pending tables. Without it the table of private prefixes is weighed
         #[arg(long)]
         entries: Option<usize>,
-        #[arg(long, env = "SECBED_SAMPLES")]
-        samples: PathBuf,
-        #[arg(long, env = "SECBED_ACTION")]
-        action: String,
+        #[command(flatten)]
+        recorder: Recorder,
     },
 }
 
@@ -114,11 +112,7 @@ pub async fn run(command: Command) -> anyhow::Result<()> {
         Command::Consumer(args) => consumer::run(args).await,
         Command::Attacker(args) => attacker::run(args).await,
         Command::Intruder(args) => intruder::run(args).await,
-        Command::Weigh {
-            entries,
-            samples,
-            action,
-        } => weigh(entries, &Samples::open(&samples)?.for_action(&action)),
+        Command::Weigh { entries, recorder } => weigh(entries, &recorder.open()?),
     }
 }
 

@@ -10,12 +10,12 @@ use anyhow::{Context, ensure};
 use secbed_ccnx::return_code;
 use secbed_faces::{Endpoint, Faces, Inbox, Listener};
 use secbed_gateway::{ContentFields, Format, Kind};
-use secbed_runtime::{Daemon, DaemonArgs};
+use secbed_runtime::{Daemon, DaemonArgs, unix_milliseconds};
 
 use super::signing::Signer;
 use super::{SYNTHETIC, put_synthetic};
+use crate::on_threads;
 use crate::reader::{Reader, format_of};
-use crate::{on_threads, unix_milliseconds};
 
 /// For how long CCNx caches may give out a chunk of a file that has since changed.
 const FILE_LIFETIME: u64 = 60_000;

@@ -17,14 +17,14 @@ use secbed_bundle::plan::Plan;
 use secbed_bundle::routing::Routes;
 use secbed_bundle::{Bundle, Digest, NodeId, ReasonCode, Refusal, Status};
 use secbed_dtn_client::Summary;
-use secbed_runtime::Samples;
+use secbed_runtime::{Samples, text};
 
 use crate::clock::{Clock, system_time};
 use crate::keys::{Card, KEY_RECORDS, KeyOptions, Keyring, Keys};
 use crate::metrics::METRICS;
 use crate::options::Options;
+use crate::quantities;
 use crate::storage::{Change, Store, Vault, WriteError};
-use crate::text;
 
 /// The most held bundles, and again the most messages and receipts.
 const MAX_ENTRIES: usize = 250_000;

@@ -9,6 +9,7 @@ use openssl::sign::{Signer, Verifier};
 use secbed_bundle::security::{Scheme, Wrapped};
 use secbed_bundle::{Digest, Header, NodeId};
 use secbed_puncturable::SessionKey;
+use secbed_runtime::text;
 use serde::{Deserialize, Serialize};
 
 use super::pairing::{AnyPublic, on_backend};
@@ -94,7 +95,7 @@ impl Card {
             file.len() <= Self::MAX_LEN,
             "it is too long for a public key file"
         );
-        let text = crate::text::decode(file)?;
+        let text = text::decode(file)?;
         let not_a_key = "it is not a public key file of secbed-dtn";
         let Versioned { format } = serde_json::from_str(&text).context(not_a_key)?;
         ensure!(

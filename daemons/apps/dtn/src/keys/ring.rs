@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, ensure};
 use secbed_bundle::NodeId;
+use secbed_runtime::text;
 
 use super::Card;
 use crate::storage::Vault;
@@ -74,8 +75,7 @@ impl Keyring {
             }
             return Ok(());
         }
-        let card =
-            crate::text::read_at_most(path, Card::MAX_LEN).and_then(|file| Card::parse(&file));
+        let card = text::read_at_most(path, Card::MAX_LEN).and_then(|file| Card::parse(&file));
         let card = card.with_context(context)?;
         let other = self
             .get(&card.node)

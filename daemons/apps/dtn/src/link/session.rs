@@ -1,12 +1,13 @@
 //! An open session. One half reads and one half writes, so neither direction waits for the other.
 
 use std::collections::VecDeque;
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Mutex, MutexGuard};
 use std::time::Duration;
 
 use anyhow::{Context, bail, ensure};
 use secbed_bundle::tcpcl::{Hello, Message, Place, Reason, Version};
 use secbed_bundle::{NodeId, Refusal};
+use secbed_runtime::lock;
 use tokio::io::AsyncWriteExt;
 use tokio::net::tcp::OwnedWriteHalf;
 use tokio::sync::{Notify, mpsc};
@@ -299,7 +300,7 @@ impl Shared {
     }
 
     fn flights(&self) -> MutexGuard<'_, Flights> {
-        self.flights.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.flights)
     }
 }
 

@@ -12,7 +12,7 @@ use secbed_curve::{Backend, Blst, Point};
 use secbed_dtn_client::{Client, Request, Sending};
 use secbed_puncturable::{Label, SecretKey, SessionKey, Shape};
 use secbed_runtime::Samples;
-use secbed_runtime::bench::{Target, cpu_ratio, report, thread_cpu_time};
+use secbed_runtime::bench::{Target, cpu_ratio, median, report, thread_cpu_time};
 use tempfile::TempDir;
 
 use super::ping::Ping;
@@ -259,11 +259,7 @@ async fn pings() -> anyhow::Result<()> {
         bare.push(start.elapsed());
     }
     let [none, rsa, puncturable] = [0, 1, 2].map(|index| &pairs[index].times);
-    let median = |ratio: &dyn Fn(usize) -> f64| {
-        let mut ratios: Vec<f64> = (0..bare.len()).map(ratio).collect();
-        ratios.sort_by(f64::total_cmp);
-        ratios[ratios.len() / 2]
-    };
+    let median = |ratio: &dyn Fn(usize) -> f64| median((0..bare.len()).map(ratio));
     let added = median(&|n| {
         puncturable[n]
             .saturating_sub(none[n])

@@ -7,9 +7,10 @@ use std::time::Duration;
 use anyhow::Context;
 use secbed_dtn_client::{Client, Reply, Request, Sending};
 use secbed_runtime::files::write_private;
+use secbed_runtime::text;
 
 use crate::options::{Folder, MAX_BUNDLE};
-use crate::text;
+use crate::quantities;
 
 #[derive(clap::Args)]
 pub struct SendArgs {
@@ -23,7 +24,7 @@ pub struct SendArgs {
     #[arg(long, value_name = "SERVICE", default_value = "1")]
     from: String,
     /// How long the bundle may travel, and then wait to be collected
-    #[arg(long, value_name = "TIME", value_parser = text::duration, default_value = "7d")]
+    #[arg(long, value_name = "TIME", value_parser = quantities::duration, default_value = "7d")]
     lifetime: Duration,
     /// Neither encrypt nor sign it
     #[arg(long)]
@@ -43,7 +44,7 @@ pub struct RecvArgs {
     #[arg(long, default_value = "1")]
     count: u64,
     /// Fail when no message comes for this long
-    #[arg(long, value_name = "TIME", value_parser = text::duration)]
+    #[arg(long, value_name = "TIME", value_parser = quantities::duration)]
     timeout: Option<Duration>,
 }
 

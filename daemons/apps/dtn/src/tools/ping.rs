@@ -12,7 +12,7 @@ use secbed_runtime::load::{Load, Pacer};
 use tokio::time::Instant;
 
 use crate::options::{Folder, MAX_BUNDLE};
-use crate::text;
+use crate::quantities;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -23,13 +23,13 @@ pub struct Args {
     #[arg(long, default_value = "4", value_parser = clap::value_parser!(u32).range(1..))]
     count: u32,
     /// The time between requests
-    #[arg(long, value_name = "TIME", value_parser = text::duration, default_value = "1s")]
+    #[arg(long, value_name = "TIME", value_parser = quantities::duration, default_value = "1s")]
     every: Duration,
     /// The payload's size
-    #[arg(long, value_parser = text::size, default_value = "64B")]
+    #[arg(long, value_parser = quantities::size, default_value = "64B")]
     size: u64,
     /// The wait for the last reply, and the lifetime of each bundle
-    #[arg(long, value_name = "TIME", value_parser = text::duration, default_value = "30s")]
+    #[arg(long, value_name = "TIME", value_parser = quantities::duration, default_value = "30s")]
     timeout: Duration,
     /// Neither encrypt nor sign
     #[arg(long)]
@@ -71,10 +71,7 @@ impl Ping {
         let (mut sender, mut receiver) =
             (Client::connect(state).await?, Client::connect(state).await?);
         let sent = std::sync::Mutex::new(HashMap::new());
-        let sent = || {
-            sent.lock()
-                .unwrap_or_else(std::sync::PoisonError::into_inner)
-        };
+        let sent = || secbed_runtime::lock(&sent);
         let mut missing = pacer.count();
         let requests = async {
             let mut payload = vec![b'.'; self.size];

@@ -6,7 +6,7 @@ use anyhow::ensure;
 use secbed_puncturable::MAX_BUCKET_BITS;
 
 use crate::keys::window_for;
-use crate::text;
+use crate::quantities;
 
 /// At this many punctures, the linear part of a decryption costs less than its pairings.
 const PUNCTURES_IN_A_BUCKET: f64 = 16.0;
@@ -14,16 +14,16 @@ const PUNCTURES_IN_A_BUCKET: f64 = 16.0;
 #[derive(clap::Args)]
 pub struct Args {
     /// The mean delay of a bundle
-    #[arg(long, value_name = "TIME", value_parser = text::duration)]
+    #[arg(long, value_name = "TIME", value_parser = quantities::duration)]
     mean_delay: Duration,
     /// The longest delay after which a bundle must still be readable
-    #[arg(long, value_name = "TIME", value_parser = text::duration)]
+    #[arg(long, value_name = "TIME", value_parser = quantities::duration)]
     max_delay: Duration,
     /// The bundles that one node receives, such as 2/s or 9/d
-    #[arg(long, value_name = "FREQUENCY", value_parser = text::frequency)]
+    #[arg(long, value_name = "FREQUENCY", value_parser = quantities::frequency)]
     traffic: f64,
     /// Use this interval in place of the mean delay
-    #[arg(long, value_name = "TIME", value_parser = text::duration)]
+    #[arg(long, value_name = "TIME", value_parser = quantities::duration)]
     interval: Option<Duration>,
 }
 

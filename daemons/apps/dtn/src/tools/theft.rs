@@ -9,13 +9,12 @@ use anyhow::{Context, ensure};
 use secbed_bundle::Bundle;
 use secbed_bundle::endpoint::{self, node_of};
 use secbed_bundle::security::{Scheme, Sealed};
-use secbed_runtime::Samples;
+use secbed_runtime::{Recorder, text};
 
 use crate::agent::read_message;
 use crate::keys::{Keyring, Keys};
 use crate::options::{Folder, MAX_BUNDLE};
 use crate::storage::Vault;
-use crate::text;
 
 const DEADLINE: Duration = Duration::from_secs(20);
 
@@ -35,6 +34,8 @@ pub enum Command {
         /// Where it goes. It must be new, or hold an earlier theft
         #[arg(long, value_name = "FOLDER")]
         loot: PathBuf,
+        #[command(flatten)]
+        recorder: Recorder,
     },
     /// Try a copy of a state folder on the bundles that `run --record` kept, and remove those
     Read(Reading),
@@ -53,6 +54,8 @@ pub struct Reading {
     /// The sources' public keys
     #[arg(long, value_name = "PATH")]
     trust: Vec<PathBuf>,
+    #[command(flatten)]
+    recorder: Recorder,
 }
 
 pub fn run(command: Command) -> anyhow::Result<()> {
@@ -67,7 +70,11 @@ pub fn run(command: Command) -> anyhow::Result<()> {
                 .read_exact(&mut [0])
                 .context("the copy was not taken")
         }
-        Command::Take { listen, loot } => take(listen, &loot),
+        Command::Take {
+            listen,
+            loot,
+            recorder,
+        } => take(listen, &loot, &recorder),
         Command::Read(reading) => read(&reading),
     }
 }
@@ -101,7 +108,7 @@ fn send_folder(stream: &mut TcpStream, root: &Path, inner: &Path) -> anyhow::Res
     Ok(())
 }
 
-fn take(listen: SocketAddr, loot: &Path) -> anyhow::Result<()> {
+fn take(listen: SocketAddr, loot: &Path, recorder: &Recorder) -> anyhow::Result<()> {
     let marker = loot.join("stolen");
     if loot.exists() {
         ensure!(
@@ -133,24 +140,12 @@ fn take(listen: SocketAddr, loot: &Path) -> anyhow::Result<()> {
         std::fs::create_dir_all(loot.join(path.parent().unwrap_or(path)))?;
         std::fs::write(loot.join(path), contents)?;
     }
-    action_samples()?.record("stolen", all.len() as f64);
+    recorder.open()?.record("stolen", all.len() as f64);
     Ok(stream.write_all(&[1])?)
 }
 
-fn action_samples() -> anyhow::Result<Samples> {
-    Ok(
-        match (
-            std::env::var_os("SECBED_SAMPLES"),
-            std::env::var("SECBED_ACTION"),
-        ) {
-            (Some(path), Ok(action)) => Samples::open(Path::new(&path))?.for_action(&action),
-            _ => Samples::default(),
-        },
-    )
-}
-
 fn read(reading: &Reading) -> anyhow::Result<()> {
-    let samples = action_samples()?;
+    let samples = reading.recorder.open()?;
     // Several readers may start together, and the vault admits one at a time.
     let vault = keep_trying(|| Vault::open(&reading.loot))?;
     let (keys, ring) = (

@@ -6,10 +6,10 @@ use secbed_faces::{Address, FaceId, Faces, Origin, Protocol};
 use secbed_ndn::mgmt::Persistency;
 use secbed_ndn::mgmt::dataset::{self, CsInfo, FaceStatus, GeneralStatus};
 use secbed_ndn::{Data, Name};
+use secbed_runtime::unix_milliseconds;
 
 use super::Ndn;
 use super::commands::{ndn_face, strategy_name};
-use crate::unix_milliseconds;
 
 /// How many datasets of several segments can be in the middle of being read.
 const KEPT_DATASETS: usize = 8;

@@ -50,7 +50,7 @@ impl Ndn {
             management_prefix: mgmt::prefix(),
             connecting: BTreeMap::new(),
             datasets: VecDeque::new(),
-            start_time: crate::unix_milliseconds(),
+            start_time: secbed_runtime::unix_milliseconds(),
             last_version: 0,
         }
     }

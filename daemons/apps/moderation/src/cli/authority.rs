@@ -11,7 +11,6 @@ use serde::Deserialize;
 
 use super::Common;
 use super::show::say;
-use crate::actions::add;
 use crate::authority::{Means, Office};
 use crate::files;
 use crate::metrics::METRICS;
@@ -89,8 +88,9 @@ impl Command {
                 std::sync::LazyLock::force(&METRICS);
                 let mut office = admit(dir, &cards)?;
                 office.checks_secrets = defences;
-                let daemon = add(Daemon::new(daemon)?, dir, "revoke", revoke);
-                let daemon = add(daemon, dir, "rotate", rotate);
+                let daemon = Daemon::new(daemon)?
+                    .action_of(dir, "revoke", revoke)
+                    .action_of(dir, "rotate", rotate);
                 let net = Net::connect(&common.net, common.timeout).await?;
                 let serving = office.serve(net, daemon.readiness());
                 daemon.run(serving).await

@@ -14,9 +14,11 @@ use rusqlite::Connection;
 use secbed_mis::{
     Error, Group, Hop, Keyring, Kind, Packet, Policy, Post, Receipt, Refusal, Verified, Window,
 };
+use secbed_runtime::bench::timed;
+use secbed_runtime::unix_milliseconds;
 
 use crate::db::Queries;
-use crate::home::{Home, now, timed};
+use crate::home::Home;
 use crate::metrics::METRICS;
 
 /// How many packets of each group are kept. Subscribers know the number too.
@@ -79,7 +81,7 @@ impl Home {
             db: &transaction,
             keyring: &mut self.keyring,
             guarded: self.guarded,
-            now: now(),
+            now: unix_milliseconds(),
             signing: Duration::ZERO,
         })?;
         transaction.commit()?;

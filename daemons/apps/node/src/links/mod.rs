@@ -20,6 +20,7 @@ use std::net::Ipv4Addr;
 use std::sync::{Arc, Mutex, mpsc};
 
 use anyhow::{Context, anyhow};
+use secbed_runtime::lock;
 use serde::Serialize;
 
 pub use self::interfaces::Interfaces;
@@ -29,7 +30,6 @@ pub use self::scheduler::Fired;
 use self::spec::Way;
 pub use self::spec::{Change, Schedule, Topology};
 use self::state::State;
-use crate::lock;
 
 pub const TUN_NAME: &str = "delay0";
 

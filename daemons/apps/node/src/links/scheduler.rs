@@ -4,12 +4,11 @@ use std::collections::VecDeque;
 use std::sync::mpsc::{Receiver, RecvTimeoutError};
 use std::time::Duration;
 
-use secbed_runtime::unix_time;
+use secbed_runtime::{lock, unix_time};
 use serde::Serialize;
 
 use super::Links;
 use super::spec::{Schedule, Scheduled};
-use crate::lock;
 
 const MAX_FIRED: usize = 100_000;
 

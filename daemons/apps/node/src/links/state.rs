@@ -5,11 +5,11 @@ use std::net::Ipv4Addr;
 use std::sync::{Arc, Mutex};
 
 use anyhow::Context;
+use secbed_runtime::lock;
 
 use super::line::Line;
 use super::spec::{Change, Direction, Peer, Shape, Way};
 use super::{Interfaces, contacts, firewall, queues, routes, tool};
-use crate::lock;
 
 pub struct State {
     interfaces: Interfaces,

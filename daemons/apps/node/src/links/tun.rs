@@ -9,12 +9,12 @@ use std::time::Instant;
 
 use anyhow::Context;
 use nix::poll::{PollFd, PollFlags, ppoll};
+use secbed_runtime::lock;
 use tun_rs::{DeviceBuilder, SyncDevice};
 
 use super::TUN_NAME;
 use super::line::{LaneId, Line};
 use super::spec::Way;
-use crate::lock;
 
 /// Packets read before the line looks again at what is due.
 const BATCH: usize = 32;

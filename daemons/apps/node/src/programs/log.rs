@@ -4,9 +4,8 @@ use std::collections::VecDeque;
 use std::io::Write;
 use std::sync::Mutex;
 
+use secbed_runtime::lock;
 use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncReadExt, BufReader};
-
-use crate::lock;
 
 const KEPT_LINES: usize = 30;
 /// A longer line is split.

@@ -13,7 +13,7 @@ use bytes::Bytes;
 use nix::sys::signal::{Signal, killpg};
 use nix::sys::wait::waitpid;
 use nix::unistd::Pid;
-use secbed_runtime::unix_time;
+use secbed_runtime::{lock, unix_time};
 use serde::{Deserialize, Serialize};
 use tokio::sync::watch;
 use tokio::time::{sleep, timeout};
@@ -21,7 +21,6 @@ use tokio::time::{sleep, timeout};
 pub use self::launch::Command;
 use self::launch::Launcher;
 use self::log::Log;
-use crate::lock;
 use crate::readings::Usage;
 
 const READY_INTERVAL: Duration = Duration::from_millis(20);

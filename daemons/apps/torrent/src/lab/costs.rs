@@ -4,7 +4,6 @@ use std::hint::black_box;
 
 use secbed_homsig::{Element, Kernel, SecretKey, Verifier};
 use secbed_runtime::Samples;
-use secbed_runtime::bench::thread_cpu_time;
 
 use crate::bench::{Baseline, Sample};
 
@@ -51,7 +50,6 @@ pub fn record(block: usize, samples: &Samples) -> anyhow::Result<()> {
 }
 
 fn timed<T>(work: impl FnOnce() -> T) -> (T, f64) {
-    let start = thread_cpu_time();
-    let result = black_box(work());
-    (result, (thread_cpu_time() - start).as_secs_f64())
+    let (result, time) = secbed_runtime::bench::timed(work);
+    (result, time.as_secs_f64())
 }

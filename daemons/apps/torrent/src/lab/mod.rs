@@ -13,7 +13,7 @@ pub use polluter::Polluter;
 use rand::rngs::StdRng;
 use rand::{RngCore, SeedableRng};
 use secbed_homsig::Header;
-use secbed_runtime::Samples;
+use secbed_runtime::{Recorder, Samples};
 
 use crate::{create, read_torrent};
 
@@ -65,24 +65,6 @@ pub enum Command {
     },
     /// Seed and download when the timeline says so
     Peer(peer::Args),
-}
-
-#[derive(clap::Args)]
-pub struct Recorder {
-    /// Append samples to this file
-    #[arg(long, env = "SECBED_SAMPLES", value_name = "FILE")]
-    samples: PathBuf,
-    /// The action that they belong to
-    #[arg(long, env = "SECBED_ACTION")]
-    action: String,
-}
-
-impl Recorder {
-    fn open(&self) -> anyhow::Result<Samples> {
-        let samples = Samples::open(&self.samples)
-            .with_context(|| format!("cannot write {}", self.samples.display()))?;
-        Ok(samples.for_action(&self.action))
-    }
 }
 
 pub fn run(command: Command) -> anyhow::Result<()> {

@@ -84,14 +84,11 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
         args,
         stay: Mutex::default(),
     });
-    let [seeder, getter, resumer, leaver] = std::array::from_fn(|_| peer.clone());
     let daemon = daemon
-        .action("seed", move |action| seeder.clone().seed(action))
-        .action("get", move |action| getter.clone().get(action))
-        .action("resume-download", move |action| {
-            resumer.clone().resume(action)
-        })
-        .action("leave", move |_: Action<IgnoredAny>| leaver.clone().leave());
+        .action_of(&peer, "seed", Peer::seed)
+        .action_of(&peer, "get", Peer::get)
+        .action_of(&peer, "resume-download", Peer::resume)
+        .action_of(&peer, "leave", |peer, _: Action<IgnoredAny>| peer.leave());
     daemon.readiness().set();
     daemon.run(std::future::pending()).await
 }

@@ -1,10 +1,8 @@
-//! Quantities and files as people write them.
+//! Quantities as people write them.
 
-use std::io::Read;
-use std::path::Path;
 use std::time::Duration;
 
-use anyhow::{Context, ensure};
+use anyhow::Context;
 
 const DAY: f64 = 86_400.0;
 const TIME_UNITS: &[(&str, f64)] = &[
@@ -52,37 +50,6 @@ pub fn frequency(text: &str) -> anyhow::Result<f64> {
     parts.context("write a frequency such as 2/s, 9/d or 1/10s")
 }
 
-pub fn read_at_most(path: &Path, limit: usize) -> anyhow::Result<Vec<u8>> {
-    let read = || drain(std::fs::File::open(path)?, limit);
-    read().with_context(|| format!("cannot read {}", path.display()))
-}
-
-/// Stops just past `limit`, so that a wrong path to a huge file fails at once.
-pub fn drain(reader: impl Read, limit: usize) -> anyhow::Result<Vec<u8>> {
-    let mut bytes = Vec::new();
-    reader.take(limit as u64 + 1).read_to_end(&mut bytes)?;
-    ensure!(
-        bytes.len() <= limit,
-        "it is past the limit of {limit} bytes"
-    );
-    Ok(bytes)
-}
-
-/// UTF-8, or the UTF-16 that PowerShell's `>` writes, without its byte order mark.
-pub fn decode(bytes: &[u8]) -> anyhow::Result<String> {
-    let utf16 = |rest: &[u8], unit: fn([u8; 2]) -> u16| {
-        let units: Vec<u16> = rest.as_chunks().0.iter().copied().map(unit).collect();
-        String::from_utf16(&units).context("it is not valid UTF-16")
-    };
-    match bytes {
-        [0xff, 0xfe, rest @ ..] => utf16(rest, u16::from_le_bytes),
-        [0xfe, 0xff, rest @ ..] => utf16(rest, u16::from_be_bytes),
-        [0xef, 0xbb, 0xbf, rest @ ..] | rest => {
-            String::from_utf8(rest.to_vec()).context("it is not UTF-8 text")
-        }
-    }
-}
-
 fn quantity(text: &str, units: &[(&str, f64)]) -> Option<f64> {
     let number = text.trim().trim_end_matches(char::is_alphabetic);
     let unit = &text.trim()[number.len()..];
@@ -93,7 +60,7 @@ fn quantity(text: &str, units: &[(&str, f64)]) -> Option<f64> {
 
 #[cfg(test)]
 mod tests {
-    use super::{decode, duration, frequency, offset, size};
+    use super::{duration, frequency, offset, size};
 
     #[test]
     fn quantities_need_their_units() {
@@ -108,17 +75,5 @@ mod tests {
             assert!(duration(text).is_err(), "{text}");
         }
         assert!(size("10mb").is_err() && frequency("1/0s").is_err());
-    }
-
-    #[test]
-    fn text_reads_the_same_however_windows_saved_it() {
-        for bytes in [
-            &b"{}"[..],
-            b"\xef\xbb\xbf{}",
-            b"\xff\xfe{\0}\0",
-            b"\xfe\xff\0{\0}",
-        ] {
-            assert_eq!(decode(bytes).unwrap(), "{}");
-        }
     }
 }
