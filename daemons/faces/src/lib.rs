@@ -23,8 +23,6 @@ pub type FaceId = u64;
 
 /// The most faces of one [`Faces`]. Further ones displace the quietest remote peers.
 pub const MAX_FACES: usize = 4096;
-/// The largest payload of a UDP datagram over IPv4.
-pub const MAX_DATAGRAM: usize = 65_507;
 
 static FAULTS: LazyLock<IntCounterVec> = LazyLock::new(|| {
     let help = "Packets and peers that the sockets could not take";

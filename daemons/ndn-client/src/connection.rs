@@ -11,7 +11,7 @@ use secbed_ndn::{Data, Frame, Interest, MAX_PACKET_SIZE, Packet, tlv};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::UnixStream;
 use tokio::net::unix::{ReadHalf, WriteHalf};
-use tokio::sync::{mpsc, watch};
+use tokio::sync::mpsc;
 use tokio::task::AbortHandle;
 use tokio::time::{Instant, sleep, timeout};
 use tracing::{debug, info, warn};
@@ -29,7 +29,6 @@ pub struct Connection {
     outgoing: mpsc::Sender<Bytes>,
     /// The signature time of the last command. It is held while a command runs.
     pub last_command: tokio::sync::Mutex<u64>,
-    pub reconnected: watch::Sender<()>,
 }
 
 impl Connection {
@@ -49,7 +48,6 @@ impl Connection {
             demux: Mutex::default(),
             outgoing,
             last_command: tokio::sync::Mutex::default(),
-            reconnected: watch::Sender::new(()),
         });
         let task = tokio::spawn(Arc::clone(&connection).serve(path, stream, queue));
         Ok((connection, task.abort_handle()))
@@ -115,7 +113,6 @@ impl Connection {
             self.register(&prefix).await.map_err(io::Error::other)?;
         }
         info!("connected to the forwarder again");
-        self.reconnected.send_replace(());
         std::future::pending().await
     }
 

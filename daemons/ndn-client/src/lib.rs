@@ -15,7 +15,7 @@ use std::time::Duration;
 
 use secbed_ndn::mgmt::{ControlParameters, ControlResponse};
 use secbed_ndn::{Data, Frame, Interest, LinkFields, NackReason, Name};
-use tokio::sync::{mpsc, watch};
+use tokio::sync::mpsc;
 use tokio::task::AbortHandle;
 
 use crate::connection::Connection;
@@ -100,12 +100,6 @@ impl Client {
         self.connection.send(frame.encode()).await
     }
 
-    /// Returns an Interest that this application cannot answer.
-    pub async fn nack(&self, interest: &Interest, reason: NackReason) -> Result<(), Error> {
-        let frame = Frame::nack(interest.encode()?, reason);
-        self.connection.send(frame.encode()).await
-    }
-
     /// Asks for the Interests under `prefix`. Each goes to the longest registered prefix.
     pub async fn register(&self, prefix: Name) -> Result<Registration, Error> {
         let registration = Registration {
@@ -128,16 +122,11 @@ impl Client {
     ) -> Result<ControlParameters, Error> {
         self.connection.command(module, verb, parameters).await
     }
-
-    /// Changes each time the client has connected again and registered its prefixes again.
-    pub fn reconnections(&self) -> watch::Receiver<()> {
-        self.connection.reconnected.subscribe()
-    }
 }
 
 /// The Interests under one prefix.
 ///
-/// Dropping it stops their delivery; only [`Registration::unregister`] also removes the route.
+/// Dropping it stops their delivery. The route stays until the client closes.
 pub struct Registration {
     client: Client,
     prefix: Name,
@@ -145,29 +134,10 @@ pub struct Registration {
 }
 
 impl Registration {
-    /// The registered prefix.
-    pub fn prefix(&self) -> &Name {
-        &self.prefix
-    }
-
     /// Waits for the next Interest, whose parameters match their digest. Cancel-safe.
     pub async fn next(&mut self) -> Interest {
         let interest = self.interests.recv().await;
         interest.expect("the sender lasts as long as the registration")
-    }
-
-    /// The next Interest, if one is waiting.
-    pub fn try_next(&mut self) -> Option<Interest> {
-        self.interests.try_recv().ok()
-    }
-
-    /// Removes the route.
-    pub async fn unregister(self) -> Result<(), Error> {
-        let client = self.client.clone();
-        let parameters = ControlParameters::named(self.prefix.clone());
-        drop(self);
-        client.command("rib", "unregister", &parameters).await?;
-        Ok(())
     }
 }
 

@@ -2,9 +2,6 @@
 
 use crate::Error;
 
-/// The size of a type and a length.
-pub const HEADER: usize = 4;
-
 /// The numbers of RFC 8609, section 4. Each has its meaning only inside its own container.
 #[allow(missing_docs)]
 pub mod types {

@@ -71,11 +71,6 @@ impl Component {
         Self::numbered(component_type::VERSION, number)
     }
 
-    /// `t=`, in microseconds since the Unix epoch.
-    pub fn timestamp(number: u64) -> Self {
-        Self::numbered(component_type::TIMESTAMP, number)
-    }
-
     /// `seq=`.
     pub fn sequence(number: u64) -> Self {
         Self::numbered(component_type::SEQUENCE, number)
