@@ -13,9 +13,8 @@ use secbed_tunnel::KeyPair;
 
 use super::{Folders, Host, Network, PORT, gateway_name};
 use crate::admission::{Check, TermsSection};
-use crate::config::{
-    File, InsideSection, Mode, PaddingSection, ServeSection, Settings, TunnelSection,
-};
+use crate::config::Settings;
+use crate::config::file::{File, InsideSection, Mode, PaddingSection, ServeSection, TunnelSection};
 use crate::{engine, keys};
 
 pub const PRIVATE_KEY: &str = "gateway.key";

@@ -1,18 +1,18 @@
 //! `bench`: speed for each byte of the file, against verification as the paper does it.
 
-use std::io;
-use std::ops::Range;
+mod baseline;
+mod sample;
+
 use std::sync::Arc;
 
 use anyhow::{Context, ensure};
-use openssl::bn::{BigNum, BigNumContext, MsbOption};
-use rand::RngCore;
-use secbed_homsig::{
-    Chunk, Element, Generation, Header, Kernel, Layout, PublicKey, Recipe, Row, Rows, SecretKey,
-    Verifier, pack, unpack,
-};
+use secbed_homsig::{Chunk, Generation, Header, Kernel, PublicKey, Verifier};
 use secbed_runtime::bench::{Target, cpu_ratio, report, report_skipped};
 use sha1::{Digest, Sha1};
+
+pub use self::baseline::Baseline;
+use self::sample::Memory;
+pub use self::sample::Sample;
 
 const BLOCK: usize = 64 << 10;
 const GENERATION: usize = 32;
@@ -77,89 +77,6 @@ pub fn run() -> anyhow::Result<()> {
     Ok(())
 }
 
-/// The paper's verification of a 4 KiB block: a product of powers with 512-bit exponents, modulo a
-/// 1,024-bit prime, in OpenSSL. Its cost is linear in the block's size.
-pub struct Baseline {
-    modulus: BigNum,
-    terms: Vec<(BigNum, BigNum)>,
-    context: BigNumContext,
-}
-
-impl Baseline {
-    pub const BYTES: usize = 4096;
-    const EXPONENT_BITS: usize = 512;
-
-    pub fn new() -> anyhow::Result<Self> {
-        let mut modulus = BigNum::new()?;
-        modulus.generate_prime(1024, false, None, None)?;
-        let mut terms = Vec::new();
-        for _ in 0..Self::BYTES * 8 / Self::EXPONENT_BITS {
-            let (mut base, mut exponent) = (BigNum::new()?, BigNum::new()?);
-            modulus.rand_range(&mut base)?;
-            exponent.rand(Self::EXPONENT_BITS as i32, MsbOption::MAYBE_ZERO, false)?;
-            terms.push((base, exponent));
-        }
-        Ok(Self {
-            modulus,
-            terms,
-            context: BigNumContext::new()?,
-        })
-    }
-
-    pub fn verify(&mut self) -> anyhow::Result<BigNum> {
-        let (mut product, mut power, mut next) =
-            (BigNum::from_u32(1)?, BigNum::new()?, BigNum::new()?);
-        for (base, exponent) in &self.terms {
-            power.mod_exp(base, exponent, &self.modulus, &mut self.context)?;
-            next.mod_mul(&product, &power, &self.modulus, &mut self.context)?;
-            std::mem::swap(&mut product, &mut next);
-        }
-        Ok(product)
-    }
-}
-
-/// A signed file of one generation, in memory.
-pub struct Sample {
-    pub bytes: Vec<u8>,
-    pub key: Arc<PublicKey>,
-    generation: Generation,
-    rows: Memory,
-}
-
-impl Sample {
-    pub fn new(blocks: usize, block: usize) -> anyhow::Result<Self> {
-        let mut secret = SecretKey::generate(Layout::new(blocks, block, blocks)?);
-        let mut bytes = vec![0; blocks * block];
-        rand::thread_rng().fill_bytes(&mut bytes);
-        let mut rows = Memory::default();
-        for block in bytes.chunks(block) {
-            secret.sign_next(block);
-            let mut elements = Vec::new();
-            pack(block, &mut elements);
-            rows.keep(&elements);
-        }
-        let key = Arc::new(secret.publish());
-        let mut generation = Generation::new(&key, 0);
-        for block in 0..blocks {
-            generation.insert_original(block);
-        }
-        Ok(Self {
-            bytes,
-            key,
-            generation,
-            rows,
-        })
-    }
-
-    pub fn recipe(&self) -> Recipe {
-        self.generation.recode(&self.key, &mut rand::thread_rng())
-    }
-
-    pub fn chunk(&mut self, kernel: Kernel) -> io::Result<Chunk> {
-        self.recipe().make(kernel, &mut self.rows)
-    }
-}
-
 /// All of a peer's computation, from wire bytes to checked pieces and to wire bytes again.
 struct Peer {
     key: Arc<PublicKey>,
@@ -219,39 +136,6 @@ impl Peer {
             hashes.eq(self.hashes.iter().copied()),
             "the blocks did not decode"
         );
-        Ok(())
-    }
-}
-
-/// Rows in the form that they have on disk.
-#[derive(Default)]
-struct Memory {
-    rows: Vec<Vec<u8>>,
-    decoded: Vec<Vec<u8>>,
-}
-
-impl Memory {
-    fn keep(&mut self, elements: &[Element]) {
-        let mut bytes = Vec::new();
-        Element::write_all(elements, &mut bytes);
-        self.rows.push(bytes);
-    }
-}
-
-impl Rows for Memory {
-    fn read(
-        &mut self,
-        (Row::Original(row) | Row::Coded(row)): Row,
-        columns: Range<usize>,
-        into: &mut Vec<Element>,
-    ) -> io::Result<()> {
-        let bytes = &self.rows[row][columns.start * Element::BYTES..columns.end * Element::BYTES];
-        Element::read_all(bytes, into).map_err(io::Error::other)
-    }
-
-    fn write(&mut self, block: usize, _: usize, elements: &[Element]) -> io::Result<()> {
-        self.decoded.resize(self.rows.len(), Vec::new());
-        self.decoded[block].extend(unpack(elements));
         Ok(())
     }
 }

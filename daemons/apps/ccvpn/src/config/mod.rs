@@ -1,19 +1,20 @@
-//! The gateway's configuration file, and its checked form.
+//! The gateway's configuration in its checked form.
 
-use std::collections::BTreeMap;
+pub mod file;
+
 use std::net::IpAddr;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::Arc;
 
-use anyhow::{Context, anyhow, bail, ensure};
+use anyhow::{Context, bail, ensure};
 use secbed_faces::{Endpoint, Protocol};
 use secbed_gateway::TunnelSettings;
 use secbed_tunnel::{
     Credentials, Key, KeyPair, MAX_REKEY_INTERVAL, Padding, Policy, PublicKey, Responder, puzzle,
 };
-use serde::Deserialize;
 
-use crate::admission::{Holder, Terms, TermsSection};
+use self::file::{File, Mode, PaddingSection, ServeSection, TunnelSection, check_version};
+use crate::admission::{Holder, Terms};
 use crate::keys::read_secret;
 use crate::reader::format_of;
 
@@ -31,87 +32,6 @@ const ADMISSION_PUZZLES: puzzle::Settings = puzzle::Settings {
     free_rate: 10,
     bits: 18,
 };
-
-#[derive(Default, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct File {
-    pub version: u32,
-    pub protocol: Option<String>,
-    pub private_key: Option<PathBuf>,
-    pub workers: Option<usize>,
-    pub padding: Option<PaddingSection>,
-    pub inside: Option<InsideSection>,
-    #[serde(default)]
-    pub tunnel: Vec<TunnelSection>,
-    pub serve: Option<ServeSection>,
-}
-
-#[derive(Deserialize)]
-#[serde(
-    untagged,
-    deny_unknown_fields,
-    expecting = r#"padding is "off", "buckets" or { interest = BYTES, content = BYTES }"#
-)]
-pub enum PaddingSection {
-    Named(String),
-    Fixed { interest: u16, content: u16 },
-}
-
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct InsideSection {
-    pub listen: Vec<String>,
-    pub from: Option<Vec<IpAddr>>,
-}
-
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct TunnelSection {
-    pub prefixes: Vec<String>,
-    pub gateway: String,
-    pub via: String,
-    #[serde(default)]
-    pub mode: Mode,
-    pub public_key: Option<String>,
-    pub shared_key: Option<PathBuf>,
-    pub wallet: Option<PathBuf>,
-    pub show: Option<TermsSection>,
-    pub rekey_seconds: Option<f64>,
-    /// Only the testbed sets this, as the control of an attack.
-    #[serde(skip)]
-    pub reveals_key_id: bool,
-}
-
-#[derive(Clone, Copy, Default, Deserialize, Eq, PartialEq)]
-#[serde(rename_all = "kebab-case")]
-pub enum Mode {
-    #[default]
-    Handshake,
-    PublicKey,
-    SharedKey,
-    Credential,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct ServeSection {
-    pub name: String,
-    #[serde(default)]
-    pub listen: Vec<String>,
-    pub routes: BTreeMap<String, String>,
-    #[serde(default)]
-    pub allow: Vec<String>,
-    #[serde(default)]
-    pub allow_anyone: bool,
-    #[serde(default)]
-    pub shared_keys: Vec<PathBuf>,
-    pub admit: Option<TermsSection>,
-    /// Only the testbed sets this, as the control of an attack.
-    #[serde(skip)]
-    pub opens_any_box: bool,
-    pub puzzle_bits: Option<u8>,
-    pub puzzle_free_rate: Option<u32>,
-}
 
 /// Everything that a worker needs, with names, addresses and keys read.
 pub struct Settings {
@@ -136,16 +56,6 @@ pub struct ServiceSettings {
     pub padding: Padding,
 }
 
-#[derive(Deserialize)]
-struct Versioned {
-    version: u32,
-}
-
-fn check_version(version: u32) -> anyhow::Result<()> {
-    ensure!(version == 1, "this gateway reads version 1, not {version}");
-    Ok(())
-}
-
 /// What the sections have in common.
 struct Common<'a> {
     protocol: Protocol,
@@ -155,24 +65,7 @@ struct Common<'a> {
 
 impl Settings {
     pub fn load(path: &Path) -> anyhow::Result<Self> {
-        let load = || {
-            let text = std::fs::read_to_string(path)?;
-            // A later version's keys would be called unknown before its number is seen.
-            if let Ok(Versioned { version }) = toml::from_str(&text) {
-                check_version(version)?;
-            }
-            // The parser's own message would quote the line, and with it a key pasted there.
-            let file = toml::from_str(&text).map_err(|error: toml::de::Error| {
-                let before = &text.as_bytes()[..error.span().map_or(0, |span| span.start)];
-                let line = 1 + before.iter().filter(|&&byte| byte == b'\n').count();
-                anyhow!("line {line}: {}", error.message())
-            })?;
-            ensure!(
-                !text.contains("ccvpn1-private:") && !text.contains("ccvpn1-shared:"),
-                "it holds a secret key; name the key's file instead"
-            );
-            Self::new(file, path.parent().unwrap_or(path))
-        };
+        let load = || Self::new(File::read(path)?, path.parent().unwrap_or(path));
         load().with_context(|| format!("in {}", path.display()))
     }
 

@@ -1,0 +1,122 @@
+//! The gateway's configuration as it is written.
+
+use std::collections::BTreeMap;
+use std::net::IpAddr;
+use std::path::{Path, PathBuf};
+
+use anyhow::{anyhow, ensure};
+use serde::Deserialize;
+
+use crate::admission::TermsSection;
+
+#[derive(Default, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct File {
+    pub version: u32,
+    pub protocol: Option<String>,
+    pub private_key: Option<PathBuf>,
+    pub workers: Option<usize>,
+    pub padding: Option<PaddingSection>,
+    pub inside: Option<InsideSection>,
+    #[serde(default)]
+    pub tunnel: Vec<TunnelSection>,
+    pub serve: Option<ServeSection>,
+}
+
+#[derive(Deserialize)]
+#[serde(
+    untagged,
+    deny_unknown_fields,
+    expecting = r#"padding is "off", "buckets" or { interest = BYTES, content = BYTES }"#
+)]
+pub enum PaddingSection {
+    Named(String),
+    Fixed { interest: u16, content: u16 },
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct InsideSection {
+    pub listen: Vec<String>,
+    pub from: Option<Vec<IpAddr>>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct TunnelSection {
+    pub prefixes: Vec<String>,
+    pub gateway: String,
+    pub via: String,
+    #[serde(default)]
+    pub mode: Mode,
+    pub public_key: Option<String>,
+    pub shared_key: Option<PathBuf>,
+    pub wallet: Option<PathBuf>,
+    pub show: Option<TermsSection>,
+    pub rekey_seconds: Option<f64>,
+    /// Only the testbed sets this, as the control of an attack.
+    #[serde(skip)]
+    pub reveals_key_id: bool,
+}
+
+#[derive(Clone, Copy, Default, Deserialize, Eq, PartialEq)]
+#[serde(rename_all = "kebab-case")]
+pub enum Mode {
+    #[default]
+    Handshake,
+    PublicKey,
+    SharedKey,
+    Credential,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct ServeSection {
+    pub name: String,
+    #[serde(default)]
+    pub listen: Vec<String>,
+    pub routes: BTreeMap<String, String>,
+    #[serde(default)]
+    pub allow: Vec<String>,
+    #[serde(default)]
+    pub allow_anyone: bool,
+    #[serde(default)]
+    pub shared_keys: Vec<PathBuf>,
+    pub admit: Option<TermsSection>,
+    /// Only the testbed sets this, as the control of an attack.
+    #[serde(skip)]
+    pub opens_any_box: bool,
+    pub puzzle_bits: Option<u8>,
+    pub puzzle_free_rate: Option<u32>,
+}
+
+impl File {
+    pub fn read(path: &Path) -> anyhow::Result<Self> {
+        let text = std::fs::read_to_string(path)?;
+        // A later version's keys would be called unknown before its number is seen.
+        if let Ok(Versioned { version }) = toml::from_str(&text) {
+            check_version(version)?;
+        }
+        // The parser's own message would quote the line, and with it a key pasted there.
+        let file = toml::from_str(&text).map_err(|error: toml::de::Error| {
+            let before = &text.as_bytes()[..error.span().map_or(0, |span| span.start)];
+            let line = 1 + before.iter().filter(|&&byte| byte == b'\n').count();
+            anyhow!("line {line}: {}", error.message())
+        })?;
+        ensure!(
+            !text.contains("ccvpn1-private:") && !text.contains("ccvpn1-shared:"),
+            "it holds a secret key; name the key's file instead"
+        );
+        Ok(file)
+    }
+}
+
+#[derive(Deserialize)]
+struct Versioned {
+    version: u32,
+}
+
+pub fn check_version(version: u32) -> anyhow::Result<()> {
+    ensure!(version == 1, "this gateway reads version 1, not {version}");
+    Ok(())
+}
