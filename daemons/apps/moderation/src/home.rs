@@ -1,7 +1,6 @@
 //! A peer's state and keys: all that it can do without a network.
 
 use std::path::Path;
-use std::time::Duration;
 
 use anyhow::{Context, ensure};
 use rusqlite::Connection;

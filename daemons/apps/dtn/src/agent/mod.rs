@@ -23,7 +23,6 @@ use crate::clock::{Clock, system_time};
 use crate::keys::{Card, KEY_RECORDS, KeyOptions, Keyring, Keys};
 use crate::metrics::METRICS;
 use crate::options::Options;
-use crate::quantities;
 use crate::storage::{Change, Store, Vault, WriteError};
 
 /// The most held bundles, and again the most messages and receipts.

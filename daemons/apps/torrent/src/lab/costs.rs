@@ -1,7 +1,5 @@
 //! Our column of the paper's table 1, and a row of its table 2.
 
-use std::hint::black_box;
-
 use secbed_homsig::{Element, Kernel, SecretKey, Verifier};
 use secbed_runtime::Samples;
 

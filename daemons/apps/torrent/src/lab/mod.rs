@@ -13,7 +13,7 @@ pub use polluter::Polluter;
 use rand::rngs::StdRng;
 use rand::{RngCore, SeedableRng};
 use secbed_homsig::Header;
-use secbed_runtime::{Recorder, Samples};
+use secbed_runtime::Recorder;
 
 use crate::{create, read_torrent};
 
