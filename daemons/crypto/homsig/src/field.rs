@@ -57,13 +57,20 @@ impl Element {
         let (encodings, []) = bytes.as_chunks() else {
             return Err(Error::Element);
         };
-        // Nearly every element is below 2^252, which one pass over the top bytes can tell.
-        if encodings.iter().fold(0, |top, encoding| top | encoding[31]) >= 0x10 {
-            encodings
-                .iter()
-                .try_for_each(|encoding| Self::from_bytes(encoding).map(drop))?;
-        }
+        let start = elements.len();
         elements.extend(encodings.iter().map(|encoding| Self(limbs(encoding))));
+        // Nearly every element is below 2^252, which the top limbs tell while they are in the cache.
+        let top = elements[start..]
+            .iter()
+            .fold(0, |top, element| top | element.0[3]);
+        if top >= ORDER[3]
+            && encodings
+                .iter()
+                .any(|encoding| Self::from_bytes(encoding).is_err())
+        {
+            elements.truncate(start);
+            return Err(Error::Element);
+        }
         Ok(())
     }
 

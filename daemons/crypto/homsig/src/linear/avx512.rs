@@ -6,8 +6,8 @@ use std::arch::x86_64 as x86;
 use std::arch::x86_64::__m512i;
 use std::mem::transmute;
 
-use super::Digits;
-use super::ifma::{self, Instructions, LANES};
+use super::ifma;
+use super::lanes::{Instructions, LANES};
 use crate::Element;
 
 /// Proof that the processor has AVX-512F and AVX-512 IFMA.
@@ -22,14 +22,14 @@ impl Detected {
 
     pub(super) fn accumulate(
         self,
-        matrix: &[Digits],
+        matrix: &[&[Element]],
         rows: &[&[Element]],
         sums: &mut [Vec<Element>],
     ) {
         #[target_feature(enable = "avx512f,avx512ifma")]
         fn enabled(
             cpu: Detected,
-            matrix: &[Digits],
+            matrix: &[&[Element]],
             rows: &[&[Element]],
             sums: &mut [Vec<Element>],
         ) {
@@ -71,13 +71,13 @@ impl Instructions for Detected {
     }
 
     #[inline(always)]
-    fn shift_left<const BITS: u32>(self, a: __m512i) -> __m512i {
-        unsafe { x86::_mm512_slli_epi64::<BITS>(a) }
+    fn shift_left(self, a: __m512i, bits: usize) -> __m512i {
+        unsafe { x86::_mm512_sllv_epi64(a, self.splat(bits as u64)) }
     }
 
     #[inline(always)]
-    fn shift_right<const BITS: u32>(self, a: __m512i) -> __m512i {
-        unsafe { x86::_mm512_srli_epi64::<BITS>(a) }
+    fn shift_right(self, a: __m512i, bits: usize) -> __m512i {
+        unsafe { x86::_mm512_srlv_epi64(a, self.splat(bits as u64)) }
     }
 
     #[inline(always)]

@@ -7,10 +7,14 @@
 mod avx512;
 #[cfg(any(target_arch = "x86_64", test))]
 mod ifma;
+#[cfg(any(target_arch = "x86_64", test))]
+mod lanes;
 mod portable;
 #[cfg(test)]
 mod tests;
 mod toom;
+#[cfg(any(target_arch = "x86_64", test))]
+mod winograd;
 
 use zeroize::Zeroizing;
 
@@ -21,8 +25,8 @@ const DIGIT_MASK: u64 = (1 << DIGIT_BITS) - 1;
 const DIGITS: usize = 5;
 /// A 64-bit lane of the IFMA kernel takes ten 52-bit terms from each row.
 const ROWS_AT_ONCE: usize = 256;
-/// With this many combinations of the same rows, evaluating their elements pays.
-const TOOM_FROM: usize = 4;
+/// With this many combinations of the same rows, preparing their elements pays.
+const MANY: usize = 4;
 
 /// An implementation of the linear algebra. All give the same results.
 #[derive(Clone, Copy, Debug)]
@@ -79,16 +83,15 @@ impl Kernel {
                 .iter()
                 .map(|weights| &weights[index * ROWS_AT_ONCE..][..group.len()])
                 .collect();
-            let digits = || matrix.iter().copied().map(Digits::of).collect::<Vec<_>>();
             match self.0 {
-                Choice::Portable if matrix.len() >= TOOM_FROM => {
+                Choice::Portable if matrix.len() >= MANY => {
                     toom::accumulate(&matrix, group, &mut sums)
                 }
-                Choice::Portable => portable::accumulate(&digits(), group, &mut sums),
+                Choice::Portable => portable::accumulate(&matrix, group, &mut sums),
                 #[cfg(target_arch = "x86_64")]
-                Choice::Ifma(proof) => proof.accumulate(&digits(), group, &mut sums),
+                Choice::Ifma(proof) => proof.accumulate(&matrix, group, &mut sums),
                 #[cfg(test)]
-                Choice::IfmaModel => ifma::accumulate(tests::Model, &digits(), group, &mut sums),
+                Choice::IfmaModel => ifma::accumulate(tests::Model, &matrix, group, &mut sums),
             }
         }
         sums
@@ -113,13 +116,21 @@ struct Digits {
 
 impl Digits {
     fn of(weights: &[Element]) -> Self {
-        let used = |place| weights.iter().any(|&weight| digits(weight)[place] != 0);
+        let used = |place| {
+            weights
+                .iter()
+                .any(|&weight| digits(weight, DIGIT_BITS)[place] != 0)
+        };
         let places = (0..DIGITS)
             .rfind(|&place| used(place))
             .map_or(1, |last| last + 1);
         let mut values = Zeroizing::new(Vec::with_capacity(places * weights.len()));
         for place in 0..places {
-            values.extend(weights.iter().map(|&weight| digits(weight)[place]));
+            values.extend(
+                weights
+                    .iter()
+                    .map(|&weight| digits(weight, DIGIT_BITS)[place]),
+            );
         }
         Self {
             values,
@@ -133,12 +144,15 @@ impl Digits {
     }
 }
 
-const fn digits(Element([a, b, c, d]): Element) -> [u64; DIGITS] {
+/// An element in base 2^`bits`, for 51 or 52 bits.
+#[inline(always)]
+const fn digits(Element([a, b, c, d]): Element, bits: usize) -> [u64; DIGITS] {
+    let mask = (1 << bits) - 1;
     [
-        a & DIGIT_MASK,
-        (a >> 52 | b << 12) & DIGIT_MASK,
-        (b >> 40 | c << 24) & DIGIT_MASK,
-        (c >> 28 | d << 36) & DIGIT_MASK,
-        d >> 16,
+        a & mask,
+        (a >> bits | b << (64 - bits)) & mask,
+        (b >> (2 * bits - 64) | c << (128 - 2 * bits)) & mask,
+        (c >> (3 * bits - 128) | d << (192 - 3 * bits)) & mask,
+        d >> (4 * bits - 192),
     ]
 }

@@ -5,7 +5,8 @@ use crate::Element;
 use crate::field::Wide;
 
 /// Adds each combination of `rows` to its row of `sums`.
-pub(super) fn accumulate(matrix: &[Digits], rows: &[&[Element]], sums: &mut [Vec<Element>]) {
+pub(super) fn accumulate(matrix: &[&[Element]], rows: &[&[Element]], sums: &mut [Vec<Element>]) {
+    let matrix: Vec<Digits> = matrix.iter().copied().map(Digits::of).collect();
     let mut column = vec![Element::ZERO; rows.len()];
     for at in 0..rows[0].len() {
         for (element, row) in column.iter_mut().zip(rows) {

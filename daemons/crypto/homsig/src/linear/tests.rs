@@ -7,7 +7,7 @@ use proptest::collection::vec;
 use proptest::prelude::{ProptestConfig, Strategy, any, prop_oneof, proptest};
 use proptest::test_runner::RngSeed;
 
-use super::ifma::{Instructions, LANES};
+use super::lanes::{Instructions, LANES};
 use super::{Choice, DIGIT_MASK, Kernel, dot};
 use crate::Element;
 
@@ -36,11 +36,11 @@ impl Instructions for Model {
     fn and(self, a: Lanes, b: Lanes) -> Lanes {
         from_fn(|i| a[i] & b[i])
     }
-    fn shift_left<const BITS: u32>(self, a: Lanes) -> Lanes {
-        a.map(|lane| lane << BITS)
+    fn shift_left(self, a: Lanes, bits: usize) -> Lanes {
+        a.map(|lane| lane << bits)
     }
-    fn shift_right<const BITS: u32>(self, a: Lanes) -> Lanes {
-        a.map(|lane| lane >> BITS)
+    fn shift_right(self, a: Lanes, bits: usize) -> Lanes {
+        a.map(|lane| lane >> bits)
     }
     fn pick(self, a: Lanes, lanes: Lanes, b: Lanes) -> Lanes {
         lanes.map(|lane| [a, b].as_flattened()[lane as usize])

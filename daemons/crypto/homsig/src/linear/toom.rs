@@ -49,7 +49,9 @@ static INTERPOLATION: LazyLock<Interpolation> = LazyLock::new(|| {
     .collect();
     let inverse = invert(&vandermonde);
     let factors: [Element; 9] = std::array::from_fn(|point| super::dot(&inverse[point], &powers));
-    let by_word = factors.map(|factor| [factor, times(factor, Element::from(1 << 64))].map(digits));
+    let by_word = factors.map(|factor| {
+        [factor, times(factor, Element::from(1 << 64))].map(|word| digits(word, DIGIT_BITS))
+    });
     Interpolation {
         factors: std::array::from_fn(|place| {
             std::array::from_fn(|word| by_word[word / 2][word % 2][place])
@@ -81,15 +83,8 @@ pub(super) fn accumulate(matrix: &[&[Element]], rows: &[&[Element]], sums: &mut 
 type Values = [i64; 9];
 
 #[inline]
-fn evaluate(&Element([a, b, c, d]): &Element) -> Values {
-    let digits = [
-        a,
-        a >> 51 | b << 13,
-        b >> 38 | c << 26,
-        c >> 25 | d << 39,
-        d >> 12,
-    ];
-    let [a, b, c, d, e] = digits.map(|digit| (digit & ((1 << BITS) - 1)).cast_signed());
+fn evaluate(&element: &Element) -> Values {
+    let [a, b, c, d, e] = digits(element, BITS).map(u64::cast_signed);
     // The even and the odd terms at 1, 2 and 1/2 also give the values at their negatives.
     let one = (a + c + e, b + d);
     let two = (a + 4 * c + 16 * e, 2 * b + 8 * d);
