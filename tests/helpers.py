@@ -56,11 +56,25 @@ def record(scenario, engine="local", settings=None, seed=1):
     return ENGINES[engine].play_once(plan, lambda _: None)
 
 
-def play(folder, text, engine="local", roles=None, **options):
+def assert_held(summary):
+    """The message is text, because pytest would cut a list short."""
+    assert summary.ok, "\n".join(
+        f"{summary.label(variant)} {outcome.text}: {[str(variant.measures[m]) for m in outcome.measures]}"
+        for variant in summary.variants
+        for outcome in variant.expectations
+        if not outcome.ok
+    )
+
+
+def judge(scenario, engine="local", **options):
     """Gives the variant as summary.json would have it. Its expectations must hold."""
-    summary = summarise([[record(write(folder, text, roles), engine, **options)]], None)
-    assert summary.ok, summary.variants[0].expectations
+    summary = summarise([[record(scenario, engine, **options)]], None)
+    assert_held(summary)
     return summary.variants[0].model_dump()
+
+
+def play(folder, text, engine="local", roles=None, **options):
+    return judge(write(folder, text, roles), engine, **options)
 
 
 def means(variant):

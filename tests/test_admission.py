@@ -6,9 +6,8 @@ import urllib.request
 from contextlib import ExitStack
 
 import pytest
-from helpers import PATIENCE, record
+from helpers import PATIENCE, judge
 from named_data import eventually
-from secbed.results.summary import summarise
 from test_ccvpn import Lab
 
 
@@ -160,7 +159,4 @@ def test_wrong_terms_are_refused_with_the_cause(lab, old, new, cause):
 @pytest.mark.parametrize("without", ["policy", "box-refusal", "proofs", "binding"])
 def test_each_attack_succeeds_without_its_defence(without):
     patience = "60s" if without == "box-refusal" else "1s"
-    summary = summarise(
-        [[record("ccvpn-admission", settings={"without": without, "patience": patience})]], None
-    )
-    assert summary.ok, summary.variants[0].expectations
+    assert judge("ccvpn-admission", settings={"without": without, "patience": patience})["expectations"]

@@ -6,10 +6,9 @@ import textwrap
 from contextlib import ExitStack
 
 import pytest
-from helpers import PATIENCE, ROOT, eventually, play, record
+from helpers import PATIENCE, ROOT, eventually, judge, play
 from named_data import Daemon, ccnx_interest, ccnx_return, udp
 from ruamel.yaml import YAML
-from secbed.results.summary import summarise
 
 LOOPBACK = "127.0.0.1"
 
@@ -241,8 +240,7 @@ def test_a_wrong_config_is_refused_with_the_cause(lab, old, new, cause):
 @pytest.mark.parametrize("without", ["tunnel", "rotating-tags", "padding"])
 def test_each_attack_succeeds_without_its_defence(without):
     short = YAML(typ="safe").load(ROOT / "scenarios/ccvpn-attacks.yml")["short"]
-    summary = summarise([[record("ccvpn-attacks", settings=short | {"without": without})]], None)
-    assert summary.ok, summary.variants[0].expectations
+    assert judge("ccvpn-attacks", settings=short | {"without": without})["expectations"]
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,7 @@ from urllib.parse import urlencode
 from urllib.request import urlopen
 
 import pytest
-from helpers import ROOT, background, environment, eventually, read_until, secbed, write
+from helpers import ROOT, assert_held, background, environment, eventually, read_until, secbed, write
 from ruamel.yaml import YAML
 from secbed import paths
 from secbed.engines import dockerd, dockerfile, images
@@ -43,12 +43,7 @@ def test_the_short_form_holds(name, tmp_path, monkeypatch):
     engine = ENGINES["docker" if name in IN_CONTAINERS else "local"]
     summary = Runner(Experiment(name, short=True), Method()).run(tmp_path, engine, lambda _: None)
     assert all(variant.expectations for variant in summary.variants)
-    assert [
-        (summary.label(v), e.text, [str(v.measures[m]) for m in e.measures])
-        for v in summary.variants
-        for e in v.expectations
-        if not e.ok
-    ] == []
+    assert_held(summary)
 
 
 @pytest.mark.parametrize("name", SCENARIOS)

@@ -11,8 +11,7 @@ import threading
 from pathlib import Path
 
 import pytest
-from helpers import PATIENCE, eventually, means, read_until, record
-from secbed.results.summary import summarise
+from helpers import PATIENCE, eventually, judge, means, read_until
 
 KIB = 1024
 # Shares a torrent with libtorrent, from Debian's Python, and says when it has all of it.
@@ -266,6 +265,5 @@ def test_mistakes_are_named_and_lose_nothing(lab):
 )
 def test_the_control_and_the_baseline_play(scenario, client, settings):
     small = {"client": client, "peers": 2, "size": "512KiB", "block": "16KiB", "uplink": "400kB/s"}
-    summary = summarise([[record(scenario, settings=small | settings)]], None)
-    assert summary.ok, summary.variants[0].expectations
-    assert means(summary.variants[0].model_dump())["crowd.correct"] == (client != "torrent-unsigned")
+    measures = means(judge(scenario, settings=small | settings))
+    assert measures["crowd.correct"] == (client != "torrent-unsigned")
