@@ -28,27 +28,33 @@ links:
   - {line: [bob, south, router]}
   - {between: [flooder, far]}
 timeline:
-  - {at: 0s, node: router, do: watch, with: {for: $watch_for}, as: spying, say: The router records and studies what passes}
+  - {at: 0s, node: router, do: watch, as: recording, say: The router records and studies what passes}
+  - {at: 0s, until: recording.begun == 1, within: 30s}
   # The same number of packets, with names of the same length.
   - {at: 0s, node: alice, do: load, with: {from: [archive], size: 500B, rate: 2mbit, for: $watch_for, timeout: $patience}, as: reading}
-  - {at: 0s, node: bob, do: load, with: {from: [archive], size: 750B, rate: 3mbit, for: $watch_for}}
+  - {at: 0s, node: bob, do: load, with: {from: [archive], size: 750B, rate: 3mbit, for: $watch_for, timeout: $patience}, as: browsing}
+  - {at: $replay_at, until: reading.delivered > 0%, within: 30s}
+  - {at: $replay_at, until: browsing.delivered > 0%, within: 30s}
+  - {at: $replay_at, node: router, do: study, as: spying}
   - {at: $replay_at, until: spying.guesses > 0, within: 30s}
   - {at: $replay_at, node: router, do: replay, as: replay, say: It replays what it recorded}
   - {at: $alter_at, until: replay.replayed > 0, within: 30s}
-  - {at: $alter_at, node: router, do: watch, with: {for: 1s, alter: 10%}, as: altering, say: It flips bits}
+  - {at: $alter_at, node: router, do: watch, with: {alter: 10%}, as: flipping, say: It flips bits}
+  - {at: $alter_at, until: flipping.begun == 1, within: 30s}
   - at: $alter_at
     node: alice
     do: load
-    with: {from: [archive], size: 1000B, rate: 2mbit, for: 1s, timeout: 200ms, tries: 30}
+    with: {from: [archive], size: 1000B, rate: 2mbit, for: 1s, timeout: 300ms, tries: 50}
     as: altered
   - {at: $flood_at, until: altered.delivered > 0%, within: 30s}
+  - {at: $flood_at, node: router, do: study, as: altering}
+  - {at: $flood_at, until: altering.altered > 0, within: 30s}
   - {at: $flood_at, node: flooder, do: flood, with: {to: far, rate: $flood, for: $flood_for}, as: flood, say: Both attackers flood the gateway with handshakes}
   - {at: $flood_at, node: router, do: flood, with: {to: far, rate: 200/s, for: $flood_for}}
   - {at: $flood_at, node: alice, do: load, with: {from: [archive], size: 1000B, rate: 2mbit, for: $flood_for, timeout: $patience}, as: flooded}
 expect:
   - reading.delivered > 90%
   - spying.guesses >= $guesses
-  - altering.altered > 0
   - {that: spying.names_read == 0%, when: &tunnel {without: [nothing, padding, rotating-tags, puzzles]}}
   - {that: spying.content_read == 0%, when: *tunnel}
   - {that: replay.answered == 0, when: *tunnel}

@@ -3,8 +3,8 @@ title: Two offices across an untrusted router
 description: >-
   Alice fetches a signed document from the other office through a tunnel. The far gateway is killed in the middle
   and starts again with no state. Bob then gets the document from his own office's cache.
-params: {protocol: ccnx, transport: udp, mode: handshake, padding: buckets, document: 8MB, loss: 0%, crash: 2s, back: 3s, watch: 6s}
-short: {document: 3MB, crash: 0.4s, back: 1s, watch: 2s}
+params: {protocol: ccnx, transport: udp, mode: handshake, padding: buckets, document: 8MB, loss: 0%, crash: 2s, back: 3s}
+short: {document: 3MB, crash: 0.4s, back: 1s}
 nodes:
   alice: &consumer {role: ccvpn-consumer, with: {protocol: $protocol, transport: $transport}}
   bob: *consumer
@@ -24,11 +24,13 @@ links:
   - {line: [near, router, far], rate: 10mbit, delay: 5ms, loss: $loss}
   - {between: [far, archive]}
 timeline:
-  - {at: 0s, node: router, do: watch, with: {for: $watch, secret: archive}, as: spying}
+  - {at: 0s, node: router, do: watch, with: {secret: archive}, as: recording}
+  - {at: 0s, until: recording.begun == 1, within: 30s}
   - {at: 0s, node: alice, do: fetch, with: {from: archive}, as: first, say: Alice fetches a document from the other office}
   - {at: $crash, node: far, do: kill, say: The far gateway crashes}
   - {at: $back, node: far, do: restart, say: "It is back, and has forgotten every session"}
   - {at: $back, until: first.time > 0s, within: 120s}
+  - {at: $back, node: router, do: study, as: spying}
   - {at: $back, node: bob, do: fetch, with: {from: archive}, as: second, say: Bob fetches it too}
 expect:
   - first.intact == 100%

@@ -13,15 +13,13 @@ params:
   patience: 45s
   download: 60s
   listening: 5min
-  watching: 20s
   luring: 20s
   lifetime: 10min
   resend: 4min
   maps: 2MiB
   block: 64KiB
 # Ten times as fast, but with time to wait for a slow host.
-short: {speed: 10, patience: 15min, download: 15min, listening: 1h, watching: 1min, luring: 90s, lifetime: 1h, resend: 1h,
-        maps: 512KiB, block: 16KiB}
+short: {speed: 10, patience: 15min, download: 15min, listening: 1h, luring: 90s, lifetime: 1h, resend: 1h, maps: 512KiB, block: 16KiB}
 time_scale: $speed
 nodes:
   authority: {role: ndn-key-generator, with: {admits: [family, school, shelter, forger, medic]}}
@@ -146,7 +144,8 @@ timeline:
   - {at: 84s, link: [shelter, courier], set: {state: up}}
 
   # 3. Admission by credential
-  - {at: 87s, node: eavesdropper, do: watch, with: {for: $watching, secret: records}, as: spying}
+  - {at: 87s, node: eavesdropper, do: watch, with: {secret: records}, as: recording}
+  - {at: 88s, until: recording.begun == 1, within: $patience}
   - at: 88s
     node: medic
     do: fetch
@@ -160,6 +159,7 @@ timeline:
     with: {from: [records], size: 1kB, rate: 80kbit, for: 10s, tries: 50}
     as: scans
     say: An eavesdropper routes all of it, and searches the packets for the names that she asks for
+  - {at: 106s, node: eavesdropper, do: study, as: spying}
   - at: 106s
     node: impostor
     do: relay

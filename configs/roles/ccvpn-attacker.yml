@@ -8,11 +8,15 @@ programs:
               "--route={route.via},{route.prefix}"]
 actions:
   watch:
-    summary: Search what passes for a secret, and learn to tell the packets of its two busiest askers apart
+    summary: Begin to record the next 20,000 packets, and to search them for a secret
     options:
-      for: {type: duration, default: 2s}
+      for: {type: duration, default: 10min, help: When it stops if no `study` has come}
       secret: {type: text, default: private}
       alter: {type: ratio, default: 0%, max: 100%, help: The share of payloads in which it flips a bit}
+    measures:
+      begun: {unit: count, count: begun}
+  study:
+    summary: End the watch, say what it read, and learn to tell the packets of its two busiest askers apart
     measures:
       names_read: {unit: ratio, mean: name_read}
       content_read: {unit: ratio, mean: content_read}

@@ -17,6 +17,7 @@ use secbed_runtime::load::{Load, MAX_REQUESTS, seconds};
 use secbed_runtime::{Action, Daemon, DaemonArgs, lock};
 use secbed_tunnel::{HANDSHAKE_SIZE, request_kind};
 use serde::Deserialize;
+use serde::de::IgnoredAny;
 
 use super::{Network, classifier, gateway_name, threaded};
 use crate::on_threads;
@@ -46,7 +47,8 @@ struct Attacker {
 
 #[derive(Default)]
 struct State {
-    watch: Option<(Watch, StdRng)>,
+    /// With the time at which it ends if no `study` does.
+    watch: Option<(Watch, StdRng, Instant)>,
     /// By the neighbour that asked. That is the truth which guesses are scored against.
     seen: BTreeMap<FaceId, Vec<Seen>>,
     recorded: usize,
@@ -92,6 +94,7 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
     });
     let daemon = daemon
         .action("watch", threaded(&attacker, Attacker::watch))
+        .action("study", threaded(&attacker, Attacker::study))
         .action("replay", threaded(&attacker, Attacker::replay))
         .action("flood", threaded(&attacker, Attacker::flood));
     daemon.readiness().set();
@@ -148,7 +151,8 @@ impl Attacker {
         let start = out.len();
         out.extend_from_slice(packet.wire);
         let state = &mut *self.state();
-        let Some((watch, random)) = &mut state.watch else {
+        state.watch.take_if(|(.., end)| *end < Instant::now());
+        let Some((watch, random, _)) = &mut state.watch else {
             return;
         };
         if !packet.payload.is_empty() && random.gen_bool(watch.alter) {
@@ -184,6 +188,7 @@ impl Attacker {
         }
     }
 
+    /// Returns at once, so that a timeline can hold the traffic until the watch has begun.
     fn watch(
         &self,
         Action {
@@ -196,11 +201,16 @@ impl Attacker {
             !with.secret.is_empty() && (0.0..=1.0).contains(&with.alter),
             "`secret` is empty, or `alter` is no share"
         );
+        let end = Instant::now() + seconds(with.duration)?;
         *self.state() = State {
-            watch: Some((with.clone(), StdRng::seed_from_u64(*seed))),
+            watch: Some((with.clone(), StdRng::seed_from_u64(*seed), end)),
             ..State::default()
         };
-        std::thread::sleep(seconds(with.duration)?);
+        samples.record("begun", 1.0);
+        Ok(())
+    }
+
+    fn study(&self, Action { samples, .. }: &Action<IgnoredAny>) -> anyhow::Result<()> {
         let mut state = self.state();
         state.watch = None;
         samples.record("altered", state.altered as f64);
