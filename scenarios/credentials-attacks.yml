@@ -4,9 +4,9 @@ description: >
   Four devices show their role at a door and a shop, which pool their transcripts with the issuer.
   Mallory guesses whose each showing is, then attacks the door. Each attack also runs against a
   verifier that lacks the defence, where it must succeed.
-params: {scheme: bbs, showings: 125} # a batch of U-Prove tokens lasts for 126 at each verifier
+params: {scheme: bbs, reuses: 250, showings: 125} # a batch of U-Prove tokens lasts for 126 at each verifier
 sweep: {scheme: [uprove, uprove-ristretto, i2pa, i2pa-blind, idemix, bbs]}
-short: {scheme: uprove-ristretto}
+short: {scheme: uprove-ristretto, reuses: 25}
 under_test: [issuer, rogue, club, door, shop, gate, credulous, kiosk, device, mallory]
 nodes:
   issuer:
@@ -59,7 +59,7 @@ timeline:
 
   - {at: 0s, node: device, do: show, with: {to: door, count: $showings}, as: entry, say: The devices go about their day}
   - {at: 0s, node: device, do: show, with: {to: shop, count: $showings}, as: shopping}
-  - {at: 0s, node: device, do: show, with: {to: kiosk, count: 250, reuse: true}, as: careless}
+  - {at: 0s, node: device, do: show, with: {to: kiosk, count: $reuses, reuse: true}, as: careless}
   - {at: 0s, until: entry.done == 4, within: 1h}
   - {at: 0s, until: shopping.done == 4, within: 1h}
   - {at: 0s, until: careless.done == 4, within: 1h}

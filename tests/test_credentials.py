@@ -14,7 +14,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from helpers import PATIENCE, eventually, means, run
+from helpers import PATIENCE, eventually, judge, means
 
 SCHEMES = ["uprove", "uprove-ristretto", "i2pa", "i2pa-blind", "idemix", "bbs"]
 SCHEMA = {"Given Name": "text", "badge": "text", "version": "text", "note": "text"}
@@ -312,8 +312,8 @@ def test_mistakes_are_explained_and_lose_nothing(site):
 
 
 @pytest.mark.parametrize("scheme", ["i2pa", "i2pa-blind"])
-def test_the_attacks_scenario_shows_what_i2pa_lacks(bin_folder, tmp_path, scheme):
-    measures = means(run("credentials-attacks", tmp_path, "--set", f"scheme={scheme}")["variants"][0])
+def test_the_attacks_scenario_shows_what_i2pa_lacks(scheme):
+    measures = means(judge("credentials-attacks", settings={"scheme": scheme, "reuses": 25}))
     assert measures["pooled.linked"] == 1
     assert measures["asserted.accepted"] == (scheme == "i2pa-blind")
 

@@ -30,18 +30,24 @@ def clone(tmp_path):
     return folder
 
 
+def install(source, venv):
+    """Gives the package's folder."""
+    subprocess.run([*UV, "venv", "--python", sys.executable, venv], check=True)
+    subprocess.run([*UV, "pip", "install", "--python", venv, source], check=True)
+    [package] = venv.glob("lib/*/site-packages/secbed")
+    return package
+
+
 @pytest.mark.docker
-@pytest.mark.parametrize("way", ["wheel", "git"])
-def test_an_installed_package_runs_a_scenario(way, clone, tmp_path):
-    source = f"git+{clone.as_uri()}"
-    if way == "wheel":
-        subprocess.run([*UV, "build", "--wheel", "--out-dir", tmp_path, clone], check=True)
-        [source] = tmp_path.glob("*.whl")
-    subprocess.run([*UV, "venv", "--python", sys.executable, tmp_path / "venv"], check=True)
-    subprocess.run([*UV, "pip", "install", "--python", tmp_path / "venv", source], check=True)
+def test_a_wheel_and_a_git_url_install_the_same_package_and_it_runs(clone, tmp_path):
+    subprocess.run([*UV, "build", "--wheel", "--out-dir", tmp_path, clone], check=True)
+    [wheel] = tmp_path.glob("*.whl")
+    packages = install(wheel, tmp_path / "venv"), install(f"git+{clone.as_uri()}", tmp_path / "from-git")
     shutil.rmtree(clone)
+    subprocess.run(["diff", "--recursive", *packages], check=True)
     env = {key: value for key, value in os.environ.items() if not key.startswith("PYTHON")}
     env |= FREE_PORTS | {"XDG_CACHE_HOME": str(tmp_path / "cache")}
+    subprocess.run([tmp_path / "from-git/bin/secbed", "check", "ndn-moderation"], env=env, check=True)
     command = [
         tmp_path / "venv/bin/secbed",
         "run",
