@@ -121,6 +121,21 @@ def test_graphml_delays_come_from_coordinates_and_the_rest_from_parameters():
     assert "from a node to itself (1): line 12" in found.remarks
 
 
+@pytest.mark.parametrize("text", [ZOO, *TEXTS.values()], ids=["graphml", *TEXTS])
+@pytest.mark.parametrize(("rate", "bits"), [("8 Mbit/s", 8e6), ("unlimited", None)])
+def test_an_imposed_rate_and_delay_are_parameters_of_every_link(text, rate, bits):
+    found = Imported(text, rate=rate, delay="3ms")
+    assert {(each.shape.rate, each.shape.delay) for each in found.plan.directions} == {(bits, 0.003)}
+    assert not any(isinstance(step.effect, LinkChange) for step in found.plan.steps)
+    plans = Experiment("scenario.yml", text=found.text + "sweep: {delay: [1ms, 9ms]}\n").check()
+    assert [{each.shape.delay for each in plan.directions} for plan in plans] == [{0.001}, {0.009}]
+
+
+def test_an_imposed_delay_needs_its_unit():
+    done = secbed("import", saved(MININDN), "--delay", "5")
+    assert (done.returncode, "--delay: '5' has no unit" in done.stderr) == (2, True)
+
+
 def test_graphml_directions_and_nested_graphs():
     body = """<node id="a"><graph><node id="b"/></graph></node><node id="c"/>
     <edge source="a" target="b"/><edge source="a" target="c" directed="false"/>"""

@@ -117,12 +117,18 @@ def import_(
     both_ways: Annotated[
         bool, typer.Option("--both-ways", help="Open the way back during one-way contacts, as TCP needs.")
     ] = False,
+    rate: Annotated[
+        str | None, typer.Option(metavar="VALUE", help="Give every link the parameter $rate, at this value.")
+    ] = None,
+    delay: Annotated[
+        str | None, typer.Option(metavar="VALUE", help="Give every link the parameter $delay, at this value.")
+    ] = None,
 ) -> None:
     """Print a scenario made from a Mini-NDN, GraphML, ION, ONE or CCSDS file."""
     from secbed.importers.convert import Request, convert
 
     given = dict(map(parse_setting, options or []))
-    imported = convert(Request(file, role, given, window, time_scale, planned, nodes, both_ways))
+    imported = convert(Request(file, role, given, window, time_scale, planned, nodes, both_ways, rate, delay))
     for remark in imported.remarks:
         terminal.say(remark, stderr=True)
     sys.stdout.buffer.write(imported.scenario.encode())

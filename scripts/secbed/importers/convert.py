@@ -13,6 +13,7 @@ from secbed.errors import BadInput, unknown
 from secbed.formats.fields import FORMAT
 from secbed.formats.role import Roles
 from secbed.importers import files, names, spelling, tidy, traffic
+from secbed.importers.imposed import Imposed
 from secbed.importers.links import Links
 from secbed.importers.model import UNLIMITED, ZERO, Network, Pair, Quality, Spans
 from secbed.importers.starter import Entry, Starter, fill
@@ -38,6 +39,8 @@ class Request:
     planned: Path | None = None
     nodes: Path | None = None
     both_ways: bool = False
+    rate: str | None = None
+    delay: str | None = None
 
 
 class Imported(NamedTuple):
@@ -58,6 +61,7 @@ class _Conversion:
         self.request = request
         self.scale = Decimal(repr(request.time_scale))
         self.window = tidy.Window.parse(request.window) if request.window else tidy.Window()
+        self.imposed = Imposed.parse(request.rate, request.delay)
         self.starter = Starter.of(request.role)
         self.options = self.starter.options | dict(request.options)
         self._check_role()
@@ -71,7 +75,8 @@ class _Conversion:
     def run(self) -> Imported:
         actual = self._tidied(self.actual)
         planned = self._tidied(self.planned) if self.planned else None
-        links = Links(self.actual.default_delay, self.remarks)
+        actual = self.imposed.on_all(actual)
+        links = Links(self.actual.default_delay, self.imposed, self.remarks)
         links.add_all(actual, planned, self._resting(actual | (planned or {}), actual))
         self._remark_on_shape(actual, planned)
         scenario = self._scenario(links, actual, self._end())
@@ -160,7 +165,10 @@ class _Conversion:
                 self.remarks.add("kept nodes that have no link", name)
         for pair, spans in actual.items():
             if any(FAST < (span.quality.rate or ZERO) * self.scale < UNLIMITED for span in spans):
-                self.remarks.add("rates played above 1 Gbit/s may miss their calibration", tidy.link(pair))
+                self.remarks.add(
+                    "rates played above 1 Gbit/s may miss their calibration, unless --rate lowers them",
+                    tidy.link(pair),
+                )
         for name in self.starter.nodes:
             self.remarks.add(f"added nodes that the role {self.request.role} needs", name)
 

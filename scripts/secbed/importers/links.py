@@ -5,6 +5,7 @@ from decimal import Decimal
 from typing import NamedTuple
 
 from secbed.importers import spelling, tidy
+from secbed.importers.imposed import Imposed
 from secbed.importers.model import UNLIMITED, Pair, Quality, Remarks, Span, Spans
 from secbed.importers.starter import Entry
 
@@ -15,12 +16,20 @@ class _Direction(NamedTuple):
 
 
 class Links:
-    """`params` gives the values of what the file leaves open, so that a user can set or sweep them."""
+    """`params` gives the values that the file leaves open or the user imposes, to set or sweep."""
 
-    def __init__(self, default_delay: Decimal, remarks: Remarks) -> None:
+    def __init__(self, default_delay: Decimal, imposed: Imposed, remarks: Remarks) -> None:
         self.entries: list[Entry] = []
         self.events: list[Entry] = []
         self.params: Entry = {}
+        if imposed.rate is not None:
+            self.params["rate"] = spelling.rate(imposed.rate)
+        if imposed.delay is not None:
+            self.params["delay"] = spelling.delay(imposed.delay)
+        self._imposed = imposed
+        self._references = {key: f"${key}" for key in self.params}
+        for key, value in self.params.items():
+            remarks.add(f"every link takes the parameter ${key}, {value}")
         self._defaults = {"rate": "unlimited", "delay": spelling.delay(default_delay)}
         self._remarks = remarks
 
@@ -46,7 +55,7 @@ class Links:
     def _direction(
         self, pair: Pair, spans: list[Span], planned: Spans | None, resting: Quality
     ) -> _Direction:
-        current = self._settings(pair, spans[0].quality if spans else resting)
+        current = self._settings(pair, spans[0].quality if spans else self._imposed.on(resting))
         usual = {"rate": "unlimited", "delay": "0ms", "jitter": "0ms", "loss": "0%", "queue": None}
         settings = {key: value for key, value in current.items() if value != usual[key]}
         changes = []
@@ -71,7 +80,7 @@ class Links:
             "jitter": spelling.delay(quality.jitter),
             "loss": f"{spelling.number(100 * quality.loss)}%",
             "queue": quality.queue and f"{quality.queue}B",
-        }
+        } | self._references
 
     def _default(self, key: str, pair: Pair) -> str:
         value = self.params[key] = self._defaults[key]
