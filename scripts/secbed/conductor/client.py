@@ -59,8 +59,8 @@ class NodeClient:
             path, body = "command", call.command.at(self.address)
         await self.call(path, body, f"the action {act.action}", deadline)
 
-    async def poll(self) -> dict[str, Any]:
-        poll: dict[str, Any] = await self.call("poll", None, "collecting samples")
+    async def poll(self, deadline: float = DEADLINE) -> dict[str, Any]:
+        poll: dict[str, Any] = await self.call("poll", None, "collecting samples", deadline)
         self.log.extend(poll["log"])
         if poll["exit"]:
             raise NodeFailure(self.name, poll["exit"])

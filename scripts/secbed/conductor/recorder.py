@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from secbed import limits
-from secbed.conductor.client import together
+from secbed.conductor.client import DEADLINE, together
 from secbed.conductor.links import Nodes
 from secbed.errors import NodeFailure
 from secbed.trial import HOST, Fired, Series, Trial
@@ -66,7 +66,8 @@ class Recorder:
 
     async def _poll(self, name: str, after_kill: bool) -> None:
         async with self._turns[name]:
-            poll = await self.nodes[name].poll()
+            # On a full host the conductor gets one program's share, so a dense network's polls take minutes.
+            poll = await self.nodes[name].poll(DEADLINE * self.interval)
         at, readings = poll["at"], poll["readings"]
         watches = self.trial.plan.nodes[name].watches
         counts = _counters(readings) | {w.series: poll["watched"][w.series] for w in watches
