@@ -208,9 +208,10 @@ soak:
     # Towards the shelter, since each bundle for the city adds to the key that the thief searches piece by piece.
     - {node: city, do: send, with: {to: shelter, size: 100B, lifetime: $lifetime}, as: sent}
     - {node: family, do: resume-download, as: resumed}
+  between: # an uncollected message lasts only as long as its bundle
+    - {node: shelter, do: collect, with: {bundles: 2000, for: 10s}, as: collected}
   audit:
     - {node: school, do: follow, with: {group: *notices, for: 1min}, as: read}
-    - {node: shelter, do: collect, with: {bundles: 100000, for: 1min}, as: collected}
   ledgers:
     - {of: message, acknowledged: posted, delivered: read}
     - {of: bundle, acknowledged: sent, delivered: collected}

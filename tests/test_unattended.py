@@ -31,7 +31,7 @@ KEEPER = """
     actions:
       put:
         options: &options {itemise: {type: flag, default: false}}
-        command: [sh, -c, 'date +%s%3N | tee -a items | RECORD']
+        command: [sh, -c, 'date +%s%6N | tee -a items | RECORD']
       list:
         options: *options
         command: [sh, -c, 'cat {files} | RECORD']
@@ -54,6 +54,7 @@ def test_a_soak_tells_a_store_that_keeps_from_one_that_forgets_or_repeats(tmp_pa
         soak:
           before: [{node: forgets, do: put, as: put-f}]
           load: [{node: keeps, do: put, as: put-k}, {node: repeats, do: put, as: put-r}]
+          between: [{node: keeps, do: put, as: put-b}]
           audit:
             - {node: keeps, do: list, as: list-k}
             - {node: forgets, do: list, as: list-f}
@@ -62,6 +63,7 @@ def test_a_soak_tells_a_store_that_keeps_from_one_that_forgets_or_repeats(tmp_pa
             - {of: kept item, acknowledged: put-k, delivered: list-k}
             - {of: forgotten item, acknowledged: put-f, delivered: list-f}
             - {of: repeated item, acknowledged: put-r, delivered: list-r}
+            - {of: interim item, acknowledged: put-b, delivered: list-k}
     """
     scenario = write(tmp_path, text, {"keeper": KEEPER})
     done = secbed("soak", scenario, "--for", "5s")
@@ -69,9 +71,9 @@ def test_a_soak_tells_a_store_that_keeps_from_one_that_forgets_or_repeats(tmp_pa
     found = verdicts(done)
     ledgers = [
         found[f"No acknowledged {each} item is lost or delivered twice"]
-        for each in ("kept", "forgotten", "repeated")
+        for each in ("kept", "forgotten", "repeated", "interim")
     ]
-    assert ledgers == ["held", "FAILED", "FAILED"]
+    assert ledgers == ["held", "FAILED", "FAILED", "held"]
     assert "1 acknowledged, 1 lost, 0 delivered twice" in done.stdout
     assert "3 freezes, 3 kills" in done.stdout
     assert {

@@ -191,6 +191,7 @@ class Ledger(Strict):
 class Soak(Strict):
     before: list[Errand] = []
     load: list[Errand] = []
+    between: list[Errand] = []
     audit: list[Errand] = []
     ledgers: list[Ledger] = []
     expect: Texts = []

@@ -200,11 +200,16 @@ class Soak(Frozen):
 
     before: list[Act] = []
     load: list[Act] = []
+    between: list[Act] = []
     audit: list[Act] = []
     measures: dict[str, Measure] = {}
     ledgers: list[Ledger] = []
     invariants: list[Comparison] = []
     duration: float = 0  # of the faults. Only a plan that is to be soaked has one
+
+    @property
+    def acts(self) -> list[Act]:
+        return [*self.before, *self.load, *self.between, *self.audit]
 
 
 class Plan(Frozen):
@@ -258,12 +263,7 @@ class Plan(Frozen):
     @property
     def executables(self) -> set[str]:
         acts = self.effects(Act)
-        acts += [
-            *(button.act for button in self.buttons),
-            *self.soak.before,
-            *self.soak.load,
-            *self.soak.audit,
-        ]
+        acts += [*(button.act for button in self.buttons), *self.soak.acts]
         commands = [call.command for act in acts for call in act.calls]
         for node in self.nodes.values():
             commands += [

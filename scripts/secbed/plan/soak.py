@@ -18,7 +18,8 @@ def build(context: Context, variant: Params, timeline: Timeline, nodes: Nodes) -
         return Soak()
     # Its own, so that the results of a run do not list them.
     measures = Measures(context, variant)
-    labels = {e.label for e in [*declared.before, *declared.load, *declared.audit] if e.label}
+    parts = {part: getattr(declared, part) for part in ("before", "load", "between", "audit")}
+    labels = {errand.label for errands in parts.values() for errand in errands if errand.label}
     itemised = set()
     for index, ledger in enumerate(declared.ledgers):
         for label in [*ledger.acknowledged, *ledger.delivered]:
@@ -39,7 +40,7 @@ def build(context: Context, variant: Params, timeline: Timeline, nodes: Nodes) -
                 measures.add_action(errand.label, errand.node, errand.do, at)
         return built
 
-    before, load, audit = (acts(part, getattr(declared, part)) for part in ("before", "load", "audit"))
+    planned = {part: acts(part, errands) for part, errands in parts.items()}
     invariants = []
     for index, text in enumerate(declared.expect):
         at = ("soak", "expect", index)
@@ -49,4 +50,4 @@ def build(context: Context, variant: Params, timeline: Timeline, nodes: Nodes) -
                 raise context.error(at, f"{name} is not a measure of an action under 'soak'")
     named = {name: measures.by_name[name] for each in invariants for name in each.measures}
     ledgers = [Ledger(**ledger.model_dump()) for ledger in declared.ledgers]
-    return Soak(before=before, load=load, audit=audit, ledgers=ledgers, measures=named, invariants=invariants)
+    return Soak(**planned, ledgers=ledgers, measures=named, invariants=invariants)

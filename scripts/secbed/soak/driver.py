@@ -39,11 +39,11 @@ class Driver:
     async def run(self) -> Findings:
         self._rounds.announce()
         soak = self._soak
-        with Errands(self._session, [*soak.before, *soak.load, *soak.audit], soak.measures) as errands:
+        with Errands(self._session, soak.acts, soak.measures) as errands:
             try:
                 await alongside(self._disturb(errands), self._watch())
                 is_long_enough = self._rounds.number >= ROUNDS_TO_LEVEL
-                recovery = await self._recover()
+                recovery = await self._recover(errands)
                 self._say("Auditing")
                 await together(errands.run(act) for act in soak.audit)
             except Unreachable:
@@ -70,7 +70,7 @@ class Driver:
         try:
             while not trouble.done():
                 self._session.player.is_touched = True
-                failed = await self._round()
+                failed = await self._round(errands)
                 self._say(
                     f"Round {self._rounds.number} is over" + (f", short of {failed[0]}" if failed else "")
                 )
@@ -78,19 +78,20 @@ class Driver:
         finally:
             await cancel([trouble])
 
-    async def _round(self) -> list[str]:
+    async def _round(self, errands: Errands) -> list[str]:
         """Gives what failed in it."""
         trial = await self._rounds.play()
         await asyncio.sleep(RETRY)
         async with self._turn:
             await self._rounds.prepare()
+            await together(errands.run(act) for act in self._soak.between)
         return measures.failures(trial)
 
-    async def _recover(self) -> Finding:
+    async def _recover(self, errands: Errands) -> Finding:
         check = "An undisturbed round holds every expectation"
         for number in range(1, ROUNDS_TO_RECOVER + 1):
             self._say(f"Undisturbed round {number}")
-            if not (failed := await self._round()):
+            if not (failed := await self._round(errands)):
                 count = len(self._session.plan.expectations)
                 return Finding(
                     check=check, ok=True, measured=f"all {count}, in round {number} after the faults"
