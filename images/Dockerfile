@@ -27,8 +27,8 @@ FROM python AS conductor
 ENV PYTHONPATH=/opt/secbed/scripts
 ENTRYPOINT ["/opt/venv/bin/python", "-m", "secbed.conductor"]
 COPY requirements.lock /opt/secbed/
-# The conductor draws no figures, and takes only a script for the browser from plotly.
-RUN cd /opt/secbed && /opt/venv/bin/pip install -c requirements.lock aiohttp networkx numpy pydantic ruamel.yaml \
+# The conductor draws no figures, and takes only a script for the browser from plotly. networkx lays out with scipy.
+RUN cd /opt/secbed && /opt/venv/bin/pip install -c requirements.lock aiohttp networkx numpy pydantic ruamel.yaml scipy \
     && /opt/venv/bin/pip install -c requirements.lock --no-deps --no-compile plotly
 COPY configs /opt/secbed/configs
 COPY scripts/secbed /opt/secbed/scripts/secbed

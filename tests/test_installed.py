@@ -47,7 +47,6 @@ def test_a_wheel_and_a_git_url_install_the_same_package_and_it_runs(clone, tmp_p
     subprocess.run(["diff", "--recursive", *packages], check=True)
     env = {key: value for key, value in os.environ.items() if not key.startswith("PYTHON")}
     env |= FREE_PORTS | {"XDG_CACHE_HOME": str(tmp_path / "cache")}
-    subprocess.run([tmp_path / "from-git/bin/secbed", "check", "ndn-moderation"], env=env, check=True)
     command = [
         tmp_path / "venv/bin/secbed",
         "run",
@@ -65,6 +64,7 @@ def test_a_wheel_and_a_git_url_install_the_same_package_and_it_runs(clone, tmp_p
     assert built == images.ensure(built, lambda _: None)
     [cache] = (tmp_path / "cache" / "secbed").iterdir()
     assert paths.shipped(cache / "scenarios").keys() == paths.shipped(paths.SCENARIOS).keys()
+    subprocess.run([tmp_path / "from-git/bin/secbed", "check", "ndn-moderation"], env=env, check=True)
 
 
 def test_a_clone_with_autocrlf_has_the_same_files(clone, tmp_path):
