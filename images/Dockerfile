@@ -27,9 +27,7 @@ FROM python AS conductor
 ENV PYTHONPATH=/opt/secbed/scripts
 ENTRYPOINT ["/opt/venv/bin/python", "-m", "secbed.conductor"]
 COPY requirements.lock /opt/secbed/
-# The conductor draws no figures, and takes only a script for the browser from plotly. networkx lays out with scipy.
-RUN cd /opt/secbed && /opt/venv/bin/pip install -c requirements.lock aiohttp networkx numpy pydantic ruamel.yaml scipy \
-    && /opt/venv/bin/pip install -c requirements.lock --no-deps --no-compile plotly
+RUN /opt/venv/bin/pip install -r /opt/secbed/requirements.lock
 COPY configs /opt/secbed/configs
 COPY scripts/secbed /opt/secbed/scripts/secbed
 
@@ -106,7 +104,7 @@ RUN mkdir /.secbed/lib && cd /.secbed/bin && cp $(which ip tc nft setpriv) . \
 
 # The `secbed` command, for a host with Docker and no Python.
 FROM conductor AS cli
-RUN apt-install docker.io docker-compose && /opt/venv/bin/pip install -r /opt/secbed/requirements.lock
+RUN apt-install docker.io docker-compose
 COPY daemons /opt/secbed/daemons
 COPY dashboards /opt/secbed/dashboards
 COPY images /opt/secbed/images
