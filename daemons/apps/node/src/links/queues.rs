@@ -31,7 +31,13 @@ pub struct QueueCounters {
 }
 
 pub fn install(lab: &str) -> String {
-    format!("qdisc add dev {lab} root handle 1: htb\n") + &set_uplink(lab, None)
+    // Filters are tried in turn, so they are hashed by the destination's last byte.
+    let filter = format!("filter add dev {lab} parent 1: protocol ip prio 1");
+    format!(
+        "qdisc add dev {lab} root handle 1: htb\n\
+         {filter} handle 2: u32 divisor 256\n\
+         {filter} u32 match u32 0 0 hashkey mask 0x000000ff at 16 link 2:\n"
+    ) + &set_uplink(lab, None)
 }
 
 pub fn set_uplink(lab: &str, rate: Option<f64>) -> String {
@@ -53,8 +59,10 @@ pub fn set_peer(lab: &str, class: u16, shape: &Shape) -> String {
 }
 
 pub fn classify(lab: &str, class: u16, peer: Ipv4Addr) -> String {
+    let [.., last] = peer.octets();
     format!(
-        "filter add dev {lab} parent 1: protocol ip prio 1 u32 match ip dst {peer}/32 flowid 1:{class:x}\n"
+        "filter add dev {lab} parent 1: protocol ip prio 1 \
+         u32 ht 2:{last:x}: match ip dst {peer}/32 flowid 1:{class:x}\n"
     )
 }
 
