@@ -6,6 +6,8 @@ use std::time::Duration;
 
 use anyhow::{Context, ensure};
 use bytes::BytesMut;
+use nix::sys::socket::SetSockOpt;
+use nix::{libc, setsockopt_impl, sockopt_impl};
 use secbed_bittorrent::swarm::{PeerId, Remote};
 use secbed_bittorrent::wire::{BLOCK, Handshake, Message};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
@@ -18,6 +20,14 @@ const HANDSHAKE_TIME: Duration = Duration::from_secs(15);
 const KEEP_ALIVE: Duration = Duration::from_secs(60);
 /// A peer that lets this many messages pile up is not reading.
 const MAX_QUEUED: usize = 16_384;
+
+sockopt_impl!(
+    ReceiveLowWater,
+    SetOnly,
+    libc::SOL_SOCKET,
+    libc::SO_RCVLOWAT,
+    usize
+);
 
 pub enum Event {
     Connected(Remote, Handshake, Outbox),
@@ -138,10 +148,15 @@ async fn greet(origin: Origin, own: Handshake) -> anyhow::Result<(TcpStream, Han
 }
 
 async fn read(id: PeerId, mut reader: ReadHalf<'_>, events: &Events) -> anyhow::Result<()> {
-    let mut buffer = BytesMut::new();
+    let (mut buffer, mut low_water) = (BytesMut::new(), 1);
     loop {
         while let Some(message) = Message::take(&mut buffer)? {
             report(events, id, Event::Received(message)).await?;
+        }
+        // On a slow link, waking for every packet of a message costs more than handling it.
+        let missing = Message::missing(&buffer).min(BLOCK);
+        if std::mem::replace(&mut low_water, missing) != missing {
+            ReceiveLowWater.set(reader.as_ref(), &missing)?;
         }
         if buffer.capacity() - buffer.len() < BLOCK / 4 {
             buffer.reserve(4 * BLOCK);

@@ -113,10 +113,7 @@ pub enum Message {
 impl Message {
     /// Takes the first message out of `buffer`, if all of it is there.
     pub fn take(buffer: &mut BytesMut) -> Result<Option<Self>, Malformed> {
-        let Some(length) = buffer
-            .first_chunk()
-            .map(|&prefix| u32::from_be_bytes(prefix) as usize)
-        else {
+        let Some(length) = first_length(buffer) else {
             return Ok(None);
         };
         require!(length <= MAX_MESSAGE, "a message of {length} bytes");
@@ -125,6 +122,11 @@ impl Message {
         }
         buffer.advance(4);
         Self::parse(buffer.split_to(length).freeze()).map(Some)
+    }
+
+    /// The fewest bytes that must follow those in `buffer` before its first message is whole.
+    pub fn missing(buffer: &[u8]) -> usize {
+        (4 + first_length(buffer).unwrap_or(0)).saturating_sub(buffer.len())
     }
 
     /// Appends the message, with its length, to `buffer`.
@@ -224,6 +226,11 @@ fn parse_extensions(body: &[u8]) -> Option<Message> {
             .ok()
             .map(|most| most as usize),
     })
+}
+
+fn first_length(buffer: &[u8]) -> Option<usize> {
+    let prefix = buffer.first_chunk()?;
+    Some(u32::from_be_bytes(*prefix) as usize)
 }
 
 fn put_fields(buffer: &mut BytesMut, kind: u8, numbers: &[u32], data: &[u8]) {

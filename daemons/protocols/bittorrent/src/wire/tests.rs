@@ -62,6 +62,19 @@ fn messages_survive_any_split_of_the_stream() {
 }
 
 #[test]
+fn a_reader_never_waits_past_the_end_of_a_message() {
+    for message in [Message::KeepAlive, Message::Have(7)] {
+        let mut bytes = BytesMut::new();
+        message.put(&mut bytes);
+        for cut in 0..bytes.len() {
+            let end = if cut < 4 { 4 } else { bytes.len() };
+            assert_eq!(Message::missing(&bytes[..cut]), end - cut);
+        }
+        assert_eq!(Message::missing(&bytes), 0);
+    }
+}
+
+#[test]
 fn an_absurd_length_is_refused_before_its_bytes_come() {
     assert!(Message::take(&mut BytesMut::from(&[0xff; 4][..])).is_err());
 }
