@@ -31,7 +31,7 @@ use crate::lab::Polluter;
 use crate::metrics::Publisher;
 use crate::storage::{Access, Store};
 
-/// Dialling stops here, which leaves room for those who dial in.
+/// Unless the download starves, dialling stops here, which leaves room for those who dial in.
 const ENOUGH_PEERS: usize = 40;
 /// Connections, counting those still in their handshake.
 const MAX_CONNECTIONS: usize = 2 * MAX_PEERS;
@@ -294,7 +294,11 @@ impl Session {
 
     fn dial(&mut self) {
         let from = self.settings.listen.map(|address| address.ip());
-        while self.connections.len() < ENOUGH_PEERS
+        let enough = match self.swarm.is_starved() {
+            true => MAX_PEERS,
+            false => ENOUGH_PEERS,
+        };
+        while self.connections.len() < enough
             && let Some(to) = self.addresses.take(Instant::now())
         {
             match self.swarm.is_banned(to) {

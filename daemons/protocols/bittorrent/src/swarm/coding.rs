@@ -27,6 +27,8 @@ pub(super) struct Coding {
     pub probation: VecDeque<(Remote, Instant)>,
     /// The usual time from accepting a chunk to having it.
     pub delivery_time: Duration,
+    /// When each chunk that the disk has yet to make was asked for, oldest first.
+    pub making: VecDeque<Instant>,
     changed: BTreeSet<u32>,
     changes: usize,
     announced_at: Instant,
@@ -80,6 +82,7 @@ impl Coding {
             promises: Vec::new(),
             probation: VecDeque::new(),
             delivery_time: Duration::from_secs(4),
+            making: VecDeque::new(),
             changed: BTreeSet::new(),
             changes: 0,
             announced_at: now,

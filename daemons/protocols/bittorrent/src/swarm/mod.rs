@@ -41,6 +41,8 @@ const TICK: Duration = Duration::from_millis(250);
 const SILENCE: Duration = Duration::from_secs(150);
 /// A peer that owes data and sends none for this long is dropped.
 const SNUB: Duration = Duration::from_secs(60);
+/// A download that gets nothing for this long needs other neighbours.
+const STARVATION: Duration = Duration::from_secs(60);
 
 /// How a peer behaves.
 #[derive(Clone, Copy, Debug)]
@@ -77,6 +79,8 @@ pub struct Swarm {
     bans: VecDeque<Remote>,
     examined: BTreeSet<IpAddr>,
     stats: Stats,
+    /// [`Stats::downloaded`], and when it was first seen at that.
+    fed: (u64, Instant),
 }
 
 impl Swarm {
@@ -98,6 +102,7 @@ impl Swarm {
             bans: VecDeque::new(),
             examined: BTreeSet::new(),
             stats: Stats::default(),
+            fed: (0, now),
             torrent,
         };
         have.iter().for_each(|piece| swarm.gain_piece(piece));
@@ -185,6 +190,9 @@ impl Swarm {
         self.now = now;
         if now >= self.next_tick {
             self.next_tick = now + TICK;
+            if self.fed.0 != self.stats.downloaded {
+                self.fed = (self.stats.downloaded, now);
+            }
             self.drop_silent_peers();
             self.give_up_on_overdue();
             self.announce_ranks();
@@ -208,6 +216,11 @@ impl Swarm {
     /// Whether every piece is held and has its hash.
     pub fn is_complete(&self) -> bool {
         self.have.is_full()
+    }
+
+    /// Whether pieces are missing and no neighbour has sent any data for a minute.
+    pub fn is_starved(&self) -> bool {
+        !self.is_complete() && self.now - self.fed.1 > STARVATION
     }
 
     /// The number of neighbours.

@@ -204,6 +204,7 @@ impl Swarm {
         let novelty = &mut link.novelty[generation as usize];
         match (answer, recipe) {
             (Answer::Accept, Some(recipe)) => {
+                self.coding.making.push_back(now);
                 self.run(Job::Recode(id, offer, recipe));
                 return Ok(());
             }
@@ -220,6 +221,7 @@ impl Swarm {
     }
 
     pub(super) fn on_recoded(&mut self, id: PeerId, offer: u32, data: Option<Bytes>) {
+        self.coding.making.pop_front();
         if !self.peers.contains_key(&id) {
             return;
         }
@@ -294,6 +296,11 @@ impl Swarm {
     }
 
     fn has_free_lane(&self) -> bool {
+        // Links also stall while the disk is behind, and more offers would only set it further back.
+        let oldest = self.coding.making.front();
+        if oldest.is_some_and(|&since| self.now - since >= STALL) {
+            return false;
+        }
         let chunk_bytes = self.coding.key().layout().data_bytes();
         let links = self.peers.values().filter_map(|peer| peer.link.as_ref());
         let (mut busy, mut extra) = (0, 0.0);

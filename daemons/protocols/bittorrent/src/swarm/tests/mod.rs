@@ -156,6 +156,42 @@ fn offers_that_are_withdrawn_and_made_again_hold_nothing_up() {
 }
 
 #[test]
+fn a_seed_with_a_slow_disk_keeps_its_neighbours() {
+    let mut net = Net::new(PIECES);
+    let seed = net.add(Kind::Secure, ALL);
+    net.nodes[seed].recode_time = 15 * SECOND;
+    for _ in 0..12 {
+        let peer = net.add(Kind::Secure, NONE);
+        net.connect(seed, peer);
+    }
+    // This net has no keep-alives, so the test ends before silence counts.
+    for _ in 0..140 {
+        net.run(SECOND);
+        assert!(net.nodes[seed].making.len() <= 3);
+    }
+    assert_eq!(net.nodes[seed].swarm.peers(), 12);
+    let chunks = net.nodes.iter().map(|node| node.swarm.stats().useful);
+    assert_eq!(chunks.sum::<u64>(), 140 / 15);
+}
+
+#[test]
+fn a_download_starves_while_no_neighbour_has_anything_for_it() {
+    let mut net = Net::new(PIECES);
+    let [seed, part] = [ALL, 0..5].map(|pieces| net.add(Kind::Secure, pieces));
+    let peer = net.add(Kind::Secure, NONE);
+    net.run(30 * SECOND);
+    assert!(!net.nodes[peer].swarm.is_starved());
+    net.run(31 * SECOND);
+    assert!(net.nodes[peer].swarm.is_starved());
+    assert!(!net.nodes[seed].swarm.is_starved());
+    net.connect(part, peer);
+    net.run(30 * SECOND);
+    assert!(!net.nodes[peer].swarm.is_starved());
+    net.run(32 * SECOND);
+    assert!(net.nodes[peer].swarm.is_starved());
+}
+
+#[test]
 fn a_silent_peer_is_dropped() {
     let mut net = Net::new(4);
     let peer = net.add(Kind::Secure, NONE);

@@ -1,6 +1,6 @@
 //! Peers joined in memory, under a clock that jumps.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, VecDeque};
 use std::io;
 use std::ops::Range;
 use std::sync::Arc;
@@ -37,6 +37,10 @@ pub struct Node {
     pub closed: Vec<(PeerId, Reason)>,
     /// What it has sent to connections that the test plays itself.
     pub unrouted: Vec<(PeerId, Message)>,
+    /// How long its disk takes to make each chunk, one after another.
+    pub recode_time: Duration,
+    /// Chunks in the making, and when each is ready.
+    pub making: VecDeque<(Instant, Outcome)>,
     disk: Disk,
     verifier: Verifier,
 }
@@ -96,6 +100,8 @@ impl Net {
             kind,
             closed: Vec::new(),
             unrouted: Vec::new(),
+            recode_time: Duration::ZERO,
+            making: VecDeque::new(),
             disk: Disk {
                 torrent: self.torrent.clone(),
                 file,
@@ -139,7 +145,10 @@ impl Net {
         while self.now < end {
             self.now += STEP;
             for number in 0..self.nodes.len() {
-                let swarm = &mut self.nodes[number].swarm;
+                let Node { swarm, making, .. } = &mut self.nodes[number];
+                if let Some((_, outcome)) = making.pop_front_if(|(ready, _)| *ready <= self.now) {
+                    swarm.handle_outcome(outcome, self.now);
+                }
                 if swarm.poll_timeout() <= self.now {
                     swarm.handle_timeout(self.now);
                 }
@@ -176,6 +185,11 @@ impl Net {
                     if let Some(far) = self.nodes.get_mut(far as usize) {
                         far.swarm.handle_closed(number as PeerId, now);
                     }
+                }
+                Output::Job(job @ Job::Recode(..)) if !node.recode_time.is_zero() => {
+                    let start = node.making.back().map_or(now, |&(ready, _)| ready);
+                    node.making
+                        .push_back((start + node.recode_time, node.disk.run(job)));
                 }
                 Output::Job(job) => {
                     let mut outcome = node.disk.run(job);
