@@ -201,10 +201,22 @@ impl Swarm {
     }
 
     fn pick(&mut self, id: PeerId) -> Option<Block> {
-        if let Some(block) = self.begun_block(id, 0, false) {
+        let is_own = |_, partial: &Partial| partial.owner == Some(id);
+        if let Some(block) = self.begun_block(id, 0, is_own) {
             return Some(block);
         }
-        if let Some(piece) = self.rarest(id) {
+        let fresh = self.rarest(id);
+        // A seed's uplink is wasted on finishing a piece that the swarm can supply.
+        let rarity = fresh
+            .filter(|_| self.peers[&id].is_seed)
+            .map_or(u16::MAX, |piece| self.availability[piece]);
+        let is_left_over = |piece: usize, partial: &Partial| {
+            partial.owner.is_none() && self.availability[piece] <= rarity
+        };
+        if let Some(block) = self.begun_block(id, 0, is_left_over) {
+            return Some(block);
+        }
+        if let Some(piece) = fresh {
             let blocks = vec![State::Missing(0); self.torrent.piece_size(piece).div_ceil(BLOCK)];
             self.partials.insert(
                 piece,
@@ -219,18 +231,25 @@ impl Swarm {
         }
         let endgame = self.have.count() + self.partials.len() == self.torrent.pieces();
         let idle = self.peers[&id].requested.is_empty();
-        self.begun_block(id, 0, true)
-            .or_else(|| self.begun_block(id, 1, true).filter(|_| endgame && idle))
+        let needs_help = |_, partial: &Partial| {
+            !partial.on_parole || partial.owner.is_none_or(|owner| owner == id)
+        };
+        self.begun_block(id, 0, needs_help).or_else(|| {
+            self.begun_block(id, 1, needs_help)
+                .filter(|_| endgame && idle)
+        })
     }
 
-    /// A block of a begun piece that has `requests` requests so far.
-    fn begun_block(&self, id: PeerId, requests: u8, helping: bool) -> Option<Block> {
+    /// A block that has `requests` requests so far, of a begun piece that is `eligible`.
+    fn begun_block(
+        &self,
+        id: PeerId,
+        requests: u8,
+        eligible: impl Fn(usize, &Partial) -> bool,
+    ) -> Option<Block> {
         let pieces = &self.peers[&id].pieces;
         self.partials.iter().find_map(|(&piece, partial)| {
-            let allowed = partial
-                .owner
-                .is_none_or(|owner| owner == id || (helping && !partial.on_parole));
-            if !allowed || !pieces.has(piece) {
+            if !eligible(piece, partial) || !pieces.has(piece) {
                 return None;
             }
             let index = partial

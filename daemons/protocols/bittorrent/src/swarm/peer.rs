@@ -26,6 +26,8 @@ pub(super) struct Peer {
     pub choked: bool,
     pub interested: bool,
     pub unchoked_at: Option<Instant>,
+    /// The piece that it was last served from, in this turn.
+    pub last_piece: Option<u32>,
     pub requests: VecDeque<Block>,
     /// Blocks on their way from the disk to the socket.
     pub serving: usize,
@@ -53,6 +55,7 @@ impl Peer {
             choked: true,
             interested: false,
             unchoked_at: None,
+            last_piece: None,
             requests: VecDeque::new(),
             serving: 0,
             link: None,

@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use rand::seq::SliceRandom;
 
+use super::peer::Peer;
 use super::{Job, PeerId, Swarm};
 use crate::Malformed;
 use crate::bencode::require;
@@ -13,6 +14,9 @@ use crate::wire::{Block, MAX_REQUESTS, Message};
 pub(super) const RECHOKE: Duration = Duration::from_secs(10);
 /// Slots that go to the best uploaders. One more is optimistic.
 const EARNED_SLOTS: usize = 4;
+const SLOTS: usize = EARNED_SLOTS + 1;
+/// The longest that a seed waits for a peer to finish a piece.
+const MAX_TURN: Duration = Duration::from_secs(60);
 /// The largest request that older clients make.
 const MAX_BLOCK: u32 = 128 << 10;
 /// Blocks between the disk and one socket. The rest wait where a cancel can still reach them.
@@ -60,24 +64,18 @@ impl Swarm {
         }
     }
 
-    /// Chooses anew each round, and between rounds fills the slots that nobody is using.
     pub(super) fn unchoke(&mut self) {
-        let mut ranked: Vec<PeerId> = self
-            .ids()
-            .into_iter()
-            .filter(|id| self.peers[id].interested)
-            .collect();
-        ranked.shuffle(&mut self.rng);
-        // A seed receives nothing, so it serves whoever has waited longest.
-        ranked.sort_by_key(|id| {
-            let peer = &self.peers[id];
-            let rate = if self.is_complete() {
-                0
-            } else {
-                peer.download.get(self.now) as u64
-            };
-            (Reverse(rate), peer.unchoked_at)
-        });
+        if self.is_complete() {
+            self.take_turns();
+        } else {
+            self.reciprocate();
+        }
+    }
+
+    /// Chooses anew each round, and between rounds fills the slots that nobody is using.
+    fn reciprocate(&mut self) {
+        let mut ranked = self.by_longest_wait();
+        ranked.sort_by_key(|id| Reverse(self.peers[id].download.get(self.now) as u64));
         if let Some(others) = ranked.get_mut(EARNED_SLOTS..) {
             others.shuffle(&mut self.rng);
         }
@@ -85,7 +83,7 @@ impl Swarm {
         if !new_round {
             ranked.sort_by_key(|id| self.peers[id].choked);
         }
-        ranked.truncate(EARNED_SLOTS + 1);
+        ranked.truncate(SLOTS);
         for id in self.ids() {
             if new_round || ranked.contains(&id) {
                 self.set_choked(id, !ranked.contains(&id));
@@ -96,25 +94,83 @@ impl Swarm {
         }
     }
 
+    /// A seed receives nothing, so it serves whoever has waited longest.
+    fn take_turns(&mut self) {
+        let mut ranked = self.by_longest_wait();
+        ranked.sort_by_key(|id| (self.is_turn_over(&self.peers[id]), self.peers[id].choked));
+        ranked.truncate(SLOTS);
+        for id in self.ids() {
+            self.set_choked(id, !ranked.contains(&id));
+            // There were more slots than waiting peers, so it has another turn.
+            if self.is_turn_over(&self.peers[&id]) {
+                self.begin_turn(id);
+                self.serve(id);
+            }
+        }
+    }
+
+    fn is_turn_over(&self, peer: &Peer) -> bool {
+        // A choke would overtake the blocks that are on their way.
+        (self.has_had_its_turn(peer) && peer.serving == 0) || self.turn_length(peer) >= MAX_TURN
+    }
+
+    /// A turn at a seed lasts a round and then to the end of a piece, as nobody can pass on less.
+    fn has_had_its_turn(&self, peer: &Peer) -> bool {
+        let between_pieces = peer.last_piece.is_none_or(|last| {
+            peer.requests
+                .front()
+                .is_some_and(|block| block.piece != last)
+        });
+        between_pieces && self.turn_length(peer) >= RECHOKE
+    }
+
+    fn turn_length(&self, peer: &Peer) -> Duration {
+        match peer.unchoked_at {
+            Some(start) if !peer.choked => self.now - start,
+            _ => Duration::ZERO,
+        }
+    }
+
+    /// The peers that are interested.
+    fn by_longest_wait(&mut self) -> Vec<PeerId> {
+        let mut ids = self.ids();
+        ids.retain(|id| self.peers[id].interested);
+        ids.shuffle(&mut self.rng);
+        ids.sort_by_key(|id| self.peers[id].unchoked_at);
+        ids
+    }
+
     fn set_choked(&mut self, id: PeerId, choked: bool) {
-        let now = self.now;
         let peer = self.peer(id);
         if std::mem::replace(&mut peer.choked, choked) == choked {
             return;
         }
         match choked {
             true => peer.requests.clear(),
-            false => peer.unchoked_at = Some(now),
+            false => self.begin_turn(id),
         }
         self.send(id, Message::Choke(choked));
     }
 
+    fn begin_turn(&mut self, id: PeerId) {
+        self.peer(id).unchoked_at = Some(self.now);
+        self.peer(id).last_piece = None;
+    }
+
     fn serve(&mut self, id: PeerId) {
         while self.peer(id).serving < READ_AHEAD
+            && !self.must_give_way(&self.peers[&id])
             && let Some(block) = self.peer(id).requests.pop_front()
         {
-            self.peer(id).serving += 1;
+            let peer = self.peer(id);
+            peer.serving += 1;
+            peer.last_piece = Some(block.piece);
             self.run(Job::Read(id, block));
         }
+    }
+
+    fn must_give_way(&self, peer: &Peer) -> bool {
+        let is_waiting = |other: &Peer| other.interested && other.choked;
+        self.is_complete() && self.has_had_its_turn(peer) && self.peers.values().any(is_waiting)
     }
 }

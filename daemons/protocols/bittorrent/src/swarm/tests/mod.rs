@@ -1,6 +1,6 @@
 mod net;
+mod plain;
 
-use std::collections::BTreeSet;
 use std::time::Duration;
 
 use bytes::Bytes;
@@ -241,53 +241,6 @@ fn zero_and_repeated_offers_are_declined() {
         answers.collect::<Vec<_>>(),
         [Answer::Decline, Answer::Accept, Answer::Decline]
     );
-}
-
-#[test]
-fn the_rarest_pieces_are_requested_first_and_together() {
-    let mut net = Net::new(4);
-    let peer = net.add(Kind::Plain, NONE);
-    for (far, bits) in [
-        (STRANGER, [0xff, 0xff, 0xf0]),
-        (STRANGER + 1, [0xef, 0xfe, 0xf0]),
-    ] {
-        net.attach(peer, far);
-        net.tell(peer, far, Message::Bitfield(Bytes::copy_from_slice(&bits)));
-    }
-    net.tell(peer, STRANGER, Message::Choke(false));
-    net.run(SECOND);
-    let requested = net.nodes[peer]
-        .unrouted
-        .iter()
-        .filter_map(|(_, message)| match message {
-            Message::Request(block) => Some(block.piece),
-            _ => None,
-        });
-    assert_eq!(requested.collect::<BTreeSet<_>>(), [3, 15].into());
-}
-
-#[test]
-fn a_seed_serves_five_at_a_time_in_turn() {
-    let mut net = Net::new(4);
-    let seed = net.add(Kind::Plain, ALL);
-    for far in STRANGER..STRANGER + 9 {
-        net.attach(seed, far);
-        net.tell(seed, far, Message::Interested(true));
-    }
-    let (mut unchoked, mut served) = (BTreeSet::new(), BTreeSet::new());
-    for _ in 0..2 {
-        net.run(9 * SECOND);
-        for (far, message) in net.nodes[seed].unrouted.drain(..) {
-            match message {
-                Message::Choke(false) => assert!(unchoked.insert(far)),
-                Message::Choke(true) => assert!(unchoked.remove(&far)),
-                _ => {}
-            }
-        }
-        assert_eq!(unchoked.len(), 5);
-        served.extend(unchoked.iter().copied());
-    }
-    assert_eq!(served.len(), 9);
 }
 
 #[test]

@@ -175,7 +175,12 @@ impl Net {
             let node = &mut self.nodes[number];
             match output {
                 Output::Send(_, message) if message.is_bulk() && node.kind == Kind::Staller => {}
-                Output::Send(to, message) if to >= count => node.unrouted.push((to, message)),
+                Output::Send(to, message) if to >= count => {
+                    if let Message::Piece(..) = message {
+                        node.swarm.handle_sent(to, &message, now);
+                    }
+                    node.unrouted.push((to, message));
+                }
                 Output::Send(to, message) => {
                     node.swarm.handle_sent(to, &message, now);
                     self.tell(to as usize, number, message);
