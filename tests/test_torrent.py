@@ -267,3 +267,16 @@ def test_the_control_and_the_baseline_play(scenario, client, settings):
     small = {"client": client, "peers": 2, "size": "512KiB", "block": "16KiB", "uplink": "400kB/s"}
     measures = means(judge(scenario, settings=small | settings))
     assert measures["crowd.correct"] == (client != "torrent-unsigned")
+
+
+@pytest.mark.parametrize(
+    "spoil", [lambda data: data[:-1], lambda data: data + b"\0", lambda data: data[::-1]]
+)
+def test_only_the_scenarios_file_passes_the_comparison(lab, spoil):
+    size = f"--size={1500 * KIB}"
+    lab.source.mkdir()
+    lab.run("lab", "content", "--dir", lab.source, size)
+    [file] = lab.source.iterdir()
+    lab.run("lab", "compare", file, size)
+    file.write_bytes(spoil(file.read_bytes()))
+    assert "not the scenario's file" in lab.run("lab", "compare", file, size, status=1).stderr

@@ -5,10 +5,10 @@ mod peer;
 mod polluter;
 
 use std::fs::File;
-use std::io::Write;
+use std::io::{Read, Write};
 use std::path::{Path, PathBuf};
 
-use anyhow::Context;
+use anyhow::{Context, ensure};
 pub use polluter::Polluter;
 use rand::rngs::StdRng;
 use rand::{RngCore, SeedableRng};
@@ -31,6 +31,12 @@ pub enum Command {
         /// Without a size, write nothing
         #[arg(long, value_name = "BYTES")]
         size: Option<u64>,
+    },
+    /// Fail unless a file has those bytes
+    Compare {
+        file: PathBuf,
+        #[arg(long, value_name = "BYTES")]
+        size: u64,
     },
     /// Make that file's torrent, and a tracker's whitelist of it
     Publish {
@@ -71,6 +77,10 @@ pub fn run(command: Command) -> anyhow::Result<()> {
     match command {
         Command::Content { dir, size } => {
             size.map_or(Ok(()), |size| write_content(&dir.join(NAME), size))
+        }
+        Command::Compare { file, size } => {
+            ensure!(is_content(file, size), "it is not the scenario's file");
+            Ok(())
         }
         Command::Publish {
             dir,
@@ -130,4 +140,15 @@ fn write_content(path: &Path, size: u64) -> anyhow::Result<()> {
     File::create(path)
         .and_then(|mut file| content(size).try_for_each(|part| file.write_all(&part)))
         .with_context(|| format!("cannot write {}", path.display()))
+}
+
+/// Compares with the bytes themselves, and so does not rest on the peer's own hash checks.
+fn is_content(path: PathBuf, length: u64) -> bool {
+    File::open(path).is_ok_and(|mut file| {
+        let begins_so = content(length).all(|expected| {
+            let mut found = vec![0; expected.len()];
+            file.read_exact(&mut found).is_ok() && found == expected
+        });
+        begins_so && file.metadata().is_ok_and(|found| found.len() == length)
+    })
 }

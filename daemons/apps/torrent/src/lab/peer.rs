@@ -1,8 +1,6 @@
 //! A peer under the timeline's command. Each action is a new visit to the swarm.
 
 use std::collections::BTreeSet;
-use std::fs::File;
-use std::io::Read;
 use std::net::{IpAddr, SocketAddr};
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -20,7 +18,7 @@ use tokio::sync::{Mutex, oneshot};
 use tokio::task::JoinHandle;
 
 use super::polluter::{Polluter, Style};
-use super::{NAME, content};
+use super::{NAME, is_content};
 use crate::read_torrent;
 use crate::session::{Coding, Session, Settings};
 use crate::storage::Access;
@@ -288,14 +286,4 @@ async fn resolve(names: &[String]) -> anyhow::Result<BTreeSet<IpAddr>> {
         addresses.extend(found.map(|address| address.ip()));
     }
     Ok(addresses)
-}
-
-/// Compares with the bytes themselves, and so does not rest on the peer's own hash checks.
-fn is_content(path: PathBuf, length: u64) -> bool {
-    File::open(path).is_ok_and(|mut file| {
-        content(length).all(|expected| {
-            let mut found = vec![0; expected.len()];
-            file.read_exact(&mut found).is_ok() && found == expected
-        })
-    })
 }
