@@ -9,7 +9,8 @@ use crate::Malformed;
 use crate::bencode::{self, Dictionary};
 use crate::wire::Handshake;
 
-const PEERS_WANTED: usize = 50;
+/// More than are dialled: trackers forbid asking again for many minutes, and by then most may have left.
+const PEERS_WANTED: usize = 200;
 const MAX_INTERVAL: u64 = 24 * 3600;
 
 /// What a peer tells a tracker.

@@ -332,7 +332,7 @@ impl Session {
         self.status.send_modify(|Status { announce, stranded }| {
             (announce.uploaded, announce.downloaded) = (stats.uploaded, stats.downloaded);
             announce.left = length - stats.held;
-            *stranded = announce.left > 0 && self.swarm.peers() == 0;
+            *stranded = self.swarm.is_stranded();
         });
         self.metrics.publish(&self.swarm, length);
     }

@@ -25,7 +25,7 @@ const MIN_INTERVAL: Duration = Duration::from_secs(10);
 #[derive(Clone, Copy)]
 pub struct Status {
     pub announce: Announce,
-    /// It needs pieces and has no neighbour.
+    /// It needs new neighbours, so it asks as soon as the tracker allows.
     pub stranded: bool,
 }
 

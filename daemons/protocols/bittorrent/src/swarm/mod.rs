@@ -223,6 +223,11 @@ impl Swarm {
         !self.is_complete() && self.now - self.fed.1 > STARVATION
     }
 
+    /// Whether pieces are missing that only new neighbours can bring.
+    pub fn is_stranded(&self) -> bool {
+        self.is_starved() || (!self.is_complete() && self.peers.is_empty())
+    }
+
     /// The number of neighbours.
     pub fn peers(&self) -> usize {
         self.peers.len()

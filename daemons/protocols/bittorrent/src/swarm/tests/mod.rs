@@ -192,6 +192,21 @@ fn a_download_starves_while_no_neighbour_has_anything_for_it() {
 }
 
 #[test]
+fn peers_that_lack_the_same_piece_are_stranded_together() {
+    let mut net = Net::new(4);
+    let [one, other] = [1..5, 1..5].map(|pieces| net.add(Kind::Plain, pieces));
+    let seed = net.add(Kind::Plain, ALL);
+    let stranded = |net: &Net| [one, other, seed].map(|node| net.nodes[node].swarm.is_stranded());
+    assert_eq!(stranded(&net), [true, true, false]);
+    net.connect(one, other);
+    net.run(30 * SECOND);
+    assert_eq!(stranded(&net), [false; 3]);
+    net.run(31 * SECOND);
+    assert_eq!(net.nodes[one].swarm.peers(), 1);
+    assert_eq!(stranded(&net), [true, true, false]);
+}
+
+#[test]
 fn a_silent_peer_is_dropped() {
     let mut net = Net::new(4);
     let peer = net.add(Kind::Secure, NONE);
