@@ -1,34 +1,40 @@
-//! The control API of a role's program: `GET /ready`, `GET /metrics`, `POST /actions/NAME`.
+//! A daemon's frame: its signals, and a control socket for [`Operations`] and `POST /actions/NAME`.
 
-use std::future::IntoFuture;
-use std::os::unix::fs::FileTypeExt;
+use std::fs::Permissions;
+use std::future::{IntoFuture, pending};
+use std::net::SocketAddr;
+use std::os::unix::fs::{FileTypeExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::time::Duration;
 
 use anyhow::Context;
 use axum::http::StatusCode;
-use axum::routing::{get, post};
+use axum::routing::post;
 use axum::{Json, Router};
 use nix::sys::resource::{Resource, setrlimit};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
-use tokio::net::UnixListener;
+use tokio::net::{TcpListener, UnixListener};
+use tokio::signal::unix::{SignalKind, signal};
 
-use crate::{Samples, shutdown_signal};
-
-const FLUSH_INTERVAL: Duration = Duration::from_millis(100);
+use crate::{Operations, Samples, inspect, shutdown_signal};
 
 /// The flags that every daemon takes. The node sets them through the environment.
 #[derive(Clone, Debug, Default, clap::Args)]
 pub struct DaemonArgs {
-    /// Serve readiness, metrics and actions over HTTP on this Unix socket
+    /// Answer `status`, `health` and `reload` on this Unix socket
     #[arg(long, env = "SECBED_CONTROL", value_name = "SOCKET")]
     pub control: Option<PathBuf>,
+    /// Serve /metrics, /health and /ready over HTTP at this address
+    #[arg(long, env = "SECBED_METRICS", value_name = "ADDRESS:PORT")]
+    pub metrics: Option<SocketAddr>,
     /// Append raw samples to this file, as JSON lines
     #[arg(long, env = "SECBED_SAMPLES", value_name = "FILE")]
     pub samples: Option<PathBuf>,
+    /// Add a few decoded packets a second to the samples, for the console
+    #[arg(long, env = "SECBED_INSPECT", value_parser = clap::builder::FalseyValueParser::new())]
+    pub inspect: bool,
 }
 
 /// One call of an action from the timeline.
@@ -50,13 +56,19 @@ impl Readiness {
     pub fn set(&self) {
         self.0.store(true, Ordering::Release);
     }
+
+    pub(crate) fn is_set(&self) -> bool {
+        self.0.load(Ordering::Acquire)
+    }
 }
 
 /// Register actions, take [`Daemon::readiness`] and [`Daemon::samples`], then [`Daemon::run`].
 pub struct Daemon {
     control: Option<PathBuf>,
+    metrics: Option<SocketAddr>,
     samples: Samples,
     readiness: Readiness,
+    operations: Operations,
     actions: Router,
 }
 
@@ -70,10 +82,16 @@ impl Daemon {
                 .with_context(|| format!("cannot write samples to {}", path.display()))?,
             None => Samples::default(),
         };
+        if args.inspect {
+            inspect::start(&samples);
+        }
+        let readiness = Readiness::default();
         Ok(Self {
             control: args.control,
+            metrics: args.metrics,
             samples,
-            readiness: Readiness::default(),
+            operations: Operations::new(readiness.clone()),
+            readiness,
             actions: Router::new(),
         })
     }
@@ -86,6 +104,11 @@ impl Daemon {
     /// The handle with which the daemon's work declares itself ready.
     pub fn readiness(&self) -> Readiness {
         self.readiness.clone()
+    }
+
+    /// The handle with which the daemon's work reports its status and takes reloads.
+    pub fn operations(&self) -> Operations {
+        self.operations.clone()
     }
 
     /// Serves the action `name`. The call lasts as long as the action, and an error fails the run.
@@ -126,45 +149,51 @@ impl Daemon {
         self.action(name, move |action| handler(owner.clone(), action))
     }
 
-    /// Runs `work` beside the control API until it ends or a signal comes.
+    /// Runs `work` beside the control API until it ends, or SIGTERM or SIGINT comes.
     pub async fn run(self, work: impl Future<Output = anyhow::Result<()>>) -> anyhow::Result<()> {
-        let samples = self.samples();
-        let outcome = tokio::select! {
-            outcome = work => outcome,
-            outcome = self.serve() => outcome,
-            outcome = shutdown_signal() => outcome.context("cannot wait for signals"),
-        };
-        samples.flush();
-        outcome
-    }
-
-    async fn serve(self) -> anyhow::Result<()> {
-        let flushing = async {
-            loop {
-                tokio::time::sleep(FLUSH_INTERVAL).await;
-                self.samples.flush();
+        let mut hangups = signal(SignalKind::hangup()).context("cannot wait for signals")?;
+        let listener = self
+            .control
+            .as_deref()
+            .map(|path| bind(path).with_context(|| format!("cannot listen on {}", path.display())));
+        let listener = listener.transpose()?;
+        let router = self.actions.merge(self.operations.routes());
+        let controlling = async {
+            match listener {
+                Some(listener) => axum::serve(listener, router).into_future().await,
+                None => pending().await,
             }
         };
-        let Some(path) = &self.control else {
-            return flushing.await;
+        let probing = async {
+            let Some(address) = self.metrics else {
+                return pending().await;
+            };
+            let listener = TcpListener::bind(address).await;
+            let listener = listener.with_context(|| format!("cannot listen on {address}"))?;
+            self.operations.serve_probes(listener).await
         };
-        let listener =
-            bind(path).with_context(|| format!("cannot listen on {}", path.display()))?;
-        let Readiness(ready) = self.readiness;
-        let router = self
-            .actions
-            .route("/metrics", get(async || render_metrics()))
-            .route(
-                "/ready",
-                get(async move || match ready.load(Ordering::Acquire) {
-                    true => StatusCode::OK,
-                    false => StatusCode::SERVICE_UNAVAILABLE,
-                }),
-            );
-        tokio::select! {
-            outcome = axum::serve(listener, router).into_future() => Ok(outcome?),
-            outcome = flushing => outcome,
+        let reloading = async {
+            while hangups.recv().await.is_some() {
+                // It logs its own failure.
+                let _ = self.operations.reload().await;
+            }
+            pending().await
+        };
+        let outcome = tokio::select! {
+            // First, so that its handlers are in place before the work can say that it is ready.
+            biased;
+            outcome = shutdown_signal() => outcome.context("cannot wait for signals"),
+            outcome = controlling => outcome.map_err(Into::into),
+            outcome = probing => outcome,
+            outcome = reloading => outcome,
+            outcome = self.samples.keep_flushed() => match outcome {},
+            outcome = work => outcome,
+        };
+        self.samples.flush();
+        if let Some(path) = &self.control {
+            let _ = std::fs::remove_file(path);
         }
+        outcome
     }
 }
 
@@ -188,5 +217,8 @@ fn bind(path: &Path) -> std::io::Result<UnixListener> {
     if is_socket && std::os::unix::net::UnixStream::connect(path).is_err() {
         std::fs::remove_file(path)?;
     }
-    UnixListener::bind(path)
+    let listener = UnixListener::bind(path)?;
+    // Whoever connects can read the peers and force a reload.
+    std::fs::set_permissions(path, Permissions::from_mode(0o660))?;
+    Ok(listener)
 }

@@ -1,20 +1,23 @@
 //! Raw observations, written as JSON lines to the file that the node reads.
 
 use std::borrow::Cow;
+use std::convert::Infallible;
 use std::fs::{File, OpenOptions};
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
-use std::time::{SystemTime, UNIX_EPOCH};
+use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use anyhow::Context;
 use serde::{Deserialize, Serialize};
+use tokio::sync::Notify;
 
 use crate::lock;
 
 /// Writes up to POSIX's `PIPE_BUF` are atomic, so programs that share a pipe never mix lines.
 const ATOMIC_WRITE: usize = nix::libc::PIPE_BUF;
+const FLUSH_DELAY: Duration = Duration::from_millis(100);
 /// Characters. However they are escaped, the line stays within one atomic write.
 const MAX_QUOTE_LEN: usize = 300;
 
@@ -34,6 +37,9 @@ pub struct Sample {
     /// Words for the console to show, such as a message that was read.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub text: Option<String>,
+    /// A packet, a message or a strip for the console: see [`inspect`](crate::inspect).
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub detail: Option<Box<serde_json::Value>>,
 }
 
 /// Records samples for the node or for one action. Clones share one buffer.
@@ -52,6 +58,7 @@ impl Samples {
         let sink = Sink {
             file,
             pending: Vec::with_capacity(ATOMIC_WRITE),
+            filling: Arc::default(),
         };
         Ok(Self {
             sink: Some(Arc::new(Mutex::new(sink))),
@@ -84,14 +91,18 @@ impl Samples {
 
     /// Records `value` in `series` at a time given by [`unix_time`].
     pub fn record_at(&self, at: f64, series: &'static str, value: f64) {
-        self.write(at, series, value, None);
+        self.write(at, series, value, None, None);
     }
 
     /// Gives the console the start of `text` to show in the reply of a button.
     pub fn quote(&self, text: &[u8]) {
         let text = String::from_utf8_lossy(text);
         let start = text.chars().take(MAX_QUOTE_LEN).collect();
-        self.write(unix_time(), "quote", 1.0, Some(start));
+        self.write(unix_time(), "quote", 1.0, Some(start), None);
+    }
+
+    pub(crate) fn detail(&self, series: &'static str, detail: serde_json::Value) {
+        self.write(unix_time(), series, 1.0, None, Some(Box::new(detail)));
     }
 
     /// Records which item was acknowledged or delivered, for a soak's ledger.
@@ -105,7 +116,14 @@ impl Samples {
         self.flush();
     }
 
-    fn write(&self, at: f64, series: &'static str, value: f64, text: Option<String>) {
+    fn write(
+        &self,
+        at: f64,
+        series: &'static str,
+        value: f64,
+        text: Option<String>,
+        detail: Option<Box<serde_json::Value>>,
+    ) {
         let Some(sink) = &self.sink else { return };
         let sample = Sample {
             at,
@@ -113,16 +131,28 @@ impl Samples {
             series: series.into(),
             value,
             text,
+            detail,
         };
         if let Ok(line) = serde_json::to_vec(&sample) {
             lock(sink).push(&line);
         }
     }
 
-    /// Writes out what is buffered. [`Daemon`](crate::Daemon) does so ten times a second.
+    /// Writes out what is buffered. [`Daemon`](crate::Daemon) does so within 0.1 s.
     pub fn flush(&self) {
         if let Some(sink) = &self.sink {
             lock(sink).flush();
+        }
+    }
+
+    /// Flushes soon after each first sample. An idle daemon never wakes, since thousands share a core.
+    pub(crate) async fn keep_flushed(&self) -> Infallible {
+        let filling = self.sink.as_ref().map(|sink| lock(sink).filling.clone());
+        let filling = filling.unwrap_or_default();
+        loop {
+            filling.notified().await;
+            tokio::time::sleep(FLUSH_DELAY).await;
+            self.flush();
         }
     }
 }
@@ -166,12 +196,16 @@ pub fn unix_time() -> f64 {
 struct Sink {
     file: File,
     pending: Vec<u8>,
+    filling: Arc<Notify>,
 }
 
 impl Sink {
     fn push(&mut self, line: &[u8]) {
         if self.pending.len() + line.len() >= ATOMIC_WRITE {
             self.flush();
+        }
+        if self.pending.is_empty() {
+            self.filling.notify_one();
         }
         self.pending.extend_from_slice(line);
         self.pending.push(b'\n');

@@ -38,6 +38,16 @@ pub fn decode_lossy(bytes: &[u8]) -> String {
     encoding_rs::UTF_8.decode(bytes).0.into_owned()
 }
 
+/// The start of `text`, with nothing in it that a terminal or a log would obey.
+pub fn printable(text: &str, max_characters: usize) -> String {
+    let mut characters = text
+        .chars()
+        .map(|it| if it.is_control() { ' ' } else { it });
+    let mut start: String = characters.by_ref().take(max_characters).collect();
+    start.extend(characters.next().map(|_| '…'));
+    start
+}
+
 #[cfg(test)]
 mod tests {
     use super::decode;

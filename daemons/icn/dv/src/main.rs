@@ -33,7 +33,7 @@ enum Command {
 }
 
 fn main() -> ExitCode {
-    secbed_runtime::main(|| match Command::parse() {
+    secbed_runtime::program(|command| match command {
         Command::Init { name, dir, card } => secbed_dv::init(&name, &dir, &card),
         Command::Run { options, daemon } => secbed_dv::run(options, daemon),
     })

@@ -17,8 +17,5 @@ struct Args {
 }
 
 fn main() -> ExitCode {
-    secbed_runtime::main(|| {
-        let Args { config, daemon } = Args::parse();
-        secbed_forwarder::run(config, daemon)
-    })
+    secbed_runtime::program(|Args { config, daemon }| secbed_forwarder::run(config, daemon))
 }

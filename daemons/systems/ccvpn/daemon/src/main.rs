@@ -37,7 +37,7 @@ enum Command {
 }
 
 fn main() -> ExitCode {
-    secbed_runtime::main(|| run(Command::parse()))
+    secbed_runtime::program(run)
 }
 
 #[tokio::main(flavor = "current_thread")]

@@ -2,9 +2,8 @@
 
 use std::process::ExitCode;
 
-use clap::Parser;
 use secbed_credentials::Command;
 
 fn main() -> ExitCode {
-    secbed_runtime::main(|| Command::parse().run())
+    secbed_runtime::program(Command::run)
 }

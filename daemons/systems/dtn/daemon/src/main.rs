@@ -3,12 +3,11 @@
 use std::alloc::System;
 use std::process::ExitCode;
 
-use clap::Parser;
 use secbed_dtn::{ZeroAlloc, cli};
 
 #[global_allocator]
 static ALLOCATOR: ZeroAlloc<System> = ZeroAlloc(System);
 
 fn main() -> ExitCode {
-    secbed_runtime::main(|| cli::run(cli::Args::parse()))
+    secbed_runtime::program(cli::run)
 }

@@ -2,9 +2,8 @@
 
 use std::process::ExitCode;
 
-use clap::Parser;
 use secbed_moderation::cli::Args;
 
 fn main() -> ExitCode {
-    secbed_runtime::main(|| Args::parse().run())
+    secbed_runtime::program(Args::run)
 }

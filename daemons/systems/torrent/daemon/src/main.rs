@@ -48,7 +48,7 @@ impl Coding {
 }
 
 fn main() -> ExitCode {
-    secbed_runtime::main(|| match Command::parse() {
+    secbed_runtime::program(|command| match command {
         Command::Create(args) => create::run(&args),
         Command::Seed { args, coding } => transfer::seed(args, coding.defence()),
         Command::Get { args, coding } => transfer::get(args, coding.defence()),
