@@ -52,6 +52,7 @@ def run(
     short: bool = False,
     reuse: bool = False,
     hold_on_failure: bool = False,
+    inspect: bool | None = None,
     progress: bool | Listener = True,
 ) -> "Results":
     """Plays every variant of a scenario, and writes the results.
@@ -70,6 +71,8 @@ def run(
         short: Uses the scenario's `short` parameters.
         reuse: If `out` holds this very run, finished, gives its results instead of refusing the folder.
         hold_on_failure: Stops at the first trial that fails, and leaves its nodes up until `secbed down`.
+        inspect: Whether programs report some of their packets, for the replay. By default they do, unless the
+            scenario has `under_test`, `figures` or over 100 nodes.
         progress: Whether to print progress to standard error, or a function that takes each notice.
 
     Raises:
@@ -93,6 +96,7 @@ def run(
         max(repeat, MOST_ROUNDS)
         if max_repeat is None
         else arguments.whole("--max-repeat", max_repeat, repeat),
+        inspect,
     )
     runner, folder, notify = Runner(experiment, method), arguments.folder(out), arguments.listener(progress)
     for warning in experiment.warnings(runner.plans):

@@ -50,6 +50,13 @@ def run(
             "--hold-on-failure", help="Stop at the first failed trial, and leave its nodes up for `exec`."
         ),
     ] = False,
+    inspect: Annotated[
+        bool | None,
+        typer.Option(
+            help="Keep some packets for the replay. Default: unless the scenario has under_test or figures.",
+            show_default=False,
+        ),
+    ] = None,
 ) -> None:
     """Play every variant of a scenario, write the results and exit with the verdict."""
     with terminal.listener() as notify:
@@ -65,6 +72,7 @@ def run(
             engine=engine,
             short=short,
             hold_on_failure=hold_on_failure,
+            inspect=inspect,
             progress=notify,
         )
     _conclude(results, out)

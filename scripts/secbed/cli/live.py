@@ -16,6 +16,7 @@ from secbed.cli.arguments import (
 )
 from secbed.cli.show.status import show_status
 from secbed.common import paths
+from secbed.plan.inspection import inspected
 from secbed.plan.params import parse_setting
 from secbed.run import running
 from secbed.run.engines import choice
@@ -31,7 +32,7 @@ def up(
     """Start a scenario with its dashboards, and loop its timeline."""
     experiment = load_experiment(scenario, settings, short)
     experiment.check()
-    plan = experiment.default_plan(adjustable=True)
+    plan = inspected(experiment.default_plan(adjustable=True))
     with terminal.listener() as notify, choice.choose(engine, notify)(experiment.name, notify) as started:
         started.prepare([plan], watched=True)
         started.up(plan, detach)

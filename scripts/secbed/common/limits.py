@@ -20,3 +20,12 @@ VARIANTS = 1000
 TRIALS = 10_000
 SAMPLES = 10_000_000  # in one trial
 CAPTURED_BYTES = 64 * 1024 * 1024  # likewise
+
+# What is kept for the console in one trial, apart from its samples. docs/reference/console.md lists these.
+INSPECTED_NODES = 100
+PACKETS = 20_000
+PACKETS_OF_A_FATE = 400  # at one node: sent, accepted or dropped
+MESSAGES = 400
+SIGHTS = 8  # of one message
+STRIPS = 4  # of one node
+STRIP_STATES = 100  # of one strip

@@ -60,9 +60,10 @@ def _await_token(file: Path) -> str:
 def _compile(scenario: Path, settings: list[str]) -> Plan:
     # Imported late, since a trial of a sweep has no use for the compiler's libraries.
     from secbed.plan.compiler import Experiment
+    from secbed.plan.inspection import inspected
     from secbed.plan.params import parse_setting
 
-    return Experiment(scenario, dict(map(parse_setting, settings))).default_plan(adjustable=True)
+    return inspected(Experiment(scenario, dict(map(parse_setting, settings))).default_plan(adjustable=True))
 
 
 async def _conduct(

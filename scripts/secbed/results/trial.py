@@ -8,6 +8,7 @@ from pydantic import BaseModel
 
 from secbed.common.units import show
 from secbed.plan.model import Plan
+from secbed.results.inspection import Inspection
 
 HOST = ""  # stands as the node of series that describe the whole machine
 
@@ -96,6 +97,7 @@ class Trial(BaseModel):
     actions: dict[str, Span] = {}
     series: list[Series] = []
     captures: dict[str, list[tuple[float, str]]] = {}  # each link's frames, by Unix time, in hexadecimal
+    inspection: Inspection = Inspection()
     missed: str | None = None  # the `until` whose deadline ended the trial
     drops: dict[str, dict[str, float]] = {}  # by how much each node's programs' drop counters grew
     logs: str | None = None  # the folder of its logs, from the results folder

@@ -11,7 +11,7 @@ from pathlib import Path
 from secbed import __version__
 from secbed.common import limits, units
 from secbed.common.errors import BadInput
-from secbed.plan import params
+from secbed.plan import inspection, params
 from secbed.plan.compiler import DEFAULT_SEED, Experiment
 from secbed.plan.model import Plan
 from secbed.results import export, precision
@@ -30,6 +30,7 @@ class Method:
     seed: int = DEFAULT_SEED
     until_ci: float | None = None  # half an interval's width, as a share of its mean
     max_repeat: int = precision.MOST_ROUNDS
+    inspect: bool | None = False  # whether programs report packets. None: unless that could disturb
 
     @property
     def fewest(self) -> int:
@@ -60,6 +61,12 @@ class Runner:
         self.experiment = experiment
         self.method = method
         self.plans = experiment.check(method.seed)
+        if method.inspect and any(len(plan.nodes) > limits.INSPECTED_NODES for plan in self.plans):
+            raise BadInput(f"--inspect is for at most {limits.INSPECTED_NODES} nodes")
+        # The same for every variant, so that they stay comparable.
+        self._inspects = (
+            all(map(inspection.is_harmless, self.plans)) if method.inspect is None else method.inspect
+        )
 
     def run(
         self,
@@ -133,7 +140,9 @@ class Runner:
             left = (time.monotonic() - began) / count * (len(missing) - count) if count else None
             progress.begin(f"Trial {done + count + 1} of {len(order)}", self._label(plan), left)
             logs = f"logs/variant-{variant + 1}-trial-{trial + 1}"
-            played = engine.play(plan, store.folder / logs, hold)
+            played = engine.play(
+                inspection.inspected(plan) if self._inspects else plan, store.folder / logs, hold
+            )
             played.logs, played.sources = logs, snapshot.digest(store.folder)
             _note_changes(store, origin, is_first_round=trial == 0)
             store.keep(variant, trial, played)

@@ -14,6 +14,7 @@ from secbed.run.layout import NODE_PORT
 from secbed.run.notices import LOG_LINES
 
 DEADLINE = 60
+DETAILS = "/details"  # among the sinks, the one for reports to the console
 
 T = TypeVar("T")
 SampleSink = Callable[[str, dict[str, Any]], None]  # takes a node's name and one of its samples
@@ -69,7 +70,7 @@ class NodeClient:
         if self.sinks:
             samples, poll["samples"] = poll["samples"], []
             for sample in samples:
-                if sink := self.sinks.get(sample.get("action")):
+                if sink := self.sinks.get(DETAILS if "detail" in sample else sample.get("action")):
                     sink(self.name, sample)
                 else:
                     poll["samples"].append(sample)

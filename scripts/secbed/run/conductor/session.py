@@ -19,12 +19,14 @@ from secbed.results.trial import Trial
 from secbed.run.conductor import calibration, drops, links, routing
 from secbed.run.conductor.client import (
     DEADLINE,
+    DETAILS,
     NodeClient,
     SampleSink,
     Unreachable,
     gather_or_cancel,
     run_with_watchdog,
 )
+from secbed.run.conductor.inspector import Inspector
 from secbed.run.conductor.link_table import LinkTable
 from secbed.run.conductor.pace import Pace
 from secbed.run.conductor.player import Player
@@ -58,7 +60,8 @@ class Session:
         self.notify = notify
         self.nodes: dict[str, NodeClient] = {}
         self.link_table = LinkTable(plan)
-        self.sinks: dict[str, SampleSink] = {}
+        self.inspector = Inspector()
+        self.sinks: dict[str, SampleSink] = {DETAILS: self.inspector.take}
         self.pace = Pace()
         self._blank = Trial(plan=self.plan)
         self._watchers: set[str] = set()
@@ -115,6 +118,7 @@ class Session:
         self.plan = self._blank.plan = plan
         self.player = self._new_player()
         await gather_or_cancel(node.call("reset", None, "starting afresh") for node in self.nodes.values())
+        self.inspector.forget()
         await self._reset_links()
         await run_with_watchdog(self._start_programs(), self._follow_logs())
 
@@ -134,7 +138,9 @@ class Session:
             raise Unreachable("prometheus", "it has come back at another address")
 
     def _new_player(self) -> Player:
-        return Player(self._blank.model_copy(deep=True), self.nodes, self.link_table, self.pace, self.notify)
+        trial = self._blank.model_copy(deep=True)
+        self.inspector.follow(trial, self.nodes)
+        return Player(trial, self.nodes, self.link_table, self.pace, self.notify)
 
     async def explain(self, failure: NodeFailure) -> Notice:
         node = self.nodes.get(failure.node)

@@ -10,6 +10,7 @@ from secbed.common.errors import BadInput
 from secbed.formats.source import Source
 from secbed.plan import beside, commands
 from secbed.plan.compiler import Experiment
+from secbed.plan.inspection import is_inspected
 from secbed.plan.model import Plan
 from secbed.plan.params import Params
 from secbed.results.summary import Summary
@@ -43,7 +44,8 @@ def prepare(file: Path, out: Path, notify: Listener) -> Runner:
         text = f"{name} was left out, since {cause}. If the trials need it, put your own at {out / PROJECT / name}"
         notify(Notice(kind="say", text=text))
     manifest = record.run.manifest
-    method = Method(manifest.repeat, manifest.seed)
+    first = next(iter(record.store.by_variant()[0]))
+    method = Method(manifest.repeat, manifest.seed, inspect=is_inspected(first.plan))
     if record.index:
         runner = Runner(_as_played(out / PROJECT / record.index.scenario, record), method)
     else:

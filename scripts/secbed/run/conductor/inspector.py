@@ -1,0 +1,90 @@
+"""Keeps what programs report for the console, within limits of its own."""
+
+import re
+from collections import Counter
+from collections.abc import Mapping
+from contextlib import suppress
+from typing import Any, TypeVar
+
+from pydantic import ValidationError
+
+from secbed.common import limits
+from secbed.results.inspection import Inspection, Packet, Sight, Strip
+from secbed.results.trial import Trial
+from secbed.run.conductor.client import NodeClient
+
+_WORD = re.compile(r"\w[\w-]*(?:\.\d+){3}|\w[\w-]*")
+
+T = TypeVar("T")
+
+
+class Inspector:
+    """Past a limit it thins out the older reports, so that both a replay and the live page have some of every time."""
+
+    def __init__(self) -> None:
+        self.kept = Inspection()
+        self._names: dict[str, str] = {}  # of the nodes, by address and by name
+        self._packets = limits.PACKETS_OF_A_FATE
+
+    def follow(self, trial: Trial, nodes: Mapping[str, NodeClient]) -> None:
+        """Goes on in a new round's trial. A program reports a strip only when it changes, so those carry over."""
+        if trial.plan.steps:
+            strips = self.kept.strips.items()
+            self.kept = Inspection(strips={n: {t: each[-1:] for t, each in own.items()} for n, own in strips})
+        trial.inspection = self.kept
+        self._names = {key: name for name, node in nodes.items() for key in (name, node.address)}
+        share = limits.PACKETS // (3 * len(trial.plan.nodes))
+        self._packets = min(max(share, 4), limits.PACKETS_OF_A_FATE)
+
+    def forget(self) -> None:
+        for reports in (self.kept.packets, self.kept.strips, self.kept.messages):
+            reports.clear()
+
+    def take(self, node: str, sample: dict[str, Any]) -> None:
+        """Leaves out a malformed report, which must not end a trial."""
+        if not isinstance(sample["detail"], dict):
+            return
+        report = sample["detail"] | {"node": node, "at": round(sample["at"], 3)}
+        with suppress(ValidationError):
+            match sample["series"]:
+                case "inspect/packet":
+                    self._add_packet(Packet.model_validate(report))
+                case "inspect/message":
+                    self._add_sight(Sight.model_validate(report))
+                case "inspect/strip":
+                    self._add_strip(Strip.model_validate(report))
+
+    def _add_packet(self, packet: Packet) -> None:
+        named = (self._names[word] for word in _WORD.findall(packet.peer or "") if word in self._names)
+        packet.peer = next(named, packet.peer)
+        own = self.kept.packets.setdefault(packet.node, {})
+        _append(own.setdefault(packet.fate, []), packet, self._packets)
+
+    def _add_strip(self, strip: Strip) -> None:
+        own = self.kept.strips.setdefault(strip.node, {})
+        if strip.title in own or len(own) < limits.STRIPS:
+            _append(own.setdefault(strip.title, []), strip, limits.STRIP_STATES)
+
+    def _add_sight(self, sight: Sight) -> None:
+        messages = self.kept.messages
+        sights = messages.setdefault(sight.id, [])
+        # A party is heard again only if it has made something else of the message.
+        if len(sights) < limits.SIGHTS and not any(
+            (each.party, each.node, each.text) == (sight.party, sight.node, sight.text) for each in sights
+        ):
+            sights.append(sight)
+        if len(messages) > limits.MESSAGES:
+            # Those of the busiest node go first, and of them the ones that the fewest parties saw.
+            [(busiest, _)] = Counter(each[0].node for each in messages.values()).most_common(1)
+            own = [key for key, each in messages.items() if each[0].node == busiest]
+            older = own[: len(own) // 2 + 1]
+            for key in sorted(older[::2] + older[1::2], key=lambda key: len(messages[key]))[
+                : len(own) // 4 + 1
+            ]:
+                del messages[key]
+
+
+def _append(reports: list[T], report: T, most: int) -> None:
+    reports.append(report)
+    if len(reports) > most:
+        del reports[1 : most * 3 // 4 : 2]
