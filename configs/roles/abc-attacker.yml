@@ -1,5 +1,6 @@
 secbed: 1
 summary: An enrolled holder that replays, alters and links showings
+deploy: {attacker: true}
 include: [abc-holder]
 programs:
   wallet:

@@ -85,3 +85,17 @@ actions:
       from: {type: node, roles: [abc-issuer], direct: true}
     measures:
       done: {unit: count, count: done, help: Nodes that have finished}
+deploy:
+  keys:
+    wallet: {command: [secbed-abc, wallet, init, "--dir={state}/wallet"], output: "{public}/wallet.pub"}
+  programs: {}
+  commands:
+    get:
+      help: Get a credential. Do it again in each period, which is 30 days by default
+      to: abc-issuer
+      command: [secbed-abc, wallet, get, "--dir={state}/wallet", "{to@issuer}", "--key={peers}/{to}/issuer.json"]
+    show:
+      help: Answer a verifier. Add `--disclose NAME` or `--prove NAME` for each attribute that it may use
+      to: abc-verifier
+      command: [secbed-abc, wallet, show, "--dir={state}/wallet", "{to@verifier}", "--name={to}", "--fingerprint={to<fingerprint}"]
+    wallet: {help: List the credentials, command: [secbed-abc, wallet, list, "--dir={state}/wallet"]}

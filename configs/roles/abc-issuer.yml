@@ -35,3 +35,33 @@ actions:
       done: {unit: count, count: listed}
 measures:
   issued: {unit: count, increase: abc_issued_total}
+deploy:
+  # Under i2pa-blind, holders choose their own values.
+  only: {colludes: false, numbered: [], scheme: [uprove, uprove-ristretto, i2pa, idemix, bbs]}
+  keys:
+    issuer:
+      command: [secbed-abc, issuer, init, "--dir={state}/issuer", "--scheme={scheme}", "--attribute={attributes}",
+                "--revocable={revocable}", "--period={period}"]
+      creates: "{state}/issuer/public.json"
+    issuer-public: {command: [cat, "{state}/issuer/public.json"], output: "{public}/issuer.json"}
+  config:
+    records.csv:
+      given: [records]
+      text: |
+        {% set table = records | table %}
+        key,{{ table.columns | csv }}
+        {% for row in table.rows if row.holder in nodes %}
+        {{ public(row.holder, "wallet.pub") }},{{ row.values() | csv }}
+        {% endfor %}
+  configure:
+    issuer: {given: [records], command: [secbed-abc, issuer, enrol, "--dir={state}/issuer", "{config}/records.csv"]}
+  listens:
+    - {name: issuer, port: 7100, transport: tcp, help: Holders and verifiers}
+  programs:
+    issuer:
+      command: [secbed-abc, issuer, serve, "--dir={state}/issuer", "--listen={address}:7100", "--list-lifetime={list_lifetime}"]
+  commands:
+    enrol: {help: "Add or change holders, from a record file in the folder of files", arguments: [FILE], command: [secbed-abc, issuer, enrol, "--dir={state}/issuer", "{FILE}"]}
+    holders: {help: List the holders, command: [secbed-abc, issuer, list, "--dir={state}/issuer"]}
+    revoke: {help: Stop issuing to a holder for good, arguments: [HOLDER], command: [secbed-abc, issuer, revoke, "--dir={state}/issuer", "{HOLDER}"]}
+    revocations: {given: [revocable], help: Print the revocation list, command: [secbed-abc, issuer, revocations, "--dir={state}/issuer", "--list-lifetime={list_lifetime}"]}

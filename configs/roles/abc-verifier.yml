@@ -31,3 +31,17 @@ measures:
   refused_proofs: {unit: count, increase: 'abc_refused_total{reason="proof"}'}
   refused_expired: {unit: count, increase: 'abc_refused_total{reason="expired"}'}
   refused_stale: {unit: count, increase: 'abc_refused_total{reason="stale-list"}'}
+deploy:
+  only: {skip: [], colludes: false, disclose_first: 0}
+  keys:
+    verifier: {command: [secbed-abc, tls-key, "{state}/tls.key"], output: "{public}/fingerprint"}
+  listens:
+    - {name: verifier, port: 7101, transport: tcp, help: Holders}
+  programs:
+    verifier:
+      command: [secbed-abc, verifier, "--key={peers}/{issuer}/issuer.json", "--name={node}", "--listen={address}:7101",
+                "--tls-key={state}/tls.key", "--disclose={disclose}", "--require={require}", "--pseudonym={pseudonym}", --print-accepted,
+                "{issuer.revocable?}--issuer={issuer@issuer}", "{issuer.revocable?}--revocations={state}/revocations.json"]
+  notes:
+    - say: Each accepted showing is a line of JSON in `./node logs`, for your own program to act on.
+    - say: The clocks of issuer, holders and verifier must agree within 5 minutes.

@@ -1,5 +1,6 @@
 secbed: 1
 summary: A router that records, alters, replays and floods
+deploy: {attacker: true}
 include: [ccvpn-node]
 relays: true
 programs:

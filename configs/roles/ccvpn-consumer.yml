@@ -72,3 +72,13 @@ actions:
       rtt_p99: *rtt_p99
       stalls: {unit: count, sum: stalls}
       stalled: {unit: s, sum: stalled}
+deploy:
+  files: Where fetched files go
+  programs: {}
+  commands:
+    fetch:
+      help: Fetch a producer's file, and check its signatures if it has any
+      to: ccvpn-producer
+      arguments: [FILE]
+      command: [secbed-ccvpn, get, "/private/{to}/{FILE.uri}", "--out={FILE.name}", "--via={protocol}+{transport}://{to.via@ccvpn}",
+                "--verify={peers}/{to}/{to.signs_with}.pub"]

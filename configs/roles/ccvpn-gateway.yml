@@ -75,3 +75,76 @@ measures:
   wrong_answers: {unit: count, increase: 'ccvpn_drops_total{reason="wrong_answer"}', help: Replies that did not answer their Interest}
   dropped: {unit: count, increase: ccvpn_drops_total}
   peak_pending: {unit: count, peak: ccvpn_pending_interests}
+deploy:
+  # A shared key would have to leave the host that made it.
+  only: {without: nothing, mode: [handshake, public-key, credential], padding: [buckets, fixed]}
+  keys:
+    gateway: {command: [secbed-ccvpn, keygen, "{state}/gateway.key"], creates: "{state}/gateway.key"}
+    gateway-public: {command: [secbed-ccvpn, pubkey, "{state}/gateway.key"], output: "{public}/gateway.pub"}
+  listens:
+    - {name: ccvpn, port: 9695, transport: "{transport}", from: "{inside}", given: [tunnels_to, partners],
+       help: Whoever reaches it may use the tunnels}
+    - {name: ccvpn, port: 9696, transport: "{transport}", given: [serves, admits], help: Other gateways' tunnels}
+  config:
+    gateway.toml:
+      text: |
+        {% macro terms(conditions) %}
+        {{ "{" }} issuer = {{ (peers ~ "/" ~ issuer ~ "/issuer.json") | quoted }}, require = {{ conditions | quoted }}
+        {%- if options_of(issuer).revocable %}, revocations = {{ (files ~ "/revocations.json") | quoted }}{% endif %} }
+        {%- endmacro %}
+        version = 1
+        protocol = "{{ protocol }}"
+        private_key = "{{ state }}/gateway.key"
+        workers = {{ workers }}
+        {% if padding == "fixed" %}
+        padding = { interest = {{ interest_size }}, content = {{ content_size }} }
+        {% endif %}
+        {% if tunnels_to or partners %}
+
+        [inside]
+        {% if socket %}
+        listen = [{{ ("unix://" ~ run ~ "/" ~ socket) | quoted }}]
+        {% else %}
+        listen = ["{{ transport }}://{{ address() }}:9695"]
+        from = {{ sources(inside) | quoted }}
+        {% endif %}
+        {% endif %}
+        {% for far in tunnels_to + partners %}
+
+        [[tunnel]]
+        prefixes = {{ (private if far in tunnels_to else ["/private/" ~ far]) | quoted }}
+        gateway = "/gateway/{{ far }}"
+        via = "{{ transport }}://{{ reach(next_hop(protocol ~ ":/gateway/" ~ far, inside), "ccvpn") }}"
+        public_key = "{{ public(far, "gateway.pub") }}"
+        mode = "{{ mode }}"
+        rekey_seconds = {{ rekey | float }}
+        {% if mode == "credential" %}
+        wallet = "{{ state }}/wallet"
+        show = {{ terms(shows) }}
+        {% endif %}
+        {% endfor %}
+        {% if serves or admits %}
+
+        [serve]
+        name = "/gateway/{{ node }}"
+        listen = ["{{ transport }}://{{ address() }}:9696"]
+        allow = [{% for near in serves %}"{{ public(near, "gateway.pub") }}", {% endfor %}]
+        {% if admits %}
+        admit = {{ terms(admits) }}
+        {% endif %}
+
+        [serve.routes]
+        {% for route in routes if route.prefix.startswith(protocol ~ ":") and route.via in inside %}
+        {% if loop.changed(route.prefix) %}
+        {{ route.prefix | quoted }} = "{{ transport }}://{{ reach(route.via, "ccvpn") }}"
+        {% endif %}
+        {% endfor %}
+        {% endif %}
+  configure:
+    gateway: {command: [secbed-ccvpn, check, "{config}/gateway.toml"]}
+  programs:
+    gateway: {command: [secbed-ccvpn, run, "{config}/gateway.toml"]}
+  notes:
+    - say: The gateways' clocks must agree within 30 s.
+    - given: [issuer]
+      say: If the key of {issuer} can revoke, keep a current `revocations.json` in the folder of files. Its command `revocations` prints one.

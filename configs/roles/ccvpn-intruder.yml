@@ -1,5 +1,6 @@
 secbed: 1
 summary: A holder that tries to get past admission by credential, and a gateway that keeps what visitors present
+deploy: {attacker: true}
 image: ccvpn
 include: [abc-holder, ccvpn-node]
 announces: ["{protocol}:/gateway/{node}"]

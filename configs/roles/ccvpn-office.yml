@@ -11,3 +11,7 @@ programs:
       - secbed-forwarder
       - --listen={protocol}+{transport}://{address}:9695
       - --route={protocol}:{private}=unix://{run}/{socket}
+deploy:
+  programs:
+    forwarder:
+      command: [secbed-forwarder, "--listen={protocol}+{transport}://{address}:9695", "--route={protocol}:{private}=unix://{run}/{socket}"]

@@ -19,3 +19,20 @@ programs:
       - --dir={state}/files
       - --chunk={chunk}
       - --sign={state}/{signs_with}.pem
+deploy:
+  files: What it publishes, but for hidden files
+  keys:
+    producer:
+      given: [signs_with]
+      command: [openssl, genpkey, -quiet, -algorithm, RSA, -pkeyopt, "rsa_keygen_bits:2048"]
+      output: "{state}/{signs_with}.pem"
+    producer-public:
+      given: [signs_with]
+      command: [openssl, pkey, -pubout, -in, "{state}/{signs_with}.pem"]
+      output: "{public}/{signs_with}.pub"
+  listens:
+    - {name: ccvpn, port: 9695, transport: "{transport}", from: "{neighbours}", help: Whoever reaches it can read the files}
+  programs:
+    producer:
+      command: [secbed-ccvpn, serve, "--listen={protocol}+{transport}://{address}:9695", "--prefix=/private/{node}",
+                "--dir={files}", "--chunk={chunk}", "--sign={state}/{signs_with}.pem"]

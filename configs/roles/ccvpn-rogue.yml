@@ -1,5 +1,6 @@
 secbed: 1
 summary: A hostile far gateway for /private/NODE. It answers its own tunnel with packets that attack another
+deploy: {attacker: true}
 include: [ccvpn-node]
 announces: ["{protocol}:/gateway/{node}", "{protocol}:/private/{node}"]
 setup:

@@ -14,3 +14,13 @@ programs:
 measures:
   cache_hits: {unit: count, increase: 'forwarder_interests_total{outcome="cache_hit"}'}
   aggregated: {unit: count, increase: 'forwarder_interests_total{outcome="aggregated"}'}
+deploy:
+  listens:
+    - {name: ccvpn, port: 9695, transport: "{transport}", from: "{neighbours}", help: Interests to forward}
+  programs:
+    forwarder:
+      command:
+        - secbed-forwarder
+        - --listen={protocol}+{transport}://{address}:9695
+        - --route={route.prefix}={transport}://{route.via@ccvpn},cost={route.cost}
+        - --cache={cache}

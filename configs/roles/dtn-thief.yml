@@ -1,5 +1,6 @@
 secbed: 1
 summary: A DTN relay that records every bundle, and reads them with a stolen state folder
+deploy: {attacker: true}
 include: [dtn]
 options:
   record: {type: text, default: recorded, help: The folder for the copies}

@@ -151,3 +151,49 @@ measures:
   received: {unit: count, increase: 'dtn_bundles_total{event="received"}'}
   late: {unit: count, increase: 'dtn_refused_total{reason="late"}'}
   fragmented: {unit: count, increase: 'dtn_bundles_total{event="fragmented"}'}
+deploy:
+  only: {scheme: [puncturable, none], record: [], clock_ahead: 0}
+  env: {SECBED_DTN_DIR: "{state}/dtn"}
+  keys:
+    dtn:
+      command: [secbed-dtn, init, "--node=dtn://{node}/", "--public={public}/node.dtnkey", "--scheme={scheme}", "--interval={interval}s",
+                "--window={window}", "--max-delay={max_delay}s", "--tags={tags}", "--bucket-bits={bucket_bits}"]
+      creates: "{public}/node.dtnkey"
+  listens:
+    - {name: dtn, port: 4556, transport: tcp, from: "{neighbours}", help: Bundles}
+    - {name: ltp, port: 4556, transport: udp, from: "{neighbours}", when: {convergence: ltp}, help: Bundles over LTP}
+  programs:
+    dtn:
+      command:
+        - secbed-dtn
+        - run
+        - --listen={address}:4556
+        - --trust={peers}
+        # The scenario's light times and contacts, by which `auto` chooses, are not those of real links.
+        - "{convergence=auto}--peer=dtn://{route.dtn.neighbours}/=tcp://{route.dtn.neighbours@dtn}"
+        - "{convergence=tcp}--peer=dtn://{route.dtn.neighbours}/=tcp://{route.dtn.neighbours@dtn}"
+        - "{convergence=ltp}--peer=dtn://{route.dtn.neighbours}/=ltp://{route.dtn.neighbours@dtn}?rate={route.dtn.rate}bit&range={route.dtn.delay}s"
+        - --route={route.dtn.prefix}=dtn://{route.dtn.via}/,{route.dtn.cost}
+        - --routing={routing}
+        - "{routing=cgr}--plan={files}/contacts.ionrc"
+        - --epidemic={epidemic}
+        - --receipts={receipts}
+        - --copies={copies}
+        - --prophet-unit={prophet_unit}s
+        - --prophet-interval={prophet_interval}s
+        - --prophet-beta={prophet_beta}
+        - --prophet-gamma={prophet_gamma}
+        - --drop-policy={drop_policy}
+        - --pairing={pairing}
+        - --store-limit={store}
+  commands:
+    send: {help: "Send standard input, or the file that follows, to a node's inbox", to: dtn, command: [secbed-dtn, send, "dtn://{to}/inbox"]}
+    recv: {help: Print the next message of the inbox, command: [secbed-dtn, recv, inbox]}
+    ping: {help: Measure the round trip to a node, to: dtn, command: [secbed-dtn, ping, "{to}"]}
+    waiting: {help: List the bundles that wait here, command: [secbed-dtn, list]}
+  notes:
+    - {when: {scheme: none}, say: "This node has no key that decrypts, as befits a relay. Mail for it is not encrypted from end to end."}
+    - {when: {scheme: puncturable}, say: "Mail for this node is lost unless it arrives within {window} intervals of {interval} s."}
+    - {when: {scheme: puncturable}, say: "Mail for this node is lost unless it arrives within {max_delay} s."}
+    - {when: {scheme: puncturable}, say: "Make no backup of this node's keys: an old copy reads the mail that has come since."}
+    - {when: {routing: cgr}, say: "Before you start it, put your contact plan in the folder of files, as `contacts.ionrc`."}

@@ -15,3 +15,7 @@ measures:
   exported: {unit: count, increase: secbed_moderation_exported_total, help: "Packets put in bundles, with repeats"}
   bundles: {unit: count, increase: secbed_moderation_exported_bundles_total}
   confirmed: {unit: count, increase: secbed_moderation_confirmed_total, help: Packets that the mirror has confirmed}
+deploy:
+  programs:
+    exporter:
+      command: [secbed-moderation, export, "{identity}/{exports}", "--peer=dtn://{mirror}/ndn", "--lifetime={lifetime}", "--resend={resend}"]

@@ -1,5 +1,6 @@
 secbed: 1
 summary: Attacks moderated messaging with valid keys of its own, and alters what is posted to its groups
+deploy: {attacker: true}
 include: [ndn-forwarder]
 options:
   identity: {type: text, default: /underland/Mallory}

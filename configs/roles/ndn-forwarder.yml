@@ -79,3 +79,41 @@ measures:
     warning: Correct the strategy; the node's file in logs/ has the traceback
   routing_interests: {unit: count, increase: dv_interests_total, help: Interests that dv sent}
   route_changes: {unit: count, increase: dv_route_changes_total, help: "Routes that dv added, changed or removed"}
+deploy:
+  only: {forwarder: secbed}
+  env: {SECBED_NDN_SOCKET: "{run}/nfd.sock", NDN_CLIENT_TRANSPORT: "unix://{run}/nfd.sock"}
+  listens:
+    - {name: ndn, port: 6363, transport: udp, from: "{neighbours}", help: NDN}
+  programs:
+    forwarder:
+      command:
+        - secbed-forwarder
+        - --listen=ndn+unix://{run}/nfd.sock
+        - --listen=ndn+udp://{address}:6363
+        - "{routing=static}--route={route.ndn.prefix}=udp://{route.ndn.via@ndn},cost={route.ndn.cost}"
+        - --inherit
+        - --multicast={multicast}
+        - --strategy={strategy.key}={strategy.value}
+        - --cache={cache}
+        - --cache-policy={cache_policy}
+        - --cache-admission={cache_admission}
+        - --pit-size={pit_size}
+        - --flood-defence={flood_defence}
+        - --link-reliability={link_reliability}
+        - --congestion-marking={congestion_marking}
+        - --mtu={face_mtu}
+    dv:
+      when: {routing: dv}
+      command:
+        - secbed-dv
+        - run
+        - --dir={state}/dv
+        - --socket={run}/nfd.sock
+        - --trust={peers}
+        - --neighbour=/ndn/{neighbours}=udp://{neighbours@ndn},cost={neighbours.cost}
+        - --announce={announces.ndn}
+        - --interval={dv_interval}
+        - --dead-interval={dv_dead_interval}
+        - --max-hops={dv_max_hops}
+  notes:
+    - say: Your own NDN programs find the forwarder at `{run}/nfd.sock`. Start them with `./node run`.

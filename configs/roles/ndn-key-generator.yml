@@ -34,3 +34,20 @@ actions:
 measures:
   extracted: {unit: count, increase: secbed_moderation_extracted_total}
   not_admitted: {unit: count, increase: 'secbed_moderation_refused_total{reason="not_admitted"}'}
+deploy:
+  only:
+    defences: true
+    scheme: [ibas, rsa-2048, rsa-3072, rsa-4096, ecdsa-p256, ecdsa-p384, ecdsa-p521, ed25519]
+  env: {SECBED_MODERATION_DIR: "{state}/moderation"}
+  keys:
+    authority:
+      command: [secbed-moderation, authority, init, "{identity}", "--prefix={prefix}", "--scheme={scheme}", "--anchor={public}/anchor.json"]
+      creates: "{public}/anchor.json"
+  configure:
+    authority: {given: [admits], command: [secbed-moderation, authority, admit, "{peers}/{admits}/card.json"]}
+  programs:
+    authority: {command: [secbed-moderation, authority, serve]}
+  commands:
+    admit: {help: "Admit another peer's card, from the folder of files", arguments: [CARD], command: [secbed-moderation, authority, admit, "{CARD}"]}
+    revoke: {help: Make an identity's keys useless, arguments: [IDENTITY], command: [secbed-moderation, authority, revoke, "{IDENTITY}"]}
+    rotate: {help: Begin a new epoch, command: [secbed-moderation, authority, rotate]}

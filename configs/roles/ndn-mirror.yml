@@ -12,3 +12,8 @@ programs:
 measures:
   mirrored: {unit: count, increase: secbed_moderation_mirrored_total, help: Packets that were new}
   repeats: {unit: count, increase: secbed_moderation_repeats_total, help: Packets that had come before}
+deploy:
+  programs:
+    mirror:
+      command: [secbed-moderation, mirror, "{of.identity}/{of.exports}", "--dir={state}/mirror", "--peer=dtn://{of}/ndn",
+                "--lifetime={of.lifetime}"]

@@ -163,3 +163,34 @@ measures:
   post_overhead: {unit: B, p50: post_overhead, help: The bytes of its posts besides the message}
   sign_time: {unit: s, p50: sign_time, computing: true, help: CPU time to sign a post}
   moderate_time: {unit: s, p50: moderate_time, computing: true, help: "CPU time to verify and sign a packet, unbatched"}
+deploy:
+  only: {defences: true}
+  env: {SECBED_MODERATION_DIR: "{state}/moderation"}
+  keys:
+    peer:
+      command: [secbed-moderation, init, "{identity}", "--scheme={authority.scheme}", "--card={public}/card.json"]
+      creates: "{public}/card.json"
+  programs:
+    peer:
+      command:
+        - secbed-moderation
+        - serve
+        - --trust={peers}/{authority}/anchor.json
+        - --trust={peers}/{also_trusts}/anchor.json
+        - --moderate={moderates}
+        - --policy={policy}
+        - --allow={allows}
+        - --stand-in-for={stands_in_for}
+        - --certificates={certificates}
+        - --backend={backend}
+        - --retry={retry}
+  commands:
+    post: {help: "Post the text that follows, or with `--file -` standard input", arguments: [GROUP], command: [secbed-moderation, post, "--retry={retry}", "{GROUP}"]}
+    follow: {help: Print a group's messages, arguments: [GROUP], command: [secbed-moderation, follow, "--retry={retry}", "{GROUP}"]}
+    join: {help: Become a member of a group, arguments: [GROUP], command: [secbed-moderation, join, "--retry={retry}", "{GROUP}"]}
+    held: {given: [moderates], help: List the messages that wait for approval, command: [secbed-moderation, held]}
+    approve: {given: [moderates], help: Approve a held message, arguments: [NUMBER], command: [secbed-moderation, approve, "{NUMBER}"]}
+    reject: {given: [moderates], help: Discard a held message, arguments: [NUMBER], command: [secbed-moderation, reject, "{NUMBER}"]}
+  notes:
+    - say: It moderates the group `{identity}/{moderates}`.
+    - say: Never copy this node's keys or restore them from a backup, or anyone could forge its signature.

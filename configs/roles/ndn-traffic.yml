@@ -80,3 +80,19 @@ actions:
       hit_ratio: {unit: ratio, mean: hit_ratio}
 measures:
   served: {unit: count, increase: traffic_served_total, help: Interests that its producer answered}
+deploy:
+  files: What it publishes, and where fetched files go
+  adds: {forwarder: ["--route=ndn:{serves.first}=unix://{run}/files.sock"]}
+  programs:
+    files:
+      given: [serves]
+      command: [secbed-ccvpn, serve, "--listen=ndn+unix://{run}/files.sock", "--prefix={serves.first}", "--dir={files}"]
+  commands:
+    fetch:
+      help: Fetch a file that another node publishes
+      to: ndn-traffic
+      arguments: [FILE]
+      command: [secbed-ccvpn, get, "{to.serves.first}/{FILE.uri}", "--out={FILE.name}", "--via=ndn+unix://{run}/nfd.sock"]
+  notes:
+    - given: [serves]
+      say: The files are published under {serves.first}, neither signed nor encrypted, to whoever reaches a forwarder.

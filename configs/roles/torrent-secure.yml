@@ -57,3 +57,15 @@ actions:
       correct: {unit: ratio, mean: correct, help: The share of finished downloads with the file's very bytes}
   leave:
     summary: Stop seeding
+deploy:
+  attacker: [pollute]
+  only: {coding: [secure, "off"]}
+  files: Where the download goes. It is seeded from there afterwards
+  keys: {}
+  listens:
+    - {name: torrent, port: 6881, transport: tcp, help: Other peers}
+  programs:
+    torrent:
+      command: [secbed-torrent, get, "{peers}/{tracker}/swarm.torrent", "--dir={files}", --stay, "--listen={address}:6881",
+                "--peer={tracker@seed}", "--coding={coding}"]
+      writes: true

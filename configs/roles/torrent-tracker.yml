@@ -25,3 +25,25 @@ actions:
     measures:
       plain: {unit: s, last: plain, help: For the file's bytes with TCP/IP headers}
       coded: {unit: s, last: coded, help: "For coded chunks, with their packing, coefficients and signatures too"}
+deploy:
+  files: What it shares. Put the files there before you make the keys
+  keys:
+    torrent:
+      command: [secbed-torrent, create, "{files}", "--out={public}/swarm.torrent", "--generation={generation}",
+                "--tracker=http://{node@tracker}/announce"]
+      output: "{public}/whitelist"
+  listens:
+    - {name: tracker, port: 6969, transport: tcp, help: The tracker}
+    - {name: seed, port: 6882, transport: tcp, help: The seed}
+  programs:
+    opentracker:
+      command: [opentracker, -i, "{address}", -p, "6969", -d, "{public}", -w, whitelist]
+      control: false
+    seed:
+      command: [secbed-torrent, seed, "{public}/swarm.torrent", "--dir={files}/..", "--listen={address}:6882"]
+  commands:
+    withdraw:
+      help: Forget the torrent, so that `keys` makes one of the files as they are now
+      command: [rm, -f, "{public}/whitelist", "{public}/swarm.torrent"]
+  notes:
+    - say: Whoever knows the torrent's infohash and reaches a peer can download the files, and the traffic is not encrypted.

@@ -9,6 +9,7 @@ from pydantic import model_validator
 from secbed.common import paths
 from secbed.common.errors import unknown
 from secbed.common.units import Unit
+from secbed.formats.deployment import Conditional, Deploy, Service, Step
 from secbed.formats.fields import Arguments, Duration, Image, Name, Port, Strict, Text, Texts, Versioned
 from secbed.formats.source import Source
 
@@ -118,6 +119,13 @@ class Role(Versioned):
     programs: dict[Name, Program] = {}
     actions: dict[Name, Action] = {}
     measures: dict[Name, Measure] = {}
+    deploy: Deploy = Deploy()
+    _testbed_only: str = ""
+
+    @property
+    def testbed_only(self) -> str:
+        """The role, this or an included one, that runs something and does not say how to deploy it."""
+        return self._testbed_only
 
     def carries(self, scheme: str | None) -> bool:
         """Whether routes to prefixes of this scheme, or of any, may lead through the node."""
@@ -152,7 +160,10 @@ class Role(Versioned):
         merged["image"] = (
             base.image if is_ours and isinstance(base.image, ImageChoice) else self.image or base.image
         )
-        return self.model_copy(update=merged)
+        merged["deploy"] = self.deploy.after(base.deploy)
+        role = self.model_copy(update=merged)
+        role._testbed_only = self._testbed_only or base._testbed_only
+        return role
 
     def _relies_on(self, name: str) -> bool:
         """Whether its programs cannot do with an option of another kind under this name."""
@@ -160,7 +171,7 @@ class Role(Versioned):
         return is_tested or self.options[name].default_key is not None
 
     def _renamed(self, old: str, new: str) -> Self:
-        placeholder = re.compile(r"(?<!\{)((?:\{\{)*\{)" + re.escape(old) + r"(?=[}.=])")
+        placeholder = re.compile(r"(?<!\{)((?:\{\{)*\{)" + re.escape(old) + r"(?=[}.=@<?])")
 
         def keys(items: dict[str, Any]) -> dict[str, Any]:
             return {new if key == old else key: item for key, item in items.items()}
@@ -177,14 +188,15 @@ class Role(Versioned):
                     return value.model_copy(update={"option": new})
                 case Action() if old in value.options:
                     return value
-                case Role() | Program() | Action():
+                case Role() | Program() | Action() | Deploy() | Conditional():
                     changed = {key: visit(item) for key, item in value if key in value.model_fields_set}
                     when = {"when": keys(value.when)} if isinstance(value, Program) else {}
                     return value.model_copy(update=changed | when)
             return value
 
         renamed: Self = visit(self)
-        return renamed.model_copy(update={"options": keys(self.options)})
+        deploy = renamed.deploy.with_option_renamed(old, new)
+        return renamed.model_copy(update={"options": keys(self.options), "deploy": deploy})
 
 
 def is_own_image(image: str) -> bool:
@@ -212,7 +224,11 @@ class Roles:
         role = source.validate(Role, source.data)
         for option in role.options.values():
             option._owner = name
-        role = role.model_copy(update={"actions": self._bind_actions(source, role)})
+        if (role.programs or role.setup) and "deploy" not in role.model_fields_set:
+            role._testbed_only = name
+        role = role.model_copy(
+            update={"actions": self._bind_actions(source, role), "deploy": self._deployed(name, role)}
+        )
         for other in reversed(role.include):
             if other not in self.files:
                 raise source.error(("include",), unknown("role", other, self.files))
@@ -220,6 +236,24 @@ class Roles:
                 raise source.error(("include",), f"the role {other} includes itself")
             role = role.after(self._load(other, (*including, name)))
         return role
+
+    @staticmethod
+    def _deployed(name: str, role: Role) -> Deploy:
+        """Where `deploy` names no keys or no programs, they are those of a scenario."""
+        steps = [(f"{name}-{number}", {}, step) for number, step in enumerate(role.setup, 1)]
+        for label, program in role.programs.items():
+            steps += [(f"{name}-{label}-{n}", program.when, step) for n, step in enumerate(program.setup, 1)]
+        shared = Service.model_fields.keys() & Program.model_fields.keys()
+        same = {
+            "keys": {label: Step(command=step, when=when) for label, when, step in steps},
+            "programs": {
+                label: Service.model_construct(**program.model_dump(include=shared))
+                for label, program in role.programs.items()
+            },
+        }
+        return role.deploy.model_copy(
+            update={key: value for key, value in same.items() if key not in role.deploy.model_fields_set}
+        )
 
     @staticmethod
     def _bind_actions(source: Source, role: Role) -> dict[str, Action]:
