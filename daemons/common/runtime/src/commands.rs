@@ -64,10 +64,7 @@ pub fn program<Args: Parser>(body: impl FnOnce(Args) -> anyhow::Result<()>) -> E
 impl Shared {
     fn run(self, mut whole: clap::Command) -> anyhow::Result<()> {
         let output = match self {
-            Self::Status { running, json } => {
-                let path = if json { "/status" } else { "/status.txt" };
-                ask(&running.control, Method::GET, path)?
-            }
+            Self::Status { running, json } => return print_status(&running.control, json),
             Self::Health(running) => ask(&running.control, Method::GET, "/health")?,
             Self::Reload(running) => ask(&running.control, Method::POST, "/reload")?,
             Self::Completions { shell } => {
@@ -83,6 +80,12 @@ impl Shared {
         };
         Ok(std::io::stdout().write_all(&output)?)
     }
+}
+
+/// The command `status`, for a program that has more to it. Call it outside any async runtime.
+pub fn print_status(control: &Path, json: bool) -> anyhow::Result<()> {
+    let path = if json { "/status" } else { "/status.txt" };
+    Ok(std::io::stdout().write_all(&ask(control, Method::GET, path)?)?)
 }
 
 #[tokio::main(flavor = "current_thread")]

@@ -16,9 +16,10 @@ use nix::sys::resource::{Resource, setrlimit};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use tokio::net::{TcpListener, UnixListener};
-use tokio::signal::unix::{SignalKind, signal};
+use tokio::signal::unix::{Signal, SignalKind, signal};
 
-use crate::{Operations, Samples, inspect, shutdown_signal};
+use crate::process::Shutdown;
+use crate::{Operations, Samples, inspect};
 
 /// The flags that every daemon takes. The node sets them through the environment.
 #[derive(Clone, Debug, Default, clap::Args)]
@@ -70,6 +71,7 @@ pub struct Daemon {
     readiness: Readiness,
     operations: Operations,
     actions: Router,
+    signals: Option<(Shutdown, Signal)>,
 }
 
 impl Daemon {
@@ -93,6 +95,7 @@ impl Daemon {
             operations: Operations::new(readiness.clone()),
             readiness,
             actions: Router::new(),
+            signals: None,
         })
     }
 
@@ -149,9 +152,30 @@ impl Daemon {
         self.action(name, move |action| handler(owner.clone(), action))
     }
 
+    /// Waits for `work` that must come before [`Self::run`], and that needs no cleaning up. SIGTERM
+    /// or SIGINT meanwhile ends the process with 0, and SIGHUP waits.
+    pub async fn prepare<T>(
+        &mut self,
+        work: impl Future<Output = anyhow::Result<T>>,
+    ) -> anyhow::Result<T> {
+        let signals = self.take_signals()?;
+        tokio::select! {
+            () = self.signals.insert(signals).0.recv() => std::process::exit(0),
+            outcome = work => outcome,
+        }
+    }
+
+    fn take_signals(&mut self) -> anyhow::Result<(Shutdown, Signal)> {
+        let listen = || std::io::Result::Ok((Shutdown::listen()?, signal(SignalKind::hangup())?));
+        (self.signals.take().map_or_else(listen, Ok)).context("cannot wait for signals")
+    }
+
     /// Runs `work` beside the control API until it ends, or SIGTERM or SIGINT comes.
-    pub async fn run(self, work: impl Future<Output = anyhow::Result<()>>) -> anyhow::Result<()> {
-        let mut hangups = signal(SignalKind::hangup()).context("cannot wait for signals")?;
+    pub async fn run(
+        mut self,
+        work: impl Future<Output = anyhow::Result<()>>,
+    ) -> anyhow::Result<()> {
+        let (mut shutdown, mut hangups) = self.take_signals()?;
         let listener = self
             .control
             .as_deref()
@@ -180,9 +204,9 @@ impl Daemon {
             pending().await
         };
         let outcome = tokio::select! {
-            // First, so that its handlers are in place before the work can say that it is ready.
+            // So that no amount of work keeps a signal waiting.
             biased;
-            outcome = shutdown_signal() => outcome.context("cannot wait for signals"),
+            () = shutdown.recv() => Ok(()),
             outcome = controlling => outcome.map_err(Into::into),
             outcome = probing => outcome,
             outcome = reloading => outcome,

@@ -19,6 +19,13 @@ pub fn read_json<T: DeserializeOwned>(path: &Path) -> anyhow::Result<T> {
     parse().with_context(|| format!("cannot read {}", path.display()))
 }
 
+/// The bytes that are free on the disk of `path`, or 0 if that cannot be told.
+pub fn free_bytes(path: &Path) -> u64 {
+    nix::sys::statvfs::statvfs(path).map_or(0, |disk| {
+        disk.blocks_available().saturating_mul(disk.fragment_size())
+    })
+}
+
 /// Replaces `path` atomically and durably with a file that only its owner can read.
 pub fn write_private(path: &Path, contents: &[u8]) -> anyhow::Result<()> {
     replace(path, contents, 0o600).with_context(|| format!("cannot write {}", path.display()))

@@ -83,6 +83,14 @@ impl Packet {
         self
     }
 
+    /// A field that is shown as text if it is one, and else in hexadecimal.
+    pub fn bytes(self, name: &'static str, bytes: &[u8]) -> Self {
+        match str::from_utf8(bytes) {
+            Ok(text) if !text.trim_end().contains(char::is_control) => self.field(name, text),
+            _ => self.field(name, hex::encode(&bytes[..bytes.len().min(MAX_FIELD_LEN)])),
+        }
+    }
+
     /// What the check of its signature found, or why it was dropped.
     pub fn verdict(mut self, verdict: impl Display) -> Self {
         self.verdict = Some(printable(&verdict.to_string(), MAX_TEXT_LEN));
@@ -146,6 +154,8 @@ pub fn message(id: impl Display, party: Party, sight: Sight, note: impl Display)
         "id": id, "party": party, "readable": readable, "text": text, "size": bytes.len(), "note": note,
     });
     write("inspect/message", detail);
+    // The text must not wait in this process, and a command has no timer that would flush it.
+    SAMPLES.get().map(Samples::flush);
 }
 
 /// Shows up to 1,024 cells, such as a key's intervals or a file's pieces, if they have changed.

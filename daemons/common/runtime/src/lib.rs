@@ -20,10 +20,10 @@ pub mod text;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-pub use commands::program;
+pub use commands::{print_status, program};
 pub use daemon::{Action, Daemon, DaemonArgs, Readiness, render_metrics};
 pub use log::complain;
-pub use operations::Operations;
+pub use operations::{Operations, Requests};
 pub use process::{main, shutdown_signal};
 pub use samples::{Recorder, Sample, Samples, unix_milliseconds, unix_time};
 pub use status::{Row, Status};

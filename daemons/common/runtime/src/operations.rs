@@ -12,7 +12,7 @@ use hyper::server::conn::http1;
 use hyper_util::rt::TokioIo;
 use hyper_util::service::TowerToHyperService;
 use tokio::net::TcpListener;
-use tokio::sync::{Mutex, Semaphore};
+use tokio::sync::{Mutex, Semaphore, mpsc, oneshot};
 use tokio::time::timeout;
 
 use crate::{Readiness, Status, complain, log, render_metrics};
@@ -23,6 +23,9 @@ const MAX_SCRAPERS: usize = 16;
 const SCRAPE_DEADLINE: Duration = Duration::from_secs(10);
 
 type Hook<T> = OnceLock<Box<dyn Fn() -> Pin<Box<dyn Future<Output = T> + Send>> + Send + Sync>>;
+
+/// An operator's questions, each as the sender of its answer.
+pub type Requests<T> = mpsc::Receiver<oneshot::Sender<T>>;
 
 /// The handle with which a daemon's work says how to report on it and how to reload it.
 #[derive(Clone)]
@@ -63,9 +66,30 @@ impl Operations {
         let _ = self.0.reload.set(Box::new(move || Box::pin(reload())));
     }
 
-    /// The daemon's own report, with what every daemon has: its version, uptime and last errors.
+    /// In place of [`Self::on_status`], for work that keeps its state to itself and answers from its loop.
+    pub fn status_requests(&self) -> Requests<Status> {
+        let (sender, requests) = mpsc::channel(1);
+        self.on_status(move || {
+            let answer = ask(sender.clone());
+            let stopped = || Status::default().problem("its work has stopped");
+            async move { answer.await.unwrap_or_else(stopped) }
+        });
+        requests
+    }
+
+    /// The same in place of [`Self::on_reload`].
+    pub fn reload_requests(&self) -> Requests<anyhow::Result<()>> {
+        let (sender, requests) = mpsc::channel(1);
+        self.on_reload(move || {
+            let answer = ask(sender.clone());
+            async { answer.await.context("its work has stopped")? }
+        });
+        requests
+    }
+
+    /// The daemon's own report, [completed](Self::complete).
     pub async fn status(&self) -> Status {
-        let mut status = match self.0.status.get() {
+        let status = match self.0.status.get() {
             None => Status::default(),
             Some(report) => timeout(STATUS_DEADLINE, report())
                 .await
@@ -74,6 +98,11 @@ impl Operations {
                         .problem("its work did not answer in 3 s: it is overloaded or stuck")
                 }),
         };
+        self.complete(status)
+    }
+
+    /// Adds what every daemon has: its version, uptime and last errors.
+    pub fn complete(&self, mut status: Status) -> Status {
         if !self.0.readiness.is_set() {
             status = status.problem("it has not finished starting");
         }
@@ -86,6 +115,9 @@ impl Operations {
     pub(crate) async fn reload(&self) -> anyhow::Result<()> {
         let _turn = self.0.reloading.lock().await;
         let outcome = match self.0.reload.get() {
+            None if !self.0.readiness.is_set() => Err(anyhow::anyhow!(
+                "nothing was reloaded: it has not finished starting"
+            )),
             Some(reload) => reload().await.context("the old configuration stays"),
             None => Err(anyhow::anyhow!(
                 "this daemon has nothing to reload; restart it to change its options"
@@ -162,6 +194,12 @@ impl Operations {
             });
         }
     }
+}
+
+async fn ask<T>(work: mpsc::Sender<oneshot::Sender<T>>) -> Option<T> {
+    let (answer, answered) = oneshot::channel();
+    work.send(answer).await.ok()?;
+    answered.await.ok()
 }
 
 fn code(is_good: bool) -> StatusCode {

@@ -2,7 +2,7 @@
 
 use std::process::ExitCode;
 
-use tokio::signal::unix::{SignalKind, signal};
+use tokio::signal::unix::{Signal, SignalKind, signal};
 use tracing::Level;
 
 /// Runs a program's body with logs on standard error, and prints a failure as one line.
@@ -31,10 +31,24 @@ pub fn main(body: impl FnOnce() -> anyhow::Result<()>) -> ExitCode {
 
 /// Completes on SIGTERM or SIGINT.
 pub async fn shutdown_signal() -> std::io::Result<()> {
-    let mut terminate = signal(SignalKind::terminate())?;
-    let mut interrupt = signal(SignalKind::interrupt())?;
-    tokio::select! {
-        _ = terminate.recv() => Ok(()),
-        _ = interrupt.recv() => Ok(()),
+    Shutdown::listen()?.recv().await;
+    Ok(())
+}
+
+/// SIGTERM and SIGINT, none of which is missed while this lives.
+pub(crate) struct Shutdown([Signal; 2]);
+
+impl Shutdown {
+    pub fn listen() -> std::io::Result<Self> {
+        let [terminate, interrupt] = [SignalKind::terminate(), SignalKind::interrupt()].map(signal);
+        Ok(Self([terminate?, interrupt?]))
+    }
+
+    pub async fn recv(&mut self) {
+        let [terminate, interrupt] = &mut self.0;
+        tokio::select! {
+            _ = terminate.recv() => {}
+            _ = interrupt.recv() => {}
+        }
     }
 }

@@ -166,6 +166,9 @@ pub struct Recorder {
     /// The action that they belong to
     #[arg(long, env = "SECBED_ACTION")]
     action: Option<String>,
+    /// Add what the console shows of packets and messages
+    #[arg(long, env = "SECBED_INSPECT", value_parser = clap::builder::FalseyValueParser::new())]
+    inspect: bool,
 }
 
 impl Recorder {
@@ -176,6 +179,9 @@ impl Recorder {
         };
         let samples = Samples::open(path)
             .with_context(|| format!("cannot write samples to {}", path.display()))?;
+        if self.inspect {
+            crate::inspect::start(&samples);
+        }
         Ok(samples.for_action(action))
     }
 }
@@ -213,8 +219,10 @@ impl Sink {
 
     fn flush(&mut self) {
         if let Err(error) = self.file.write_all(&self.pending) {
-            tracing::warn!(%error, "samples were lost");
+            crate::complain("samples_lost", format_args!("samples were lost: {error}"));
         }
+        // A sample may quote a message, which must not outlast its erasure in a DTN node.
+        self.pending.fill(0);
         self.pending.clear();
     }
 }

@@ -16,6 +16,7 @@ const MAX_CELL_LEN: usize = 700;
 pub struct Status {
     problems: Vec<String>,
     facts: Row,
+    details: Row,
     tables: Vec<Table>,
 }
 
@@ -53,6 +54,17 @@ impl Status {
         self
     }
 
+    /// Adds each of these problems.
+    pub fn problems(self, problems: impl IntoIterator<Item = impl Display>) -> Self {
+        problems.into_iter().fold(self, Self::problem)
+    }
+
+    /// Adds a value that only the JSON has, since it is too long for people or shown otherwise.
+    pub fn detail(mut self, name: &'static str, value: impl Serialize) -> Self {
+        self.details = self.details.with(name, value);
+        self
+    }
+
     /// Adds a single value.
     pub fn fact(mut self, name: &'static str, value: impl Serialize) -> Self {
         self.facts = self.facts.with(name, value);
@@ -86,6 +98,7 @@ impl Status {
     /// One object, with a key for each fact and table.
     pub fn to_json(&self) -> Value {
         let mut object = self.facts.to_json();
+        object.extend(self.details.to_json());
         object.insert("healthy".into(), self.is_healthy().into());
         object.insert("problems".into(), self.problems.clone().into());
         for table in &self.tables {
@@ -148,8 +161,16 @@ fn cell(value: &Value) -> String {
         Value::Bool(true) => "yes".into(),
         Value::Bool(false) => "no".into(),
         Value::String(text) => printable(text, MAX_CELL_LEN),
-        Value::Array(items) => items.iter().map(cell).collect::<Vec<_>>().join(", "),
+        Value::Array(items) => list(items.iter().map(cell)),
+        Value::Object(pairs) => list(pairs.iter().map(|(key, it)| format!("{key} {}", cell(it)))),
         other => printable(&other.to_string(), MAX_CELL_LEN),
+    }
+}
+
+fn list(items: impl Iterator<Item = String>) -> String {
+    match &items.collect::<Vec<_>>()[..] {
+        [] => "none".into(),
+        items => printable(&items.join(", "), MAX_CELL_LEN),
     }
 }
 
