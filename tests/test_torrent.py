@@ -3,47 +3,16 @@
 import contextlib
 import functools
 import os
-import re
-import socket
 import struct
 import subprocess
-import threading
 
 import pytest
 from helpers import PATIENCE, eventually, judge, means, read_until
-from torrent_lab import LIBTORRENT, contents, free_port, lab_fixture  # noqa: F401
+from torrent_lab import LIBTORRENT, contents, dial, figure, free_port, handshake, lab_fixture  # noqa: F401
 
 KIB = 1024
 FOLDER = {"empty": 0, "naïve 名前/one": 1, "naïve 名前/odd": 40 * KIB + 7, "z": 700 * KIB}
 PRIVATE_MOUNTS = ["unshare", "--mount", *["--map-root-user"] * (os.geteuid() != 0)]
-
-
-def dial(address):
-    host, port = address.split(":")
-    return socket.create_connection((host, int(port)), timeout=PATIENCE)
-
-
-def figure(log, name):
-    return int(re.search(rf"{name}=(\d+)", log)[1])
-
-
-def throttled(lab, address, limit):
-    """The address of a relay for one connection, which passes only `limit` bytes from `address`."""
-    server = lab.stack.enter_context(socket.create_server(("127.0.0.1", 0)))
-
-    def copy(source, target, left):
-        with contextlib.suppress(OSError):
-            while left and (data := source.recv(min(left, 64 * KIB))):
-                target.sendall(data)
-                left -= len(data)
-
-    def relay():
-        with server.accept()[0] as near, dial(address) as far:
-            threading.Thread(target=copy, args=(far, near, limit), daemon=True).start()
-            copy(near, far, 1 << 40)
-
-    threading.Thread(target=relay, daemon=True).start()
-    return f"127.0.0.1:{server.getsockname()[1]}"
 
 
 @pytest.mark.parametrize("sizes", [0, 1, 31, 16 * KIB, 600 * KIB + 1, FOLDER], ids=str)
@@ -108,7 +77,7 @@ def test_a_download_resumes_after_kill_9_from_its_sound_chunks(lab):
     lab.create(640 * KIB, "--block", "16KiB")
     seed = lab.seed()
     first = lab.start(
-        lab.binary, "get", lab.torrent, "--dir", lab.copy, "--peer", throttled(lab, seed, 300 * KIB)
+        lab.binary, "get", lab.torrent, "--dir", lab.copy, "--peer", lab.throttled(seed, 300 * KIB)
     )
     record_size = 33 * 32 + 529 * 32
     [spool] = eventually(lambda: [f for f in lab.copy.glob(".*/0.*") if f.stat().st_size >= 10 * record_size])
@@ -152,7 +121,7 @@ def test_a_full_disk_is_named_and_the_download_resumes(lab):
 
 def test_bad_and_silent_peers_cost_only_their_connections(lab):
     infohash, seed = lab.create(100 * KIB), lab.seed()
-    hello = b"\x13BitTorrent protocol" + bytes(8) + bytes.fromhex(infohash) + b"x" * 20
+    hello = handshake(infohash)
     lab.stack.enter_context(dial(seed))
     for junk in [b"?" * 68, hello + b"\xff" * 4, hello + struct.pack(">IBIII", 13, 6, 99, 0, 1)]:
         with dial(seed) as connection, contextlib.suppress(ConnectionResetError):

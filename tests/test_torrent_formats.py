@@ -106,7 +106,8 @@ def test_a_tracker_may_redirect_ask_for_a_password_and_name_hosts(lab):
     threading.Thread(target=server.serve_forever, daemon=True).start()
     lab.stack.callback(server.shutdown)
     url = f" http://me:p%40ss@127.0.0.1:{server.server_port}/old one/announce"
-    unsupported = [[f"udp://127.0.0.1:{server.server_port}/{number}"] for number in range(70)]
-    lab.torrent.write_bytes(bencode({"info": ONE, "announce-list": [*unsupported, [url]]}))
+    dead = lab.udp_socket().getsockname()[1]
+    others = [[f"{scheme}://127.0.0.1:{dead}/{number}"] for scheme in ["udp", "wss"] for number in range(70)]
+    lab.torrent.write_bytes(bencode({"info": ONE, "announce-list": [*others, [url]]}))
     lab.get()
     lab.assert_copied()

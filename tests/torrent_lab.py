@@ -1,10 +1,14 @@
 """Runs secbed-torrent and stock clients in a folder of their own."""
 
 import contextlib
+import json
 import random
 import re
 import socket
 import subprocess
+import tempfile
+import threading
+from pathlib import Path
 
 import pytest
 from helpers import PATIENCE, read_until
@@ -78,6 +82,42 @@ class Lab:
     def get(self, *options, status=0):
         return self.run("get", self.torrent, "--dir", self.copy, *options, status=status).stderr
 
+    def daemon(self, command, *options, torrent=None):
+        """A peer with a control socket, whose `ask` runs `status` or `health` on it."""
+        control = Path(self.stack.enter_context(tempfile.TemporaryDirectory())) / "control"
+        folder = self.source if command == "seed" else self.copy
+        arguments = [torrent or self.torrent, "--dir", folder, "--listen=127.0.0.1:0", *options]
+        daemon = self.start(self.binary, command, *arguments, "--control", control)
+        daemon.address = re.search(r"listening on (\S+)", read_until(daemon, "listening"))[1]
+        daemon.ask = lambda *words, status=0: self.run(*words, "--control", control, status=status)
+        daemon.status = lambda: json.loads(daemon.ask("status", "--json").stdout)
+        return daemon
+
+    def udp_socket(self, host="127.0.0.1"):
+        family = socket.AF_INET6 if ":" in host else socket.AF_INET
+        bound = self.stack.enter_context(socket.socket(family, socket.SOCK_DGRAM))
+        bound.bind((host, 0))
+        bound.settimeout(PATIENCE)
+        return bound
+
+    def closed_port(self):
+        """A TCP port that is kept, and on which nothing listens."""
+        bound = self.stack.enter_context(socket.socket())
+        bound.bind(("127.0.0.1", 0))
+        return bound.getsockname()[1]
+
+    def throttled(self, address, limit):
+        """The address of a relay for one connection, which passes only `limit` bytes from `address`."""
+        server = self.stack.enter_context(socket.create_server(("127.0.0.1", 0)))
+
+        def relay():
+            with server.accept()[0] as near, dial(address) as far:
+                threading.Thread(target=carry, args=(far, near, limit), daemon=True).start()
+                carry(near, far)
+
+        threading.Thread(target=relay, daemon=True).start()
+        return f"127.0.0.1:{server.getsockname()[1]}"
+
     def aria2(self, folder, port, *options):
         off = ["--enable-dht=false", "--enable-dht6=false", "--bt-enable-lpd=false", "--disable-ipv6"]
         here = ["--interface=127.0.0.1", f"--listen-port={port}", f"--dir={folder}"]
@@ -95,6 +135,26 @@ def lab_fixture(bin_folder, tmp_path):
 
 def contents(folder):
     return {path.relative_to(folder): path.is_dir() or path.read_bytes() for path in folder.rglob("*")}
+
+
+def dial(address):
+    host, port = address.split(":")
+    return socket.create_connection((host, int(port)), timeout=PATIENCE)
+
+
+def carry(source, target, left=1 << 40):
+    with contextlib.suppress(OSError):
+        while left and (data := source.recv(min(left, 1 << 16))):
+            target.sendall(data)
+            left -= len(data)
+
+
+def figure(log, name):
+    return int(re.search(rf"{name}=(\d+)", log)[1])
+
+
+def handshake(infohash, peer_id=b"x" * 20):
+    return b"\x13BitTorrent protocol" + bytes([0, 0, 0, 0, 0, 16, 0, 0]) + bytes.fromhex(infohash) + peer_id
 
 
 def free_port():

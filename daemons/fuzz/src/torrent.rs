@@ -25,6 +25,7 @@ pub fn seeds() -> Seeds {
             piece_length: 20,
             hashes: vec![[1; 20]; 2],
             key,
+            is_private: false,
         };
         info.to_torrent(&["http://a/".into(), "http://b/".into()])
     };

@@ -24,7 +24,7 @@ pub use commands::{print_status, program};
 pub use daemon::{Action, Daemon, DaemonArgs, Readiness, render_metrics};
 pub use log::complain;
 pub use operations::{Operations, Requests};
-pub use process::{main, shutdown_signal};
+pub use process::{log_over_progress_bar, main, shutdown_signal};
 pub use samples::{Recorder, Sample, Samples, unix_milliseconds, unix_time};
 pub use status::{Row, Status};
 

@@ -1,9 +1,20 @@
 //! Logging, exit status and signals.
 
+use std::io::Write;
 use std::process::ExitCode;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use tokio::signal::unix::{Signal, SignalKind, signal};
 use tracing::Level;
+
+const ERASE_LINE: &[u8] = b"\r\x1b[2K";
+
+static HAS_PROGRESS_BAR: AtomicBool = AtomicBool::new(false);
+
+/// From now on each log line first erases the terminal's last line, so that a bar is drawn below it.
+pub fn log_over_progress_bar() {
+    HAS_PROGRESS_BAR.store(true, Ordering::Relaxed);
+}
 
 /// Runs a program's body with logs on standard error, and prints a failure as one line.
 ///
@@ -18,7 +29,12 @@ pub fn main(body: impl FnOnce() -> anyhow::Result<()>) -> ExitCode {
         .with_target(false)
         // It would report a log on a full disk by a write that panics there.
         .log_internal_errors(false)
-        .with_writer(std::io::stderr)
+        .with_writer(|| {
+            if HAS_PROGRESS_BAR.load(Ordering::Relaxed) {
+                let _ = std::io::stderr().write_all(ERASE_LINE);
+            }
+            std::io::stderr()
+        })
         .init();
     match body() {
         Ok(()) => ExitCode::SUCCESS,

@@ -12,8 +12,8 @@ use secbed_torrent_protocol::wire::BLOCK;
 use sha1::{Digest, Sha1};
 use walkdir::WalkDir;
 
+use crate::progress::Progress;
 use crate::storage::Files;
-use crate::transfer::progress_bar;
 
 const USUAL_BLOCK: u64 = 64 << 10;
 /// Blocks grow to keep their number, and so the torrent's size, below this.
@@ -37,9 +37,12 @@ pub struct Args {
 /// A torrent's trackers, and how its files are cut into blocks and generations.
 #[derive(clap::Args)]
 pub struct Options {
-    /// An HTTP tracker's announce URL. May be repeated
+    /// A tracker's announce URL: http://, https:// or udp://. May be repeated
     #[arg(long = "tracker", value_name = "URL")]
     trackers: Vec<String>,
+    /// Let peers meet only through its trackers, and not hand the torrent to each other (BEP 27)
+    #[arg(long, requires = "trackers")]
+    private: bool,
     /// The size of a block, which is also a piece: a power of two from 16KiB to 4MiB
     /// [default: 64KiB, less for small files and more above 2GiB]
     #[arg(long, value_name = "SIZE", value_parser = block_size)]
@@ -79,12 +82,17 @@ pub fn create(Args { path, out, options }: &Args) -> anyhow::Result<Metainfo> {
         "{} already exists; remove it, or choose another --out",
         out.display()
     );
+    for url in &options.trackers {
+        if let Err(error) = crate::trackers::parse_url(url) {
+            tracing::warn!("secbed-torrent will pass over one of these trackers: {error:#}");
+        }
+    }
     let length: u64 = files.iter().map(|file| file.length).sum();
     let (piece_length, generation_size) = options.sizes(length)?;
     let layout = (length > 0).then(|| Info::layout(length, piece_length, generation_size));
     let mut key = layout.transpose()?.map(SecretKey::generate);
 
-    let bar = progress_bar(length);
+    let mut progress = Progress::new(0, length);
     let (mut hashes, mut buffer) = (Vec::new(), vec![0; piece_length]);
     for start in (0..length).step_by(piece_length) {
         let piece = &mut buffer[..(length - start).min(piece_length as u64) as usize];
@@ -93,7 +101,7 @@ pub fn create(Args { path, out, options }: &Args) -> anyhow::Result<Metainfo> {
         if let Some(key) = &mut key {
             key.sign_next(piece);
         }
-        bar.inc(piece.len() as u64);
+        progress.show(start + piece.len() as u64, None);
     }
     let key = key.map(|key| Arc::new(key.publish()));
     let bytes = Info {
@@ -101,6 +109,7 @@ pub fn create(Args { path, out, options }: &Args) -> anyhow::Result<Metainfo> {
         piece_length,
         hashes,
         key,
+        is_private: options.private,
     }
     .to_torrent(&options.trackers);
     let torrent =

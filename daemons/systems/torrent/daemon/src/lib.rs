@@ -5,10 +5,14 @@
 //! commands of `secbed-torrent` are in [`create`] and [`transfer`].
 
 pub mod create;
+mod inspect;
 mod metrics;
+mod network;
 mod policy;
+mod progress;
 mod session;
 mod storage;
+mod trackers;
 pub mod transfer;
 
 use std::path::Path;

@@ -11,6 +11,9 @@ pub trait Defence: Send + Sync {
     /// The verifier that every chunk must pass before it is stored, recoded or decoded.
     fn verifier(&self, key: Arc<PublicKey>) -> Verifier;
 
+    /// What is known of a chunk that the verifier has passed, in words for the console.
+    fn passed(&self) -> &'static str;
+
     /// Called once a generation has decoded to pieces with the wrong hash. An error ends the
     /// session. Otherwise the generation is fetched again.
     fn on_ruined(&self) -> anyhow::Result<()>;
@@ -22,6 +25,10 @@ pub struct Signatures;
 impl Defence for Signatures {
     fn verifier(&self, key: Arc<PublicKey>) -> Verifier {
         Verifier::new(key, Kernel::best())
+    }
+
+    fn passed(&self) -> &'static str {
+        "good signature: it is the mixture of the publisher's blocks that it names"
     }
 
     /// No peer can cause this, so fetching the generation again would end in the same way.
@@ -40,6 +47,11 @@ pub trait Uploader: Send + Sync {
 
     /// What the swarm is told of a finished job, such as a block that was read for a neighbour.
     fn prepare(&mut self, outcome: Outcome) -> Outcome;
+
+    /// What the console should say of the data that it sends.
+    fn remark(&self) -> Option<&'static str> {
+        None
+    }
 }
 
 /// Sends what is on the disk.

@@ -19,6 +19,10 @@ impl Defence for Undefended {
         Verifier::with_check(Self)
     }
 
+    fn passed(&self) -> &'static str {
+        "not checked: signatures are off, so a spoilt chunk passes too"
+    }
+
     /// Fetching the generation again is all that a peer without signatures can do.
     fn on_ruined(&self) -> anyhow::Result<()> {
         Ok(())

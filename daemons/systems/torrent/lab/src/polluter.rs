@@ -39,6 +39,10 @@ impl Uploader for Polluter {
         if self.style == Style::Pairs { 2 } else { 1 }
     }
 
+    fn remark(&self) -> Option<&'static str> {
+        Some("spoilt on purpose, under the signature of the true data")
+    }
+
     /// Headers and signatures stay valid, and elements canonical, so only verification can tell.
     fn prepare(&mut self, mut outcome: Outcome) -> Outcome {
         match &mut outcome {

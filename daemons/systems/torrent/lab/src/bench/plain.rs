@@ -95,6 +95,7 @@ fn publish(folder: &Path, size: u64) -> anyhow::Result<()> {
         piece_length: PIECE,
         hashes,
         key: None,
+        is_private: false,
     };
     Ok(std::fs::write(folder.join(TORRENT), info.to_torrent(&[]))?)
 }

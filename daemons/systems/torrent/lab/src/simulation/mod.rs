@@ -17,7 +17,9 @@ use rand::{RngCore, SeedableRng};
 use secbed_torrent::{Defence, Signatures};
 use secbed_torrent_crypto::{SecretKey, Verifier};
 use secbed_torrent_protocol::metainfo::{self, File, Info};
-use secbed_torrent_protocol::swarm::{Config, Job, Outcome, Output, PeerId, Reason, Remote, Swarm};
+use secbed_torrent_protocol::swarm::{
+    Config, Endpoint, Job, Outcome, Output, PeerId, Reason, Remote, Swarm,
+};
 use secbed_torrent_protocol::wire::Message;
 use secbed_torrent_protocol::{Bitfield, Metainfo};
 use sha1::{Digest, Sha1};
@@ -104,6 +106,7 @@ impl Net {
         );
         content.chunks(PIECE).for_each(|piece| key.sign_next(piece));
         let info = Info {
+            is_private: false,
             files: vec![File {
                 path: vec![b"f".to_vec()],
                 length,
@@ -297,6 +300,7 @@ impl Net {
                     }
                     node.swarm.handle_outcome(outcome, now);
                 }
+                Output::Judged(_) => {}
                 Output::Verify(batch) => node
                     .swarm
                     .handle_outcome(Outcome::Verdict(node.verifier.verify(batch)), now),

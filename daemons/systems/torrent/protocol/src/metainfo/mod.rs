@@ -6,6 +6,7 @@ mod paths;
 mod tests;
 mod v2;
 
+use std::borrow::Cow;
 use std::collections::HashSet;
 use std::sync::Arc;
 
@@ -45,8 +46,8 @@ pub struct Metainfo {
     pub info: Info,
     /// The torrent's name in the swarm.
     pub infohash: Hash,
-    /// Announce URLs.
-    pub trackers: Vec<String>,
+    /// Announce URLs, in tiers (BEP 12).
+    pub trackers: Vec<Vec<String>>,
     /// The bytes in all files.
     pub length: u64,
     /// The first few things that could not be taken as the torrent has them.
@@ -66,6 +67,8 @@ pub struct Info {
     pub hashes: Vec<Hash>,
     /// Absent from ordinary torrents and empty ones.
     pub key: Option<Arc<PublicKey>>,
+    /// Peers may meet only through its trackers (BEP 27).
+    pub is_private: bool,
 }
 
 impl Metainfo {
@@ -115,6 +118,7 @@ impl Metainfo {
                 piece_length,
                 hashes,
                 key,
+                is_private: info.number("private", u64::MAX).is_ok_and(|it| it != 0),
             },
             infohash,
             trackers: trackers(&root),
@@ -122,6 +126,11 @@ impl Metainfo {
             warnings,
             subtrees,
         })
+    }
+
+    /// The name of its file or folder.
+    pub fn name(&self) -> Cow<'_, str> {
+        String::from_utf8_lossy(&self.info.files[0].path[0])
     }
 
     /// The number of pieces.
@@ -189,6 +198,7 @@ impl Info {
         info.push(("piece length", Value::Integer(self.piece_length as i64)));
         info.push(("pieces", Value::Bytes(self.hashes.as_flattened().into())));
         info.extend(self.key.as_deref().map(|key| (CODING, encode_key(key))));
+        info.extend(self.is_private.then_some(("private", Value::Integer(1))));
         let mut root = vec![("info", dictionary(info))];
         root.extend(trackers.first().map(|url| ("announce", text(url))));
         if trackers.len() > 1 {
@@ -267,14 +277,18 @@ fn encode_key(key: &PublicKey) -> Value<'static> {
     )
 }
 
-fn trackers(root: &Dictionary) -> Vec<String> {
-    let tiers = root.list("announce-list").unwrap_or_default().iter();
-    let listed = tiers.flat_map(|tier| tier.list("a tier").unwrap_or_default());
+/// An `announce` that the list lacks becomes the last tier.
+fn trackers(root: &Dictionary) -> Vec<Vec<String>> {
+    let listed = root.list("announce-list").unwrap_or_default().iter();
+    let listed = listed.map(|tier| tier.list("a tier").unwrap_or_default());
     let mut seen = HashSet::new();
-    (root.value("announce").into_iter().chain(listed))
-        .filter_map(|url| Some(url.bytes("announce").ok()?.trim_ascii()))
-        .filter(|url| !url.is_empty() && seen.insert(*url))
-        .take(MAX_TRACKERS)
-        .map(|url| String::from_utf8_lossy(url).into_owned())
-        .collect()
+    let tiers = listed.chain(root.value("announce").map(std::slice::from_ref));
+    let tiers = tiers.map(|tier| {
+        (tier.iter())
+            .filter_map(|url| Some(url.bytes("announce").ok()?.trim_ascii()))
+            .filter(|url| !url.is_empty() && seen.len() < MAX_TRACKERS && seen.insert(*url))
+            .map(|url| String::from_utf8_lossy(url).into_owned())
+            .collect::<Vec<_>>()
+    });
+    tiers.filter(|tier| !tier.is_empty()).collect()
 }

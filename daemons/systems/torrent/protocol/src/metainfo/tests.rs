@@ -33,7 +33,7 @@ fn the_infohash_covers_the_raw_bytes_with_unknown_keys() {
     );
     let torrent = Metainfo::parse(torrent.as_bytes()).unwrap();
     assert_eq!(torrent.infohash[..], Sha1::digest(info(contents))[..]);
-    assert_eq!(torrent.trackers, ["one", "two"]);
+    assert_eq!(torrent.trackers, [["one", "two"]]);
     assert_eq!((torrent.piece_size(0), torrent.piece_size(1)), (5, 0));
 }
 

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use secbed_torrent_crypto::{Generation, PublicKey, Span, Verified};
 
 use super::intake::Promise;
-use super::{Job, PeerId, Remote, Swarm};
+use super::{Job, Judgement, PeerId, Remote, Swarm};
 use crate::wire::Coded;
 
 /// Ranks are announced when this many have changed, or at [`ANNOUNCE_INTERVAL`]. Each announcement
@@ -167,6 +167,7 @@ impl Swarm {
         self.rebase_offers(generation, ruined);
         if ruined {
             self.stats.ruined += 1;
+            self.judge(Judgement::Ruined(generation));
             self.ask_again(generation);
         }
     }

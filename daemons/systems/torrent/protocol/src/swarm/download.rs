@@ -6,7 +6,7 @@ use bytes::Bytes;
 use rand::Rng;
 
 use super::overdue::{MIN_PATIENCE, patience_beside};
-use super::{Job, PeerId, Remote, Swarm};
+use super::{Job, Judgement, PeerId, Remote, Swarm};
 use crate::wire::{BLOCK, Block, Message};
 
 /// The pieces compared for one choice. More would make a download quadratic in its size.
@@ -130,7 +130,13 @@ impl Swarm {
         let Some(mut partial) = self.partials.remove(&piece) else {
             return;
         };
-        if let [sender] = partial.senders[..] {
+        let sender = (partial.senders.len() == 1).then(|| partial.senders[0]);
+        let address = sender.map(|sender| sender.address);
+        self.judge(match good {
+            true => Judgement::GoodPiece(address, piece),
+            false => Judgement::BadPiece(address, piece),
+        });
+        if let Some(sender) = sender {
             self.examine(&sender);
             if !good {
                 self.ban(sender);

@@ -1,15 +1,36 @@
 //! What a [`Swarm`](super::Swarm) asks of its driver, and what it hears back.
 
 use std::net::SocketAddr;
+use std::time::Instant;
 
 use bytes::Bytes;
-use secbed_torrent_crypto::{Chunk, Decoder, Recipe, Verdict, Verified};
+use secbed_torrent_crypto::{Chunk, Decoder, Header, Recipe, Verdict, Verified};
 
 use crate::Malformed;
 use crate::wire::{Block, Message};
 
 /// The driver's number for a connection. It is never used again.
 pub type PeerId = u64;
+
+/// This end of every connection, as the driver of the sockets sees it.
+pub trait Endpoint {
+    /// Takes a connection whose handshake named this torrent.
+    fn handle_connected(&mut self, id: PeerId, remote: Remote, extensions: bool, now: Instant);
+    /// Takes a message. One that breaks the protocol ends its connection and no more.
+    fn handle_message(&mut self, id: PeerId, message: Message, now: Instant);
+    /// Notes that a bulk message has gone to the socket.
+    fn handle_sent(&mut self, id: PeerId, message: &Message, now: Instant);
+    /// Notes that a connection has ended.
+    fn handle_closed(&mut self, id: PeerId, now: Instant);
+    /// Does what was due by `now`.
+    fn handle_timeout(&mut self, now: Instant);
+    /// When to call [`Endpoint::handle_timeout`].
+    fn poll_timeout(&self) -> Instant;
+    /// Whether the neighbours have long failed to send what is missing, so that more are needed.
+    fn is_starved(&self) -> bool;
+    /// A ban covers a host. On loopback, where many peers share one address, it covers one port.
+    fn is_banned(&self, address: SocketAddr) -> bool;
+}
 
 /// Who is at the other end of a connection.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -24,7 +45,7 @@ pub struct Remote {
 
 impl Remote {
     /// On loopback, where many peers share one address, each counts as a host of its own.
-    pub(super) fn is_same_host(&self, other: &Self) -> bool {
+    pub(crate) fn is_same_host(&self, other: &Self) -> bool {
         let ip = self.address.ip();
         ip == other.address.ip() && (!ip.is_loopback() || self.peer_id == other.peer_id)
     }
@@ -33,7 +54,7 @@ impl Remote {
 /// Something for the driver to do.
 #[derive(Debug)]
 pub enum Output {
-    /// Send this. When a bulk message has left, call [`Swarm::handle_sent`](super::Swarm::handle_sent).
+    /// Send this. When a bulk message has left, call [`Endpoint::handle_sent`].
     Send(PeerId, Message),
     /// Close this connection. The swarm has already forgotten it.
     Close(PeerId, Reason),
@@ -41,6 +62,27 @@ pub enum Output {
     Job(Job),
     /// Verify these chunks. There is one batch at a time.
     Verify(Vec<(PeerId, Chunk)>),
+    /// Tell the user, if it is worth telling.
+    Judged(Judgement),
+}
+
+/// What was made of data that came, and from whom.
+#[derive(Debug)]
+pub enum Judgement {
+    /// It passed the verifier.
+    GoodChunk(SocketAddr, Header),
+    /// It, or another from its sender in the same batch, failed.
+    BadChunk(SocketAddr, Header),
+    /// It lay within what was held, and so was not verified.
+    UselessChunk(SocketAddr, Header),
+    /// This piece has its hash. It has no sender if it came from several.
+    GoodPiece(Option<SocketAddr>, usize),
+    /// This one does not.
+    BadPiece(Option<SocketAddr>, usize),
+    /// This generation decoded to pieces with the wrong hash.
+    Ruined(u32),
+    /// This peer is banned from now on.
+    Banned(SocketAddr),
 }
 
 /// Why a connection ends.

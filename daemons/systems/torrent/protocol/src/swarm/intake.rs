@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 
 use secbed_torrent_crypto::{Chunk, Header, Verdict};
 
-use super::{MAX_BANS, Output, PeerId, Remote, Swarm};
+use super::{Judgement, MAX_BANS, Output, PeerId, Remote, Swarm};
 use crate::Malformed;
 use crate::bencode::require;
 use crate::wire::{Answer, Coded};
@@ -185,7 +185,8 @@ impl Swarm {
             self.link(id).fruitless = 0;
         } else {
             self.stats.useless += 1;
-            coding.promises.remove(at);
+            let Promise { remote, header, .. } = coding.promises.remove(at);
+            self.judge(Judgement::UselessChunk(remote.address, header));
             self.recount(generation);
         }
         self.link(id).delivery_time = Some(took);
@@ -241,7 +242,10 @@ impl Swarm {
             if verdict.polluters.contains(&promise.sender) {
                 self.stats.polluted += 1;
                 lost.insert(promise.header.generation());
+                self.judge(Judgement::BadChunk(promise.remote.address, promise.header));
                 self.ban(promise.remote);
+            } else {
+                self.judge(Judgement::GoodChunk(promise.remote.address, promise.header));
             }
         }
         self.break_promises(|promise| verdict.polluters.contains(&promise.sender));

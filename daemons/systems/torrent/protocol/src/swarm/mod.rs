@@ -6,6 +6,7 @@
 //!
 //! Its tests join several peers in memory, and are in the lab crate's `simulation`.
 
+mod bans;
 mod coding;
 mod download;
 mod events;
@@ -16,19 +17,23 @@ mod peer;
 mod pipeline;
 mod slots;
 mod upload;
+mod view;
 
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::net::{IpAddr, SocketAddr};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+pub(crate) use bans::Bans;
+use bans::MAX_BANS;
 use bytes::Bytes;
 use coding::Coding;
 use download::Partial;
-pub use events::{Job, Outcome, Output, PeerId, Reason, Remote, Stats};
+pub use events::{Endpoint, Job, Judgement, Outcome, Output, PeerId, Reason, Remote, Stats};
 use peer::Peer;
 use rand::SeedableRng;
 use rand::rngs::StdRng;
+pub use view::{Neighbour, PieceState};
 
 use crate::bencode::require;
 use crate::wire::{CODED_ID, Coded, MAX_REQUESTS, Message};
@@ -37,9 +42,7 @@ use crate::{Bitfield, Malformed, Metainfo};
 /// The most connections.
 pub const MAX_PEERS: usize = 128;
 /// Leaves room for a few peers behind one NAT.
-const MAX_FROM_HOST: usize = 8;
-/// Past this many, the oldest ban is lifted.
-const MAX_BANS: usize = 4096;
+pub const MAX_FROM_HOST: usize = 8;
 const TICK: Duration = Duration::from_millis(250);
 /// BEP 3 has keep-alives every two minutes.
 const SILENCE: Duration = Duration::from_secs(150);
@@ -61,7 +64,7 @@ pub struct Config {
     pub seed: u64,
 }
 
-/// After each `handle_*` call, drain [`Swarm::poll_output`] and note [`Swarm::poll_timeout`].
+/// After each `handle_*` call, drain [`Swarm::poll_output`] and note [`Endpoint::poll_timeout`].
 pub struct Swarm {
     torrent: Arc<Metainfo>,
     config: Config,
@@ -80,41 +83,15 @@ pub struct Swarm {
     unstored: usize,
     coding: Coding,
 
-    bans: VecDeque<Remote>,
+    bans: Bans,
     examined: BTreeSet<IpAddr>,
     stats: Stats,
     /// [`Stats::downloaded`] at the last tick that found it grown, and the time of that tick.
     last_growth: (u64, Instant),
 }
 
-impl Swarm {
-    /// A peer that holds the pieces in `have`.
-    pub fn new(torrent: Arc<Metainfo>, config: Config, have: &Bitfield, now: Instant) -> Self {
-        let mut swarm = Self {
-            config,
-            rng: StdRng::seed_from_u64(config.seed),
-            now,
-            next_tick: now + TICK,
-            next_rechoke: now + upload::RECHOKE,
-            peers: BTreeMap::new(),
-            outputs: VecDeque::new(),
-            have: Bitfield::new(torrent.pieces()),
-            availability: vec![0; torrent.pieces()],
-            partials: BTreeMap::new(),
-            unstored: 0,
-            coding: Coding::new(torrent.info.key.clone().filter(|_| config.coding), now),
-            bans: VecDeque::new(),
-            examined: BTreeSet::new(),
-            stats: Stats::default(),
-            last_growth: (0, now),
-            torrent,
-        };
-        have.iter().for_each(|piece| swarm.gain_piece(piece));
-        swarm
-    }
-
-    /// Takes a connection whose handshake named this torrent.
-    pub fn handle_connected(&mut self, id: PeerId, remote: Remote, extensions: bool, now: Instant) {
+impl Endpoint for Swarm {
+    fn handle_connected(&mut self, id: PeerId, remote: Remote, extensions: bool, now: Instant) {
         self.now = now;
         if let Err(reason) = self.admit(&remote) {
             return self.outputs.push_back(Output::Close(id, reason));
@@ -139,8 +116,7 @@ impl Swarm {
         }
     }
 
-    /// Takes a message. One that breaks the protocol ends its connection and no more.
-    pub fn handle_message(&mut self, id: PeerId, message: Message, now: Instant) {
+    fn handle_message(&mut self, id: PeerId, message: Message, now: Instant) {
         self.now = now;
         let Some(peer) = self.peers.get_mut(&id) else {
             return;
@@ -155,8 +131,7 @@ impl Swarm {
         self.advance();
     }
 
-    /// Notes that a bulk message has gone to the socket.
-    pub fn handle_sent(&mut self, id: PeerId, message: &Message, now: Instant) {
+    fn handle_sent(&mut self, id: PeerId, message: &Message, now: Instant) {
         self.now = now;
         match message {
             Message::Piece(_, data) => self.on_block_sent(id, data.len()),
@@ -168,11 +143,66 @@ impl Swarm {
         self.advance();
     }
 
-    /// Notes that a connection has ended.
-    pub fn handle_closed(&mut self, id: PeerId, now: Instant) {
+    fn handle_closed(&mut self, id: PeerId, now: Instant) {
         self.now = now;
         self.forget(id);
         self.advance();
+    }
+
+    fn handle_timeout(&mut self, now: Instant) {
+        self.now = now;
+        if now >= self.next_tick {
+            self.next_tick = now + TICK;
+            if self.last_growth.0 != self.stats.downloaded {
+                self.last_growth = (self.stats.downloaded, now);
+            }
+            self.drop_silent_peers();
+            self.give_up_on_overdue();
+            self.announce_ranks();
+            self.unchoke();
+            self.request_from_all();
+        }
+        self.advance();
+    }
+
+    fn poll_timeout(&self) -> Instant {
+        self.batch_deadline()
+            .map_or(self.next_tick, |deadline| deadline.min(self.next_tick))
+    }
+
+    fn is_starved(&self) -> bool {
+        !self.is_complete() && self.now - self.last_growth.1 > STARVATION
+    }
+
+    fn is_banned(&self, address: SocketAddr) -> bool {
+        self.bans.covers_address(address)
+    }
+}
+
+impl Swarm {
+    /// A peer that holds the pieces in `have`.
+    pub fn new(torrent: Arc<Metainfo>, config: Config, have: &Bitfield, now: Instant) -> Self {
+        let mut swarm = Self {
+            config,
+            rng: StdRng::seed_from_u64(config.seed),
+            now,
+            next_tick: now + TICK,
+            next_rechoke: now + upload::RECHOKE,
+            peers: BTreeMap::new(),
+            outputs: VecDeque::new(),
+            have: Bitfield::new(torrent.pieces()),
+            availability: vec![0; torrent.pieces()],
+            partials: BTreeMap::new(),
+            unstored: 0,
+            coding: Coding::new(torrent.info.key.clone().filter(|_| config.coding), now),
+            bans: Bans::default(),
+            examined: BTreeSet::new(),
+            stats: Stats::default(),
+            last_growth: (0, now),
+            torrent,
+        };
+        have.iter().for_each(|piece| swarm.gain_piece(piece));
+        swarm
     }
 
     /// Takes the result of a job or a batch.
@@ -189,29 +219,6 @@ impl Swarm {
         self.advance();
     }
 
-    /// Does what was due by `now`.
-    pub fn handle_timeout(&mut self, now: Instant) {
-        self.now = now;
-        if now >= self.next_tick {
-            self.next_tick = now + TICK;
-            if self.last_growth.0 != self.stats.downloaded {
-                self.last_growth = (self.stats.downloaded, now);
-            }
-            self.drop_silent_peers();
-            self.give_up_on_overdue();
-            self.announce_ranks();
-            self.unchoke();
-            self.request_from_all();
-        }
-        self.advance();
-    }
-
-    /// When to call [`Swarm::handle_timeout`].
-    pub fn poll_timeout(&self) -> Instant {
-        self.batch_deadline()
-            .map_or(self.next_tick, |deadline| deadline.min(self.next_tick))
-    }
-
     /// The next thing to do.
     pub fn poll_output(&mut self) -> Option<Output> {
         self.outputs.pop_front()
@@ -220,11 +227,6 @@ impl Swarm {
     /// Whether every piece is held and has its hash.
     pub fn is_complete(&self) -> bool {
         self.have.is_full()
-    }
-
-    /// Whether pieces are missing and no neighbour has sent any data for a minute.
-    pub fn is_starved(&self) -> bool {
-        !self.is_complete() && self.now - self.last_growth.1 > STARVATION
     }
 
     /// Whether pieces are missing that only new neighbours can bring.
@@ -265,15 +267,6 @@ impl Swarm {
         &self.examined
     }
 
-    /// A ban covers a host. On loopback, where many peers share one address, it covers one port.
-    pub fn is_banned(&self, address: SocketAddr) -> bool {
-        let on_host =
-            |ban: &Remote| ban.address.ip() == address.ip() && !address.ip().is_loopback();
-        self.bans
-            .iter()
-            .any(|ban| ban.address == address || on_host(ban))
-    }
-
     fn admit(&mut self, remote: &Remote) -> Result<(), Reason> {
         // Anyone can claim an id, so it identifies a peer only together with the host.
         let same = |other: &Remote| {
@@ -282,7 +275,7 @@ impl Swarm {
         if remote.peer_id == self.config.peer_id {
             return Err(Reason::Itself);
         }
-        if self.is_banned(remote.address) || self.bans.iter().any(same) {
+        if self.bans.covers(remote) {
             return Err(Reason::Banned);
         }
         if let Some((&id, old)) = self.peers.iter().find(|(_, peer)| same(&peer.remote)) {
@@ -420,17 +413,18 @@ impl Swarm {
 
     /// The sender may have reconnected since, so this goes by who it is, not by connection.
     fn ban(&mut self, remote: Remote) {
-        if !self.bans.contains(&remote) {
-            self.bans.push_back(remote);
-        }
-        if self.bans.len() > MAX_BANS {
-            self.bans.pop_front();
+        if self.bans.add(remote) {
+            self.judge(Judgement::Banned(remote.address));
         }
         for id in self.ids() {
             if self.peer(id).remote.is_same_host(&remote) {
                 self.close(id, Reason::Banned);
             }
         }
+    }
+
+    fn judge(&mut self, judgement: Judgement) {
+        self.outputs.push_back(Output::Judged(judgement));
     }
 
     fn close(&mut self, id: PeerId, reason: Reason) {

@@ -37,7 +37,7 @@ pub(super) struct Link {
     pub is_on_trial: bool,
     /// Its rank in each generation, as last heard. Empty until it has said.
     ranks: Vec<u16>,
-    total_rank: usize,
+    pub total_rank: usize,
     /// For each generation, at most how many dimensions are held here and not there.
     novelty: Vec<u16>,
     uploads: Vec<Upload>,

@@ -9,7 +9,7 @@ use bytes::Bytes;
 use proptest::collection::vec;
 use proptest::prelude::{ProptestConfig, Strategy, any, proptest};
 use proptest::test_runner::RngSeed;
-use secbed_torrent_protocol::swarm::{PeerId, Reason};
+use secbed_torrent_protocol::swarm::{Endpoint, PeerId, Reason};
 use secbed_torrent_protocol::wire::{Answer, Block, CODED_ID, Coded, Message};
 
 use super::{Kind, Net, PIECE, PIECES};

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::time::Duration;
 
 use bytes::Bytes;
-use secbed_torrent_protocol::swarm::{Output, PeerId};
+use secbed_torrent_protocol::swarm::{Endpoint, Output, PeerId};
 use secbed_torrent_protocol::wire::{BLOCK, Block, Message};
 
 use super::{ALL, Kind, NONE, Net, PIECE, SECOND, STRANGER};

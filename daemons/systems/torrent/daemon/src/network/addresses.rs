@@ -47,7 +47,7 @@ impl Addresses {
     }
 
     /// Schedules another try, later each time unless the connection lasted.
-    /// Says whether this is the first failure of a peer that the user named.
+    /// Says whether the user named the peer.
     pub fn put_back(&mut self, address: SocketAddr, lasted: Duration, now: Instant) -> bool {
         let Some(entry) = self.0.get_mut(&address) else {
             return false;
@@ -56,8 +56,16 @@ impl Addresses {
             entry.wait = FIRST_RETRY;
         }
         entry.due = Some(now + entry.wait);
-        let doubled = (entry.wait * 2).min(LAST_RETRY);
-        std::mem::replace(&mut entry.wait, doubled) == FIRST_RETRY && entry.is_given
+        entry.wait = (entry.wait * 2).min(LAST_RETRY);
+        entry.is_given
+    }
+
+    /// For when every connection has been dropped.
+    pub fn keep_only_given(&mut self, now: Instant) {
+        self.0.retain(|_, entry| {
+            entry.due = Some(now);
+            entry.is_given
+        });
     }
 
     pub fn remove(&mut self, address: SocketAddr) {

@@ -1,25 +1,30 @@
 //! Getting a URL from a tracker.
 //!
-//! hyper's client speaks HTTP. This file chooses where it may connect: from the address that the
+//! hyper's client speaks HTTP, and rustls TLS. This file chooses where it may connect: from the address that the
 //! peer listens on, and after a redirect never to an address nearer than the last.
 
 use std::net::IpAddr;
+use std::sync::{Arc, LazyLock};
 
 use anyhow::{Context, anyhow, bail, ensure};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use bytes::Bytes;
 use http_body_util::{BodyExt, Empty, Limited};
 use hyper::header::{AUTHORIZATION, LOCATION, USER_AGENT};
+use hyper::http::uri::Scheme;
 use hyper::{Request, Uri};
+use hyper_rustls::HttpsConnector;
 use hyper_util::client::legacy::Client;
 use hyper_util::client::legacy::connect::HttpInfo;
 use hyper_util::rt::{TokioExecutor, TokioIo};
 use iri_string::types::{UriAbsoluteStr, UriReferenceStr};
 use percent_encoding::{AsciiSet, CONTROLS, percent_decode_str, percent_encode};
+use rustls::{ClientConfig, RootCertStore};
 use tokio::net::TcpStream;
 use tower::service_fn;
 
-use super::connection::connect;
+use super::look_up;
+use crate::network::connect;
 
 const MAX_ANSWER: usize = 1 << 20;
 const MAX_REDIRECTS: usize = 5;
@@ -46,16 +51,18 @@ enum Scope {
     Public,
 }
 
-/// An `http://` URL, without its fragment.
-pub fn parse(url: &str) -> anyhow::Result<Uri> {
-    let uri: Uri = escape(url.as_bytes()).parse()?;
-    ensure!(
-        uri.scheme_str() == Some("http"),
-        "only http:// trackers are supported"
+/// The system's root certificates, or those of `SSL_CERT_FILE` and `SSL_CERT_DIR`.
+static ROOTS: LazyLock<Arc<RootCertStore>> = LazyLock::new(|| {
+    let (found, mut roots) = (
+        rustls_native_certs::load_native_certs(),
+        RootCertStore::empty(),
     );
-    ensure!(uri.host().is_some(), "it names no host");
-    Ok(uri)
-}
+    for error in found.errors {
+        tracing::warn!("cannot read a root certificate: {error}");
+    }
+    roots.add_parsable_certificates(found.certs);
+    roots.into()
+});
 
 /// The body of the response, after any redirects.
 pub async fn get(mut uri: Uri, from: Option<IpAddr>) -> anyhow::Result<Bytes> {
@@ -64,8 +71,10 @@ pub async fn get(mut uri: Uri, from: Option<IpAddr>) -> anyhow::Result<Bytes> {
         let connector = service_fn(move |uri| {
             Box::pin(async move { dial(&uri, from, nearest).await.map(TokioIo::new) })
         });
+        let connector = HttpsConnector::from((connector, tls(&uri)?));
         let client = Client::builder(TokioExecutor::new()).build(connector);
-        let (head, body) = client.request(request(&uri)?).await?.into_parts();
+        let response = client.request(request(&uri)?).await;
+        let (head, body) = response.map_err(explain)?.into_parts();
         let location = head.headers.get(LOCATION);
         let Some(location) = location.filter(|_| head.status.is_redirection()) else {
             ensure!(head.status.is_success(), "HTTP status {}", head.status);
@@ -79,6 +88,42 @@ pub async fn get(mut uri: Uri, from: Option<IpAddr>) -> anyhow::Result<Bytes> {
     bail!("more than {MAX_REDIRECTS} redirects")
 }
 
+fn is_secure(uri: &Uri) -> bool {
+    uri.scheme() == Some(&Scheme::HTTPS)
+}
+
+/// The roots are read only when a URL needs them.
+fn tls(uri: &Uri) -> anyhow::Result<ClientConfig> {
+    let roots = match is_secure(uri) {
+        true => ROOTS.clone(),
+        false => RootCertStore::empty().into(),
+    };
+    ensure!(
+        !(is_secure(uri) && roots.is_empty()),
+        "this host has no root certificates; install ca-certificates, or set SSL_CERT_FILE"
+    );
+    #[allow(
+        deprecated,
+        reason = "ring has no post-quantum key exchange, and peers talk in the clear anyway"
+    )]
+    let provider = rustls::crypto::ring::default_provider();
+    Ok(ClientConfig::builder_with_provider(provider.into())
+        .with_safe_default_protocol_versions()?
+        .with_root_certificates(roots)
+        .with_no_client_auth())
+}
+
+/// Leaves out the wrappers' words, and adds the remedy for a certificate.
+fn explain(error: hyper_util::client::legacy::Error) -> anyhow::Error {
+    let cause = anyhow::Error::from(error).root_cause().to_string();
+    match cause.contains("UnknownIssuer") {
+        true => {
+            anyhow!("{cause}; if you trust its authority, name that certificate in SSL_CERT_FILE")
+        }
+        false => anyhow!(cause),
+    }
+}
+
 /// A name and password in the URL become Basic authentication (RFC 7617).
 fn request(uri: &Uri) -> anyhow::Result<Request<Empty<Bytes>>> {
     let mut request =
@@ -90,20 +135,27 @@ fn request(uri: &Uri) -> anyhow::Result<Request<Empty<Bytes>>> {
     Ok(request.body(Empty::new())?)
 }
 
-fn escape(url: &[u8]) -> String {
+pub fn escape(url: &[u8]) -> String {
     percent_encode(url, UNSAFE).to_string()
 }
 
 fn follow(from: &Uri, location: &[u8]) -> anyhow::Result<Uri> {
     let (base, location) = (from.to_string(), escape(location));
     let to = UriReferenceStr::new(&location)?.resolve_against(UriAbsoluteStr::new(&base)?);
-    parse(&to.to_string())
+    let to = super::parse_url(&to.to_string())?;
+    // The query holds the passkey.
+    ensure!(
+        is_secure(&to) || (!is_secure(from) && to.scheme() == Some(&Scheme::HTTP)),
+        "it leads from {} to {}",
+        from.scheme_str().unwrap_or_default(),
+        to.scheme_str().unwrap_or_default()
+    );
+    Ok(to)
 }
 
 async fn dial(uri: &Uri, from: Option<IpAddr>, nearest: Scope) -> anyhow::Result<TcpStream> {
-    let host = uri.host().unwrap_or_default().trim_matches(['[', ']']);
     let mut failure = anyhow!("its name has no address");
-    for address in tokio::net::lookup_host((host, uri.port_u16().unwrap_or(80))).await? {
+    for address in look_up(uri, if is_secure(uri) { 443 } else { 80 }).await? {
         if Scope::of(address.ip()) < nearest {
             failure = anyhow!("it redirects to the local address {}", address.ip());
             continue;
@@ -131,7 +183,8 @@ impl Scope {
 
 #[cfg(test)]
 mod tests {
-    use super::{Scope, dial, follow, parse};
+    use super::{Scope, dial, follow};
+    use crate::trackers::parse_url as parse;
 
     #[test]
     fn a_redirect_may_be_relative_and_takes_no_password_to_another_host() {
@@ -139,7 +192,14 @@ mod tests {
         let to = |location: &str| follow(&from, location.as_bytes()).map(|it| it.to_string());
         assert_eq!(to("../c d?r").unwrap(), "http://me:secret@one/c%20d?r");
         assert_eq!(to("//two:81/c").unwrap(), "http://two:81/c");
-        assert!(to("https://two/").is_err());
+        assert!(to("udp://two:1/").is_err());
+        assert!(
+            follow(
+                &to("https://two/").unwrap().parse().unwrap(),
+                b"http://two/"
+            )
+            .is_err()
+        );
     }
 
     #[tokio::test]

@@ -1,4 +1,6 @@
-//! The query and the answer of an HTTP tracker (BEP 3, 7 and 23).
+//! What a peer and a tracker say, and its form over HTTP (BEP 3, 7 and 23).
+
+pub mod udp;
 
 use std::net::{IpAddr, SocketAddr};
 use std::time::Duration;
@@ -12,6 +14,7 @@ use crate::wire::Handshake;
 /// More than are dialled: trackers forbid asking again for many minutes, and by then most may have left.
 const PEERS_WANTED: usize = 200;
 const MAX_INTERVAL: u64 = 24 * 3600;
+const MAX_REASON: usize = 300;
 /// For an answer that names none, as in libtorrent.
 const USUAL_INTERVAL: Duration = Duration::from_secs(1800);
 
@@ -20,6 +23,8 @@ const USUAL_INTERVAL: Duration = Duration::from_secs(1800);
 pub struct Announce {
     /// The torrent and the peer.
     pub identity: Handshake,
+    /// Random, so that a tracker knows the peer at another address.
+    pub key: u32,
     /// Where the peer listens, or 0.
     pub port: u16,
     /// Bytes sent since the start.
@@ -28,8 +33,19 @@ pub struct Announce {
     pub downloaded: u64,
     /// Bytes missing.
     pub left: u64,
-    /// `started`, `completed` or `stopped`.
-    pub event: Option<&'static str>,
+    /// Absent from a regular announce.
+    pub event: Option<Event>,
+}
+
+/// What has happened since the last announce.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Event {
+    /// This is the first.
+    Started,
+    /// The download has ended.
+    Completed,
+    /// The peer leaves.
+    Stopped,
 }
 
 impl Announce {
@@ -37,6 +53,7 @@ impl Announce {
     pub fn url(&self, url: &str) -> String {
         let Self {
             identity,
+            key,
             port,
             uploaded,
             downloaded,
@@ -45,13 +62,16 @@ impl Announce {
         } = self;
         format!(
             "{url}{}info_hash={}&peer_id={}&port={port}&uploaded={uploaded}&downloaded={downloaded}\
-             &left={left}&compact=1&numwant={PEERS_WANTED}{}",
+             &left={left}&key={key:08x}&compact=1&numwant={PEERS_WANTED}{}",
             if url.contains('?') { '&' } else { '?' },
             percent_encode(&identity.infohash, NON_ALPHANUMERIC),
             percent_encode(&identity.peer_id, NON_ALPHANUMERIC),
-            event
-                .map(|event| format!("&event={event}"))
-                .unwrap_or_default(),
+            match event {
+                None => "",
+                Some(Event::Started) => "&event=started",
+                Some(Event::Completed) => "&event=completed",
+                Some(Event::Stopped) => "&event=stopped",
+            },
         )
     }
 }
@@ -74,10 +94,7 @@ impl Answer {
     pub fn parse(body: &[u8]) -> Result<Self, Malformed> {
         let root = bencode::decode(body)?;
         if let Ok(reason) = root.bytes("failure reason") {
-            return Err(Malformed(format!(
-                "refused: {:?}",
-                String::from_utf8_lossy(reason)
-            )));
+            return Err(refusal(reason));
         }
         let (mut listed, mut named) = (Vec::new(), Vec::new());
         let entries = root.list("peers").unwrap_or_default().iter();
@@ -96,10 +113,7 @@ impl Answer {
         }
         let peers = compact::<4>(root.bytes("peers").unwrap_or_default())
             .chain(compact::<16>(root.bytes("peers6").unwrap_or_default()))
-            .chain(listed)
-            .filter(|peer| {
-                peer.port() != 0 && !peer.ip().is_unspecified() && !peer.ip().is_multicast()
-            });
+            .chain(listed.into_iter().filter(can_be_dialled));
         let seconds = |key| {
             root.number(key, u64::MAX)
                 .map(|seconds| Duration::from_secs(seconds.min(MAX_INTERVAL)))
@@ -117,17 +131,29 @@ fn compact<const N: usize>(bytes: &[u8]) -> impl Iterator<Item = SocketAddr>
 where
     IpAddr: From<[u8; N]>,
 {
-    bytes.chunks_exact(N + 2).filter_map(|peer| {
-        Some(SocketAddr::new(
-            (*peer.first_chunk()?).into(),
-            u16::from_be_bytes(*peer.last_chunk()?),
-        ))
-    })
+    bytes
+        .chunks_exact(N + 2)
+        .filter_map(|peer| {
+            Some(SocketAddr::new(
+                (*peer.first_chunk()?).into(),
+                u16::from_be_bytes(*peer.last_chunk()?),
+            ))
+        })
+        .filter(can_be_dialled)
+}
+
+fn can_be_dialled(peer: &SocketAddr) -> bool {
+    peer.port() != 0 && !peer.ip().is_unspecified() && !peer.ip().is_multicast()
+}
+
+fn refusal(reason: &[u8]) -> Malformed {
+    let start = &reason[..reason.len().min(MAX_REASON)];
+    Malformed(format!("refused: {:?}", String::from_utf8_lossy(start)))
 }
 
 #[cfg(test)]
 mod tests {
-    use super::{Announce, Answer, Handshake};
+    use super::{Announce, Answer, Event, Handshake};
 
     #[test]
     fn every_form_of_peer_list_is_read() {
@@ -162,22 +188,26 @@ mod tests {
         assert!(Answer::parse(b"<html>").is_err());
     }
 
-    #[test]
-    fn the_query_escapes_bytes_and_keeps_a_passkey() {
+    pub fn announce() -> Announce {
         let identity = Handshake {
             infohash: [b'&'; 20],
             peer_id: [b'p'; 20],
             extensions: true,
         };
-        let announce = Announce {
+        Announce {
             identity,
+            key: 5,
             port: 1,
             uploaded: 2,
             downloaded: 3,
             left: 4,
-            event: Some("started"),
-        };
-        let url = announce.url("http://t/a?key=k");
+            event: Some(Event::Started),
+        }
+    }
+
+    #[test]
+    fn the_query_escapes_bytes_and_keeps_a_passkey() {
+        let url = announce().url("http://t/a?key=k");
         assert!(url.starts_with(&format!(
             "http://t/a?key=k&info_hash={}&peer_id=ppp",
             "%26".repeat(20)

@@ -70,16 +70,29 @@ pub enum Origin {
     },
 }
 
-/// Connects from the address that the peer listens on, as that is how others know it.
+/// A handshake that is not for this peer.
+#[derive(Debug, thiserror::Error)]
+pub enum Mismatch {
+    #[error("it speaks another protocol")]
+    Protocol,
+    #[error("it has another torrent")]
+    Torrent([u8; 20]),
+}
+
+/// The address that the peer listens on, if it can reach `to`, as that is how others know it.
+pub fn source(to: SocketAddr, listening: Option<IpAddr>) -> Option<IpAddr> {
+    listening.filter(|from| {
+        from.is_ipv4() == to.is_ipv4() && from.is_loopback() == to.ip().is_loopback()
+    })
+}
+
 pub async fn connect(to: SocketAddr, from: Option<IpAddr>) -> io::Result<TcpStream> {
     let socket = if to.is_ipv4() {
         TcpSocket::new_v4()
     } else {
         TcpSocket::new_v6()
     }?;
-    if let Some(from) = from.filter(|from| {
-        from.is_ipv4() == to.is_ipv4() && from.is_loopback() == to.ip().is_loopback()
-    }) {
+    if let Some(from) = source(to, from) {
         socket.bind((from, 0).into())?;
     }
     socket.connect(to).await
@@ -142,8 +155,11 @@ async fn handshake(origin: Origin, own: Handshake) -> anyhow::Result<(TcpStream,
         .read_exact(&mut bytes)
         .await
         .context("it hung up, and may not have this torrent")?;
-    let theirs = Handshake::parse(&bytes)?;
-    ensure!(theirs.infohash == own.infohash, "it has another torrent");
+    let theirs = Handshake::parse(&bytes).map_err(|_| Mismatch::Protocol)?;
+    ensure!(
+        theirs.infohash == own.infohash,
+        Mismatch::Torrent(theirs.infohash)
+    );
     if !dialled {
         stream.write_all(&own.to_bytes()).await?;
     }
