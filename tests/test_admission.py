@@ -96,6 +96,23 @@ def test_a_medic_is_admitted_once_she_has_a_credential_and_a_driver_never(lab, p
     eventually(lambda: far.metric("ccvpn_admissions_total", outcome="policy"))
 
 
+def test_a_reload_keeps_the_admitted_until_the_terms_change(lab):
+    lab.found("bbs")
+    lab.issue("ada")
+    far = lab.admitting()
+    medic = lab.showing(far, "ada")
+    assert lab.reads(medic)
+    assert lab.ask(far, "reload").returncode == 0
+    assert {it["peer"] for it in lab.status(far)["sessions"]} == {"by credential"}
+    lab.edit("far", "= medic", "= driver")
+    assert lab.ask(far, "reload").returncode == 0
+    assert lab.status(far)["sessions"] == []
+    assert not isinstance(lab.get(medic, "report", "--tries=3"), bytes)
+    eventually(lambda: "refused the credential" in lab.ask(medic, "health").stderr)
+    assert "does not meet the terms" in far.log.read_text()
+    assert lab.is_healthy(far)
+
+
 def test_known_gateways_may_shake_hands_there_but_not_send_sealed_boxes(lab):
     lab.found("bbs")
     far = lab.admitting()
@@ -138,6 +155,7 @@ def test_nobody_is_admitted_under_an_expired_list_and_no_older_one_comes_back(la
     far = lab.admitting(terms)
     assert lab.is_shut_out(lab.showing(far, "ada", extra=terms))
     eventually(lambda: far.metric("ccvpn_admissions_total", outcome="stale_list"))
+    assert "nobody can be admitted" in lab.ask(far, "health").stderr
 
     lab.fetch_revocations()
     before = path.read_text()
@@ -145,6 +163,7 @@ def test_nobody_is_admitted_under_an_expired_list_and_no_older_one_comes_back(la
     lab.fetch_revocations()
     assert lab.reads(lab.showing(far, "ada", extra=terms, name="later"))
     path.write_text(before)
+    assert lab.ask(far, "reload").returncode == 0
     assert lab.is_shut_out(lab.showing(far, "ada", extra=terms, name="last"))
     eventually(lambda: far.metric("ccvpn_admissions_total", outcome="proof"))
 

@@ -1,5 +1,6 @@
 """secbed-ccvpn on its own, as its manual describes it, and the controls of its attacks."""
 
+import json
 import os
 import subprocess
 import textwrap
@@ -59,7 +60,9 @@ class Lab:
         """
         return self.gateway(name, "b", text, **options)
 
-    def near(self, via, mode="handshake", name="near", to="far", prefix="/office", key="a", **options):
+    def near(
+        self, via, mode="handshake", name="near", to="far", prefix="/office", key="a", more="", **options
+    ):
         keying = "shared_key = 'ab.key'" if mode == "shared-key" else f"public_key = '{self.keys['b']}'"
         text = f"""
             [inside]
@@ -70,8 +73,23 @@ class Lab:
             via = "{self.uri(via)}"
             mode = "{mode}"
             {keying}
+            {more}
         """
         return self.gateway(name, key, text, **options)
+
+    def ask(self, daemon, *command):
+        return self.tool(*command, f"--control={daemon.control}")
+
+    def status(self, daemon):
+        return json.loads(self.ask(daemon, "status", "--json").stdout)
+
+    def is_healthy(self, daemon):
+        return self.ask(daemon, "health").returncode == 0
+
+    def edit(self, name, old, new):
+        path = self.folder / f"{name}.toml"
+        assert old in path.read_text()
+        path.write_text(path.read_text().replace(old, new))
 
     def publish(self, size, name="report"):
         (self.folder / "files" / name).write_bytes(content := os.urandom(size))
@@ -207,7 +225,10 @@ def test_the_deployable_command_has_no_attacker_and_serves_only_files(lab):
 def test_a_recorded_sealed_interest_reaches_no_producer_after_a_restart(lab):
     producer, router = udp(lab.stack), udp(lab.stack)
     upstream, via = (f"udp://{LOOPBACK}:{each.getsockname()[1]}" for each in (producer, router))
-    far, consumer = lab.far(upstream), udp(lab.stack, lab.near(via, "public-key").ports[0])
+    far, consumer = (
+        lab.far(upstream),
+        udp(lab.stack, lab.near(via, "public-key", more="keepalive_seconds = 0").ports[0]),
+    )
     consumer.send(ccnx_interest("/office/pay"))
     onward = udp(lab.stack, far.ports[0])
     first, near = router.recvfrom(9000)
@@ -315,6 +336,7 @@ def test_a_config_saved_on_windows_is_read_and_no_key_is_overwritten(lab):
         ("FAR", "ccvpn1-private:" + "5" * 64, "it holds a secret key"),
         ("[inside]", "padding = 5\n[inside]", 'padding is "off", "buckets" or'),
         ('"/far"', '"far"', "is not a CCNx name"),
+        ("public_key", "keepalive_seconds = -1\npublic_key", "must be 0, or from 0.5"),
         ("public_key", "mode = 'shared-key'\npublic_key", "takes `shared_key`"),
     ],
 )

@@ -24,6 +24,7 @@ options:
   content_size: {type: size, default: 10500B, min: 32B, max: 65535B, help: What fixed padding fills content to}
   workers: {type: integer, default: 1, min: 1, max: 64}
   rekey: {type: duration, default: 2min, min: 500ms, max: 2min}
+  keepalive: {type: duration, optional: true, min: 500ms, max: 2min, help: "How often an idle tunnel is tested. Unset, it is silent"}
   without:
     type: choice
     choices: [nothing, tunnel, padding, rotating-tags, puzzles, policy, proofs, binding, box-refusal, answer-check]
@@ -58,6 +59,7 @@ programs:
       - --content-size={content_size}
       - --workers={workers}
       - --rekey={rekey}
+      - --keepalive={keepalive}
       - --without={without}
 measures:
   encapsulation: {unit: s, p50: interest_encapsulated, computing: true, help: Algorithm 1}

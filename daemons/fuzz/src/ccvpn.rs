@@ -149,6 +149,7 @@ impl Net {
             credentials,
             padding: Padding::Buckets,
             rekey: 10_000,
+            keepalive: Some(5000),
         };
         let responder = Arc::new(Responder::new(far, &policy));
         let service = Service {
@@ -242,8 +243,8 @@ impl Net {
             self.far.tick(NOW, &mut self.wires);
         }
         match self.near.poll_task() {
-            Some(Task::Prove { tunnel, hash }) => {
-                (self.near).present(tunnel, &hash, Some(presentation), NOW, &mut self.wires);
+            Some(Task::Prove { hash, .. }) => {
+                (self.near).present(&hash, Some(presentation), NOW, &mut self.wires);
             }
             // A patched challenge can ask for seconds of work, so only the honest difficulty is solved.
             Some(Task::Solve(mut request)) => {

@@ -65,6 +65,15 @@ impl Face {
     pub fn peer(&self) -> Option<&Peer> {
         self.peer.as_ref()
     }
+
+    /// Whether it has an address to send to and, over a stream, a connection.
+    pub fn is_up(&self) -> bool {
+        match &self.link {
+            Link::Datagram { .. } => true,
+            Link::Stream(stream) => !stream.is_connecting,
+            Link::Down => false,
+        }
+    }
 }
 
 enum Link {

@@ -108,6 +108,11 @@ impl Candidates {
         }
     }
 
+    pub fn clear(&mut self) {
+        self.candidates.clear();
+        self.index = Index::default();
+    }
+
     fn end_oldest(&mut self) {
         if let Some((_, mut oldest)) = self.candidates.pop_lru() {
             self.index.withdraw_below(&mut oldest.chain, u64::MAX);

@@ -29,7 +29,7 @@ const SESSION_OVERHEAD: usize = session::OVERHEAD + 32 + padding::LENGTH;
 pub(crate) const SEALED_SENDER: &str = "sealed sender";
 
 /// How a tunnel is keyed.
-#[derive(Clone)]
+#[derive(Clone, PartialEq)]
 pub enum Credentials {
     /// Every Interest travels in a sealed box for the other gateway's key.
     PublicKey(KeyPair, PublicKey),
@@ -142,6 +142,11 @@ impl Initiator {
             work: Budget::new(hashes_a_second, 1),
             plain: Zeroizing::default(),
         }
+    }
+
+    /// How it is keyed.
+    pub fn credentials(&self) -> &Credentials {
+        &self.credentials
     }
 
     /// Whether Interests travel in sessions, and not in sealed boxes.

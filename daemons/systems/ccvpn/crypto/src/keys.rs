@@ -4,6 +4,7 @@ use std::fmt;
 use std::str::FromStr;
 
 use rand::RngCore;
+use subtle::ConstantTimeEq;
 use zeroize::{ZeroizeOnDrop, Zeroizing};
 
 use crate::sodium;
@@ -35,7 +36,7 @@ pub struct Key([u8; 32]);
 pub struct PublicKey(pub(crate) [u8; 32]);
 
 /// A gateway's identity.
-#[derive(Clone)]
+#[derive(Clone, PartialEq)]
 pub struct KeyPair {
     pub(crate) secret: Key,
     pub(crate) public: PublicKey,
@@ -115,6 +116,12 @@ impl KeyPair {
     fn new(secret: Key) -> Self {
         let public = PublicKey(sodium::public_key(&secret.0));
         Self { secret, public }
+    }
+}
+
+impl PartialEq for Key {
+    fn eq(&self, other: &Self) -> bool {
+        self.0.ct_eq(&other.0).into()
     }
 }
 

@@ -10,6 +10,7 @@ mod initiator;
 mod keys;
 mod padding;
 mod pass;
+mod policy;
 mod price;
 pub mod puzzle;
 mod replay;
@@ -24,8 +25,9 @@ pub use admission::{Claim, HandshakeHash, MAX_CANDIDATES, Ticket};
 pub use initiator::{Credentials, Initiator, MAX_REKEY_INTERVAL, SealError, Welcome};
 pub use keys::{BadKey, Key, KeyPair, PublicKey};
 pub use padding::Padding;
-pub use responder::{Opened, Policy, Responder, Verdict};
-pub use session::MAX_SESSIONS;
+pub use policy::Policy;
+pub use responder::{Opened, Responder, Verdict};
+pub use session::{MAX_SESSIONS, Peer, SessionReport};
 
 /// Milliseconds since the Unix epoch.
 pub type Millis = u64;
@@ -72,10 +74,12 @@ pub enum Rejection {
     Forged,
     /// It has been seen before.
     Replayed,
-    /// Its time is too far from ours.
-    Stale,
-    /// Its sender is not on the allow-list.
-    Unauthorised,
+    /// Its time is too far from ours: ahead by so many milliseconds.
+    Stale(i64),
+    /// Its sender is not on the allow-list. A handshake proves this key, and a sealed box only claims it.
+    Unauthorised(PublicKey),
+    /// It offers a credential, and this gateway admits none.
+    NotAdmitting,
     /// It is a sealed box, and this gateway admits by credential.
     SealedBox,
 }

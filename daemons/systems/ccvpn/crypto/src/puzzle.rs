@@ -24,7 +24,7 @@ pub struct Puzzle {
 }
 
 /// When puzzles are demanded, and how hard they are.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Eq, PartialEq)]
 pub struct Settings {
     /// How many handshakes and failed public-key operations a second need no proof.
     pub free_rate: u32,
@@ -102,17 +102,17 @@ impl Budget {
 pub(crate) struct PuzzleIssuer {
     pub budget: Budget,
     pub verifications: Verifications,
-    bits: Option<u8>,
+    pub settings: Settings,
     seeds: [[u8; 14]; 2],
     set_at: Millis,
 }
 
 impl PuzzleIssuer {
-    pub fn new(Settings { free_rate, bits }: Settings) -> Self {
+    pub fn new(settings: Settings) -> Self {
         Self {
-            budget: Budget::new(free_rate, 1),
+            budget: Budget::new(settings.free_rate, 1),
             verifications: Verifications::new(),
-            bits,
+            settings,
             seeds: rand::random(),
             set_at: 0,
         }
@@ -132,7 +132,7 @@ impl PuzzleIssuer {
         if self.budget.has(1, now) && (!buys_verification || self.verifications.are_free(now)) {
             return Ok(false);
         }
-        let bits = self.bits.unwrap_or(match buys_verification {
+        let bits = self.settings.bits.unwrap_or(match buys_verification {
             true => self.verifications.bits(now),
             false => HANDSHAKE_BITS,
         });

@@ -34,7 +34,7 @@ impl ReplayCache {
     /// Checks the time inside a request that has been inserted and has proved authentic.
     pub fn check_time(&mut self, time: Millis, now: Millis) -> Result<(), Rejection> {
         if time.abs_diff(now) > MAX_CLOCK_SKEW || time <= self.floor {
-            return Err(Rejection::Stale);
+            return Err(Rejection::Stale(time.wrapping_sub(now).cast_signed()));
         }
         self.newest[0] = self.newest[0].max(time);
         Ok(())

@@ -4,10 +4,14 @@ use crate::cipher::{self, NONCE, TAG};
 use crate::puzzle::Puzzle;
 use crate::{Epoch, Key, Rejection, padding};
 
-pub(crate) const ENCRYPTED: u8 = 1;
-pub(crate) const WELCOME: u8 = 2;
-pub(crate) const CHALLENGE: u8 = 3;
-const EPOCH: u8 = 4;
+/// The first byte of a reply under its key.
+pub const ENCRYPTED: u8 = 1;
+/// Of the answer to a handshake.
+pub const WELCOME: u8 = 2;
+/// Of a puzzle.
+pub const CHALLENGE: u8 = 3;
+/// Of a notice of the epoch.
+pub const EPOCH: u8 = 4;
 
 /// What a reply's payload adds to the padded packet.
 pub const OVERHEAD: usize = 1 + NONCE + 1 + padding::LENGTH + TAG;

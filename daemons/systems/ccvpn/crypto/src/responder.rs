@@ -1,40 +1,22 @@
 //! The producer side of every tunnel: algorithm 2, and granting sessions.
 
-use std::collections::HashMap;
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Mutex, MutexGuard, PoisonError, RwLock, RwLockReadGuard};
 
 use sha2::{Digest, Sha256};
 use subtle::ConstantTimeEq;
 use zeroize::Zeroize;
 
 use crate::admission::{Candidates, Claim, Stage, Ticket};
-use crate::initiator::SEALED_SENDER;
-use crate::puzzle::{self, PuzzleIssuer};
+use crate::policy::Access;
+use crate::puzzle::PuzzleIssuer;
 use crate::replay::ReplayCache;
 use crate::reply::{self, Answer};
-use crate::session::{Peer, Sessions, SharedKeys};
+use crate::session::{Peer, SessionReport, Sessions, SharedKeys};
 use crate::{
-    Epoch, HANDSHAKE_SIZE, Key, KeyPair, Millis, PublicKey, Rejection, padding, pass, request_kind,
-    sodium,
+    Epoch, HANDSHAKE_SIZE, Key, KeyPair, Millis, Policy, PublicKey, Rejection, padding,
+    request_kind, sodium,
 };
-
-/// With a longer allow-list, trying every sender's [`pass`] would cost nearly as much as the
-/// public-key operation that the puzzle guards.
-const MAX_PASSES: usize = 64;
-
-/// Who may use a gateway.
-#[derive(Clone)]
-pub struct Policy {
-    /// The gateways that may use its public key. `None` lets in anyone who knows it.
-    pub allowed: Option<Vec<PublicKey>>,
-    /// The pre-installed keys.
-    pub shared_keys: Vec<Key>,
-    /// Whether strangers may present a credential. Sealed boxes are then refused, unless anyone is allowed.
-    pub admits: bool,
-    /// `None` never demands a puzzle.
-    pub puzzles: Option<puzzle::Settings>,
-}
 
 /// What a request came to.
 pub enum Opened<'a> {
@@ -64,39 +46,70 @@ pub enum Verdict {
     Expired,
 }
 
-/// A gateway's keys and sessions. Threads may share it, and hold no lock in public-key operations.
+/// A gateway's keys and sessions. Threads may share it, and their public-key operations run side by side.
 pub struct Responder {
-    own: KeyPair,
-    allowed: Option<HashMap<[u8; 32], Key>>,
+    /// Held for reading until a session is granted, so that none outlives a change of policy.
+    access: RwLock<Access>,
     sessions: Mutex<Sessions>,
     shared_keys: Mutex<SharedKeys>,
-    admits: bool,
     candidates: Mutex<Candidates>,
     replays: Mutex<ReplayCache>,
     epoch: Epoch,
-    puzzles: Option<Mutex<PuzzleIssuer>>,
+    puzzles: Mutex<Option<PuzzleIssuer>>,
     public_key_operations: AtomicU64,
 }
 
 impl Responder {
     /// A gateway with no sessions.
     pub fn new(own: KeyPair, policy: &Policy) -> Self {
-        let with_sender_key = |key: &PublicKey| (key.0, own.agree(key, SEALED_SENDER));
+        let mut shared_keys = SharedKeys::default();
+        shared_keys.replace(&policy.shared_keys);
         Self {
-            allowed: (policy.allowed.as_ref())
-                .map(|keys| keys.iter().map(with_sender_key).collect()),
-            own,
+            access: RwLock::new(Access::new(own, policy)),
             sessions: Mutex::default(),
-            shared_keys: Mutex::new(SharedKeys::new(&policy.shared_keys)),
-            admits: policy.admits,
+            shared_keys: Mutex::new(shared_keys),
             candidates: Mutex::new(Candidates::new()),
             replays: Mutex::default(),
             epoch: rand::random(),
-            puzzles: policy
-                .puzzles
-                .map(|settings| Mutex::new(PuzzleIssuer::new(settings))),
+            puzzles: Mutex::new(policy.puzzles.map(PuzzleIssuer::new)),
             public_key_operations: AtomicU64::new(0),
         }
+    }
+
+    /// Takes a new identity and policy, and ends the sessions that those do not allow. Those who
+    /// came by credential stay only if the terms that they met still hold.
+    pub fn reconfigure(&self, own: KeyPair, policy: &Policy, terms_hold: bool) {
+        let new = Access::new(own, policy);
+        let mut access = self.access.write().unwrap_or_else(PoisonError::into_inner);
+        new.replace(&mut access);
+        let mut puzzles = lock(&self.puzzles);
+        if puzzles.as_ref().map(|it| it.settings) != policy.puzzles {
+            *puzzles = policy.puzzles.map(PuzzleIssuer::new);
+        }
+        drop(puzzles);
+        let keeps_admitted = policy.admits && terms_hold;
+        if !keeps_admitted {
+            lock(&self.candidates).clear();
+        }
+        let mut shared_keys = lock(&self.shared_keys);
+        shared_keys.replace(&policy.shared_keys);
+        lock(&self.sessions).retain(|peer| match peer {
+            Peer::Public(key) => access.allows(&key),
+            Peer::Shared(id) => shared_keys.has(id),
+            Peer::Anonymous => keeps_admitted,
+        });
+    }
+
+    /// The sessions, newest first.
+    pub fn sessions(&self) -> Vec<SessionReport> {
+        lock(&self.sessions).reports()
+    }
+
+    /// When the last sealed box came from a gateway on the allow-list.
+    pub fn last_box_from(&self, sender: &PublicKey) -> Option<Millis> {
+        let access = self.access();
+        let heard = &access.allowed.as_ref()?.get(sender)?.heard;
+        Some(heard.load(Ordering::Relaxed)).filter(|&it| it > 0)
     }
 
     #[cfg(test)]
@@ -125,26 +138,29 @@ impl Responder {
         scratch: &'a mut [u8],
     ) -> Result<Opened<'a>, Rejection> {
         let (&kind, body) = payload.split_first().ok_or(Rejection::Malformed)?;
+        if kind == request_kind::SESSION {
+            let size = lock(&self.sessions).open(body, now, scratch)?.len();
+            return take_interest(&mut scratch[..size]);
+        }
+        let access = &*self.access();
         match kind {
-            request_kind::SESSION => {
-                let size = lock(&self.sessions).open(body, scratch)?.len();
-                take_interest(&mut scratch[..size])
-            }
             request_kind::SHARED_HELLO => self.grant_shared(body, now, scratch),
-            request_kind::ANONYMOUS_HANDSHAKE if !self.admits => Err(Rejection::Unauthorised),
+            request_kind::ANONYMOUS_HANDSHAKE if !access.admits => Err(Rejection::NotAdmitting),
             request_kind::HANDSHAKE | request_kind::ANONYMOUS_HANDSHAKE
                 if payload.len() == HANDSHAKE_SIZE =>
             {
-                self.guarded(kind, body, now, |message| {
-                    self.grant_noise(kind, message, now)
+                self.guarded(access, kind, body, now, |message| {
+                    self.grant_noise(access, kind, message, now)
                 })
             }
             request_kind::PRESENTATION => self.take_presentation(body, now, scratch),
-            request_kind::SEALED if self.admits && self.allowed.is_some() => {
+            request_kind::SEALED if access.admits && access.allowed.is_some() => {
                 Err(Rejection::SealedBox)
             }
             request_kind::SEALED if payload.len() > HANDSHAKE_SIZE => {
-                self.guarded(kind, body, now, |sealed| self.unseal(sealed, now, scratch))
+                self.guarded(access, kind, body, now, |sealed| {
+                    self.unseal(access, sealed, now, scratch)
+                })
             }
             _ => Err(Rejection::Malformed),
         }
@@ -152,8 +168,8 @@ impl Responder {
 
     /// Settles a claim, once. A session starts if it `holds` and its candidate has not expired.
     pub fn decide(&self, ticket: Ticket, holds: bool, now: Millis) {
-        if let Some(puzzles) = &self.puzzles {
-            lock(puzzles).verifications.handle_decision(holds, now);
+        if let Some(puzzles) = &mut *lock(&self.puzzles) {
+            puzzles.verifications.handle_decision(holds, now);
         }
         let mut candidates = lock(&self.candidates);
         candidates.expire(now);
@@ -179,6 +195,10 @@ impl Responder {
         }
     }
 
+    fn access(&self) -> RwLockReadGuard<'_, Access> {
+        self.access.read().unwrap_or_else(PoisonError::into_inner)
+    }
+
     fn take_presentation(
         &self,
         body: &[u8],
@@ -194,8 +214,8 @@ impl Responder {
             hash,
             presentation: presentation.to_vec(),
         });
-        if let Some(puzzles) = self.puzzles.as_ref().filter(|_| claim.is_some()) {
-            lock(puzzles).verifications.handle_claim(now);
+        if let Some(puzzles) = lock(&self.puzzles).as_mut().filter(|_| claim.is_some()) {
+            puzzles.verifications.handle_claim(now);
         }
         Ok(Opened::Presentation(ticket, reply_key, claim))
     }
@@ -203,6 +223,7 @@ impl Responder {
     /// Lets `work` do a public-key operation only for a new request that is free or has paid.
     fn guarded<'a>(
         &self,
+        access: &Access,
         kind: u8,
         body: &[u8],
         now: Millis,
@@ -211,12 +232,10 @@ impl Responder {
         let (proof, message) = body.split_first_chunk().ok_or(Rejection::Malformed)?;
         let digest = Sha256::digest(message).into();
         let is_anonymous = kind == request_kind::ANONYMOUS_HANDSHAKE;
-        let has_paid = match self
-            .puzzles
-            .as_ref()
-            .map(|puzzles| lock(puzzles).admit(is_anonymous, &digest, proof, now))
-        {
-            Some(Err(_)) if !is_anonymous && self.has_pass(&digest, proof, now) => true,
+        let admitted =
+            (lock(&self.puzzles).as_mut()).map(|it| it.admit(is_anonymous, &digest, proof, now));
+        let has_paid = match admitted {
+            Some(Err(_)) if !is_anonymous && access.has_pass(&digest, proof, now) => true,
             Some(Err(puzzle)) => return Ok(Opened::Challenge(puzzle.encode())),
             admitted => admitted == Some(Ok(true)),
         };
@@ -227,30 +246,26 @@ impl Responder {
         let outcome = work(message);
         // Sealed Interests from allowed gateways are ordinary traffic, and leave the free budget
         // alone. Where anyone is allowed they cannot be told from a flood, so they count.
-        if let Some(puzzles) = &self.puzzles
-            && !has_paid
-            && (self.allowed.is_none()
+        if !has_paid
+            && (access.allowed.is_none()
                 || !matches!(outcome, Ok(Opened::Interest(..) | Opened::OtherEpoch(_))))
+            && let Some(puzzles) = &mut *lock(&self.puzzles)
         {
-            lock(puzzles).budget.spend(1);
+            puzzles.budget.spend(1);
         }
         outcome
     }
 
-    fn has_pass(&self, digest: &[u8; 32], proof: &[u8; puzzle::PROOF], now: Millis) -> bool {
-        let senders = self.allowed.iter().filter(|it| it.len() <= MAX_PASSES);
-        (senders.flat_map(HashMap::values)).any(|key| pass::is_valid(key, digest, proof, now))
-    }
-
     fn unseal<'a>(
         &self,
+        access: &Access,
         sealed: &[u8],
         now: Millis,
         scratch: &'a mut [u8],
     ) -> Result<Opened<'a>, Rejection> {
         let plain = sodium::unseal(
-            &self.own.public().0,
-            self.own.secret.bytes(),
+            &access.own.public().0,
+            access.own.secret.bytes(),
             sealed,
             scratch,
         );
@@ -259,11 +274,15 @@ impl Responder {
         let (time, rest) = plain.split_first_chunk().ok_or(Rejection::Malformed)?;
         let (sender, rest) = rest.split_first_chunk::<32>().ok_or(Rejection::Malformed)?;
         let (epoch, rest) = rest.split_first_chunk().ok_or(Rejection::Malformed)?;
-        if let Some(allowed) = &self.allowed {
-            let key = allowed.get(sender).ok_or(Rejection::Unauthorised)?;
-            if !bool::from(sodium::prf::<16>(key.bytes(), plain).ct_eq(proof_of_sender)) {
-                return Err(Rejection::Unauthorised);
+        if let Some(allowed) = &access.allowed {
+            let sender = PublicKey(*sender);
+            let known = allowed
+                .get(&sender)
+                .ok_or(Rejection::Unauthorised(sender))?;
+            if !bool::from(sodium::prf::<16>(known.key.bytes(), plain).ct_eq(proof_of_sender)) {
+                return Err(Rejection::Forged);
             }
+            known.heard.store(now, Ordering::Relaxed);
         }
         lock(&self.replays).check_time(Millis::from_be_bytes(*time), now)?;
         let (is_current, rest) = (*epoch == self.epoch, plain.len() - rest.len()..plain.len());
@@ -276,11 +295,12 @@ impl Responder {
 
     fn grant_noise(
         &self,
+        access: &Access,
         kind: u8,
         message: &[u8],
         now: Millis,
     ) -> Result<Opened<'static>, Rejection> {
-        let state = crate::noise(&self.own, kind).and_then(snow::Builder::build_responder);
+        let state = crate::noise(&access.own, kind).and_then(snow::Builder::build_responder);
         let mut state = state.expect("the pattern and the key are fixed");
         let mut time = [0; 8];
         state
@@ -289,10 +309,10 @@ impl Responder {
         let sender = state
             .get_remote_static()
             .and_then(|key| key.try_into().ok());
-        let sender: [u8; 32] = sender.ok_or(Rejection::Forged)?;
+        let sender = PublicKey(sender.ok_or(Rejection::Forged)?);
         let is_anonymous = kind == request_kind::ANONYMOUS_HANDSHAKE;
-        if !is_anonymous && (self.allowed.as_ref()).is_some_and(|it| !it.contains_key(&sender)) {
-            return Err(Rejection::Unauthorised);
+        if !is_anonymous && !access.allows(&sender) {
+            return Err(Rejection::Unauthorised(sender));
         }
         lock(&self.replays).check_time(Millis::from_be_bytes(time), now)?;
         let secret = Key::random();

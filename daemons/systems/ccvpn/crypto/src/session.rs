@@ -8,7 +8,7 @@ use std::collections::{BTreeMap, HashMap};
 use lru::LruCache;
 
 use crate::cipher::{self, NONCE, TAG};
-use crate::{Key, MAX_CLOCK_SKEW, Millis, Rejection, sodium};
+use crate::{Key, MAX_CLOCK_SKEW, Millis, PublicKey, Rejection, sodium};
 
 /// The most sessions. One more displaces the oldest of the peer that has most.
 pub const MAX_SESSIONS: usize = 1024;
@@ -133,18 +133,39 @@ impl Chain {
 }
 
 /// Tells the owners of sessions apart.
-#[derive(Clone, Copy, Eq, Hash, PartialEq)]
+#[derive(Clone, Copy, Debug, Eq, Hash, PartialEq)]
 pub enum Peer {
-    Public([u8; 32]),
+    /// The gateway that has this key.
+    Public(PublicKey),
+    /// Whoever has one pre-installed key. See [`Peer::sharing`].
     Shared(u64),
     /// All who came by credential. They cannot be told apart, so they share one peer's room.
     Anonymous,
 }
 
+impl Peer {
+    /// The owner of the sessions under a pre-installed key.
+    pub fn sharing(key: &Key) -> Self {
+        Self::Shared(id_of(key))
+    }
+}
+
+/// What an operator may know of a session.
+#[derive(Clone, Copy, Debug)]
+pub struct SessionReport {
+    /// Its owner.
+    pub peer: Peer,
+    /// When it was granted.
+    pub started: Millis,
+    /// When its last authentic request came, or else when it was granted.
+    pub heard: Millis,
+    /// How many authentic requests it has carried.
+    pub requests: u64,
+}
+
 struct Session {
     chain: Chain,
-    peer: Peer,
-    started: Millis,
+    report: SessionReport,
 }
 
 /// The responder's sessions, oldest first.
@@ -176,32 +197,47 @@ impl Sessions {
         let mut chain = Chain::new(secret);
         self.next_id += 1;
         self.index.advance(self.next_id, &mut chain, 0);
-        self.sessions.put(
-            self.next_id,
-            Session {
-                chain,
-                peer,
-                started,
-            },
-        );
+        let report = SessionReport {
+            peer,
+            started,
+            heard: started,
+            requests: 0,
+        };
+        self.sessions.put(self.next_id, Session { chain, report });
     }
 
-    pub fn open<'a>(&mut self, body: &[u8], scratch: &'a mut [u8]) -> Result<&'a [u8], Rejection> {
+    pub fn open<'a>(
+        &mut self,
+        body: &[u8],
+        now: Millis,
+        scratch: &'a mut [u8],
+    ) -> Result<&'a [u8], Rejection> {
         let (id, number) = self.index.find(body)?;
-        let chain = &mut self
-            .sessions
-            .peek_mut(&id)
-            .ok_or(Rejection::UnknownTag)?
-            .chain;
+        let Session { chain, report } = self.sessions.peek_mut(&id).ok_or(Rejection::UnknownTag)?;
         let plain = self.index.open(chain, number, body, scratch)?;
         self.index.advance(id, chain, number + 1);
+        (report.heard, report.requests) = (now, report.requests + 1);
         Ok(plain)
+    }
+
+    pub fn reports(&self) -> Vec<SessionReport> {
+        self.sessions.iter().map(|(_, it)| it.report).collect()
+    }
+
+    pub fn retain(&mut self, keeps: impl Fn(Peer) -> bool) {
+        let ended = self
+            .sessions
+            .iter()
+            .filter(|(_, it)| !keeps(it.report.peer));
+        for id in Vec::from_iter(ended.map(|(id, _)| *id)) {
+            self.end(id);
+        }
     }
 
     /// Wipes old keys, which is what makes past traffic safe.
     pub fn expire(&mut self, now: Millis) {
         while let Some((&id, oldest)) = self.sessions.peek_lru()
-            && now.abs_diff(oldest.started) > SESSION_LIFETIME
+            && now.abs_diff(oldest.report.started) > SESSION_LIFETIME
         {
             self.end(id);
         }
@@ -211,7 +247,7 @@ impl Sessions {
         let mut counts = HashMap::new();
         for (&id, session) in self.sessions.iter().rev() {
             counts
-                .entry(session.peer)
+                .entry(session.report.peer)
                 .or_insert((0, std::cmp::Reverse(id)))
                 .0 += 1;
         }
@@ -228,19 +264,31 @@ impl Sessions {
 }
 
 /// The responder's pre-installed keys.
+#[derive(Default)]
 pub struct SharedKeys {
     index: Index,
-    chains: Vec<Chain>,
+    chains: HashMap<u64, Chain>,
     slot: u64,
 }
 
 impl SharedKeys {
-    pub fn new(keys: &[Key]) -> Self {
-        Self {
-            index: Index::default(),
-            chains: keys.iter().map(Chain::new).collect(),
-            slot: 0,
+    /// A key that stays keeps its used tags used.
+    pub fn replace(&mut self, keys: &[Key]) {
+        let mut old = std::mem::take(&mut self.chains);
+        for key in keys {
+            let id = id_of(key);
+            let kept = || old.remove(&id).unwrap_or_else(|| Chain::new(key));
+            self.chains.entry(id).or_insert_with(kept);
         }
+        for chain in old.values_mut() {
+            self.index.withdraw_below(chain, u64::MAX);
+        }
+        // So that the next hello makes the new keys' tags.
+        self.slot = 0;
+    }
+
+    pub fn has(&self, id: u64) -> bool {
+        self.chains.contains_key(&id)
     }
 
     pub fn open<'a>(
@@ -251,16 +299,18 @@ impl SharedKeys {
     ) -> Result<(Peer, &'a [u8]), Rejection> {
         self.follow_clock(now / SLOT);
         let (id, number) = self.index.find(body)?;
-        let plain = self
-            .index
-            .open(&mut self.chains[id as usize], number, body, scratch)?;
+        let chain = self.chains.get_mut(&id).ok_or(Rejection::UnknownTag)?;
+        let plain = self.index.open(chain, number, body, scratch)?;
         Ok((Peer::Shared(id), plain))
     }
 
     fn follow_clock(&mut self, slot: u64) {
         let reach = MAX_CLOCK_SKEW / SLOT;
         let previous = std::mem::replace(&mut self.slot, slot);
-        for (id, chain) in (0..).zip(&mut self.chains).filter(|_| slot != previous) {
+        if slot == previous {
+            return;
+        }
+        for (&id, chain) in &mut self.chains {
             // The clock was set back past every live tag.
             if slot + 3 * reach < chain.dense_end {
                 self.index.withdraw_below(chain, u64::MAX);
@@ -272,4 +322,9 @@ impl SharedKeys {
             self.index.withdraw_below(chain, first);
         }
     }
+}
+
+fn id_of(key: &Key) -> u64 {
+    let hash = key.derive("id");
+    u64::from_be_bytes(std::array::from_fn(|index| hash.bytes()[index]))
 }

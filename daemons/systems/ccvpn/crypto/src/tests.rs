@@ -153,10 +153,11 @@ fn a_first_message_must_be_new_recent_and_from_an_allowed_gateway() {
             (it.allowed, it.shared_keys) = (Some(vec![]), vec![])
         });
         let message = stranger.first_message(NOW);
-        let refusal = if mode == "shared" {
-            Rejection::UnknownTag
-        } else {
-            Rejection::Unauthorised
+        let refusal = match stranger.initiator.credentials() {
+            Credentials::PublicKey(own, _) | Credentials::Handshake(own, _) => {
+                Rejection::Unauthorised(own.public())
+            }
+            _ => Rejection::UnknownTag,
         };
         assert_eq!(stranger.verdict(&message), Err(refusal));
 
@@ -183,7 +184,7 @@ fn knowing_an_allowed_public_key_is_not_enough_to_seal_as_its_owner() {
         responder: Responder::new(far, &policy),
     };
     let request = pair.request();
-    assert_eq!(pair.verdict(&request), Err(Rejection::Unauthorised));
+    assert_eq!(pair.verdict(&request), Err(Rejection::Forged));
 }
 
 #[test]

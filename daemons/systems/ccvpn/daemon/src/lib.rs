@@ -8,6 +8,7 @@ pub mod config;
 pub mod engine;
 pub mod files;
 pub mod keys;
+pub mod packets;
 pub mod reader;
 mod solver;
 mod threads;

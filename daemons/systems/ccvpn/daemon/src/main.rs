@@ -47,7 +47,9 @@ async fn run(command: Command) -> anyhow::Result<()> {
         Command::Keygen { file, .. } => println!("{}", keys::create_private(&file)?),
         Command::Pubkey { file } => println!("{}", keys::read_secret::<KeyPair>(&file)?.public()),
         Command::Check { config } => Settings::load(&config)?.look_up_peers(),
-        Command::Run { config, daemon } => engine::run(Settings::load(&config)?, daemon).await?,
+        Command::Run { config, daemon } => {
+            engine::run(move || Settings::load(&config), daemon).await?
+        }
         Command::Serve(args) => producer::run(args.folder()?, args).await?,
         Command::Get(args) => get::run(&args)?,
     }

@@ -8,7 +8,6 @@ use secbed_ccvpn_protocol::Challenged;
 const QUEUE: usize = 1024;
 
 /// One thread for all workers, so challenges can take at most a core.
-#[derive(Clone)]
 pub struct Solver(SyncSender<(Challenged, Sender<Challenged>)>);
 
 impl Solver {

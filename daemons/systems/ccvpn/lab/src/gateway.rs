@@ -12,14 +12,18 @@ use secbed_ccvpn::config::file::{
     File, InsideSection, Mode, PaddingSection, ServeSection, TunnelSection,
 };
 use secbed_ccvpn::files::packet_size;
-use secbed_ccvpn::{Settings, engine, keys};
+use secbed_ccvpn::reader::format_of;
+use secbed_ccvpn::{Settings, engine, keys, on_threads};
 use secbed_ccvpn_crypto::KeyPair;
 use secbed_credentials_crypto::Condition;
+use secbed_faces::Listener;
 use secbed_runtime::files::{create_public, write_private};
-use secbed_runtime::{DaemonArgs, quantities};
+use secbed_runtime::inspect::Party;
+use secbed_runtime::{Daemon, DaemonArgs, quantities};
 
 use crate::node::{Folders, Host, Network, PORT, gateway_name, producer_prefix};
 use crate::undefended::{self, Defence};
+use crate::{relay, sights};
 
 pub const PRIVATE_KEY: &str = "gateway.key";
 const PUBLIC_KEY: &str = "gateway.pub";
@@ -58,6 +62,8 @@ pub struct Args {
     workers: usize,
     #[arg(long, value_parser = quantities::seconds)]
     rekey: Duration,
+    #[arg(long, value_parser = quantities::seconds)]
+    keepalive: Option<Duration>,
     #[arg(long)]
     issuer: Option<String>,
     #[arg(long)]
@@ -79,11 +85,42 @@ pub fn set_up(folders: &Folders) -> anyhow::Result<()> {
 }
 
 pub async fn run(args: Args) -> anyhow::Result<()> {
-    let mode = match args.mode.as_str() {
-        // With a socket, the node's port belongs to a forwarder already.
-        mode if args.socket.is_none() && (mode == "off" || args.without == Defence::Tunnel) => {
-            return args.become_forwarder();
+    // With a socket, the node's port belongs to a forwarder already.
+    match (&args.socket, args.mode.as_str(), args.without) {
+        (None, "off", _) => args.become_forwarder(),
+        (None, _, Defence::Tunnel) => relay_in_the_clear(args).await,
+        _ => {
+            let daemon = args.daemon.clone();
+            engine::run(move || settings(&args), daemon).await
         }
+    }
+}
+
+/// The control for the tunnel itself. Unlike the forwarder, it can tell the console what it passes on.
+async fn relay_in_the_clear(args: Args) -> anyhow::Result<()> {
+    let listener = Listener::bind(&args.network.endpoint(&args.host.address)?)?;
+    let (daemon, format) = (
+        Daemon::new(args.daemon.clone())?,
+        format_of(args.network.protocol),
+    );
+    daemon.readiness().set();
+    let work = move || {
+        relay::run(&args.network, listener.clone(), |packet, _, via, out| {
+            if let Some(via) = via {
+                let party = match args.inside.iter().any(|it| it == via) {
+                    true => Party::Receiver,
+                    false => Party::Sender,
+                };
+                sights::in_the_clear(format, party, packet);
+            }
+            out.extend_from_slice(packet.wire);
+        })
+    };
+    daemon.run(on_threads(1, work)).await
+}
+
+fn settings(args: &Args) -> anyhow::Result<Settings> {
+    let mode = match args.mode.as_str() {
         "public-key" => Mode::PublicKey,
         "shared-key" => Mode::SharedKey,
         "credential" => Mode::Credential,
@@ -129,7 +166,10 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
     let mut settings = Settings::new(file, &args.host.state)?;
     let issuer = args.terms(&[]).ok().map(|it| it.issuer);
     undefended::remove(args.without, &mut settings, &args.host.node, issuer);
-    engine::run(settings, args.daemon).await
+    if args.daemon.inspect {
+        settings.observer = Some(sights::at_gateway);
+    }
+    Ok(settings)
 }
 
 pub fn public_key(peers: &Path, node: &str) -> anyhow::Result<String> {
@@ -174,6 +214,7 @@ impl Args {
             wallet: shows.then(|| WALLET.into()),
             show: shows.then(|| self.terms(&self.show)).transpose()?,
             rekey_seconds: Some(self.rekey.as_secs_f64()),
+            keepalive_seconds: Some(self.keepalive.unwrap_or_default().as_secs_f64()),
         })
     }
 

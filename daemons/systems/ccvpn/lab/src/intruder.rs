@@ -7,16 +7,18 @@ use std::time::{Duration, Instant};
 
 use anyhow::Context;
 use secbed_ccvpn::admission::{Holder, Prover, Terms};
+use secbed_ccvpn::packets::{self, Shown};
 use secbed_ccvpn::reader::{Reader, format_of};
 use secbed_ccvpn::{keys, on_threads};
 use secbed_ccvpn_crypto::{
     Credentials, HandshakeHash, KeyPair, MAX_REKEY_INTERVAL, Padding, Policy, PublicKey, Responder,
 };
 use secbed_ccvpn_protocol::{
-    Event, Format, Gateway, Kind, LIFETIME, Output, Service, Side, Task, TunnelSettings,
+    Event, Format, Gateway, Kind, LIFETIME, Output, Service, Side, Task, TunnelSettings, View,
 };
 use secbed_credentials_crypto::Presentation;
 use secbed_faces::{FaceId, Faces, Inbox, Listener, Origin};
+use secbed_runtime::inspect::Fate;
 use secbed_runtime::load::seconds;
 use secbed_runtime::{Action, Daemon, Samples, lock, unix_milliseconds};
 use serde::Deserialize;
@@ -68,6 +70,7 @@ struct Wires {
     faces: Faces,
     has_content: bool,
     was_refused: bool,
+    last_event: Event,
 }
 
 pub async fn run(args: HostileGateway) -> anyhow::Result<()> {
@@ -180,6 +183,7 @@ impl Intruder {
             credentials: credentials(public_key(&self.args.host.peers, &target.to)?.parse()?),
             padding: Padding::Buckets,
             rekey: MAX_REKEY_INTERVAL,
+            keepalive: None,
         };
         let mut driver = Driver::new(self.format, faces, vec![tunnel], None);
         let name = Synthetic::new(self.format, &prefix, OBJECT_SIZE)?.name(0);
@@ -193,15 +197,9 @@ impl Intruder {
             let now = driver.step()?;
             while let Some(task) = driver.gateway.poll_task() {
                 match task {
-                    Task::Prove { tunnel, hash } => {
+                    Task::Prove { hash, .. } => {
                         let presentation = Some(present(&hash)?);
-                        (driver.gateway).present(
-                            tunnel,
-                            &hash,
-                            presentation,
-                            now,
-                            &mut driver.wires,
-                        );
+                        (driver.gateway).present(&hash, presentation, now, &mut driver.wires);
                     }
                     Task::Solve(mut request) => {
                         request.solve();
@@ -236,6 +234,7 @@ impl Driver {
                 faces,
                 has_content: false,
                 was_refused: false,
+                last_event: Event::Malformed,
             },
             inbox: Inbox::default(),
             reader: Reader::new(format),
@@ -259,6 +258,7 @@ impl Driver {
             for (face, bytes) in self.inbox.packets() {
                 if let Ok(Some(packet)) = self.reader.read(face, bytes, instant) {
                     (self.gateway).handle(Side::Outside, face, &packet, now, &mut self.wires);
+                    self.wires.show(face, &packet);
                 }
             }
         }
@@ -267,10 +267,30 @@ impl Driver {
     }
 }
 
+impl Wires {
+    fn show(&self, face: FaceId, packet: &View<'_>) {
+        let event = self.last_event;
+        let verdict = match event {
+            Event::Presented => "a visitor's presentation, which it keeps",
+            Event::Refused => "its presentation was refused",
+            Event::SessionStarted => "it was admitted",
+            Event::ContentDecrypted => "a private object, which it can read",
+            Event::Invited => "a credential must follow",
+            _ => event.label(),
+        };
+        let fate = if event.is_drop() {
+            Fate::Dropped
+        } else {
+            Fate::Accepted
+        };
+        Shown::new(self.format, packet, true).show(fate, packets::peer(&self.faces, face), verdict);
+    }
+}
+
 impl Output for Wires {
     fn send_with(&mut self, face: FaceId, write: impl FnOnce(&mut Vec<u8>)) {
         if face != OURSELVES {
-            self.faces.send_with(face, write);
+            packets::send(&mut self.faces, self.format, face, true, write);
             return;
         }
         let mut packet = Vec::new();
@@ -280,6 +300,7 @@ impl Output for Wires {
     }
 
     fn count(&mut self, event: Event) {
+        self.last_event = event;
         self.was_refused |= event == Event::Refused;
     }
 }

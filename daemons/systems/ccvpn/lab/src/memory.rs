@@ -141,6 +141,7 @@ fn tunnel(key: Key, prefixes: Vec<Vec<u8>>) -> anyhow::Result<TunnelSettings> {
         credentials: Credentials::Shared(key),
         padding: Padding::Off,
         rekey: 60_000,
+        keepalive: None,
     })
 }
 

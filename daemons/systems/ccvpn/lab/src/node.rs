@@ -10,6 +10,7 @@ use std::sync::Arc;
 
 use anyhow::Context;
 use secbed_ccvpn::on_threads;
+use secbed_ccvpn_protocol::Format;
 use secbed_faces::{Endpoint, Peer, Protocol};
 use secbed_runtime::{Action, DaemonArgs};
 
@@ -112,6 +113,10 @@ impl FromStr for Route {
 
 pub fn gateway_name(node: &str) -> String {
     format!("/gateway/{node}")
+}
+
+pub fn is_for_gateway(format: Format, name: &[u8]) -> bool {
+    matches!(format.split_segment(name), Some((b"gateway", ..)))
 }
 
 pub fn producer_prefix(node: &str) -> String {

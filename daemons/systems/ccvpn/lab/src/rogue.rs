@@ -3,6 +3,7 @@
 
 use std::sync::{Arc, Mutex};
 
+use secbed_ccvpn::packets::{self, Shown};
 use secbed_ccvpn::reader::{Reader, format_of};
 use secbed_ccvpn::{keys, on_threads};
 use secbed_ccvpn_crypto::reply::{self, Answer};
@@ -11,6 +12,7 @@ use secbed_ccvpn_protocol::{ContentFields, Format, Kind, View};
 use secbed_faces::{Faces, Inbox, Listener};
 use secbed_ndn::Name;
 use secbed_ndn::mgmt::{self, ControlParameters};
+use secbed_runtime::inspect::Fate;
 use secbed_runtime::{Action, Daemon, Samples, lock, unix_milliseconds};
 use serde::Deserialize;
 
@@ -144,14 +146,22 @@ impl Rogue {
                 for (face, bytes) in inbox.packets() {
                     if let Ok(Some(interest)) = reader.read(face, bytes, now)
                         && interest.kind == Kind::Interest
-                        && let Some(payload) = self.answer(&responder, &interest, &mut scratch)
                     {
+                        let answer = self.answer(&responder, &interest, &mut scratch);
+                        let (fate, verdict) = match answer {
+                            Some(_) => (Fate::Accepted, "it is for this gateway's own tunnel"),
+                            None => (Fate::Dropped, "it is read, and left unanswered"),
+                        };
+                        let shown =
+                            Shown::new(self.format, &interest, !interest.payload.is_empty());
+                        shown.show(fate, packets::peer(&faces, face), verdict);
+                        let Some(payload) = answer else { continue };
                         let fields = ContentFields {
                             name: interest.name,
                             is_transient: true,
                             ..ContentFields::default()
                         };
-                        faces.send_with(face, |out| {
+                        packets::send(&mut faces, self.format, face, true, |out| {
                             (self.format).put_content(out, fields, |out| out.extend(&payload));
                         });
                     }

@@ -3,28 +3,26 @@
 //! It reaches only its neighbours in the scenario, and every attack ends by itself.
 
 use std::collections::BTreeMap;
-use std::num::NonZeroUsize;
 use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::{Duration, Instant};
 
 use anyhow::ensure;
-use lru::LruCache;
 use rand::rngs::StdRng;
 use rand::{Rng, RngCore, SeedableRng};
 use secbed_ccvpn::on_threads;
+use secbed_ccvpn::packets;
 use secbed_ccvpn::reader::{Reader, format_of};
 use secbed_ccvpn_crypto::{HANDSHAKE_SIZE, request_kind};
 use secbed_ccvpn_protocol::{Format, Kind, LIFETIME, View};
-use secbed_faces::{FaceId, Faces, Inbox, Listener, Origin, Port};
+use secbed_faces::{FaceId, Faces, Inbox, Listener, Origin};
 use secbed_runtime::load::{Load, MAX_REQUESTS, seconds};
 use secbed_runtime::{Action, Daemon, DaemonArgs, lock, unix_time};
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 
-use crate::classifier;
 use crate::node::{Network, gateway_name, threaded};
+use crate::{classifier, relay, sights};
 
-const MAX_PENDING: NonZeroUsize = NonZeroUsize::new(65_536).expect("it is not zero");
 const MAX_RECORDED: usize = 40_000;
 const MAX_REPLAYED: usize = 200;
 /// How often a flood records what it has sent.
@@ -119,47 +117,15 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
 
 impl Attacker {
     fn relay(&self, listener: Listener) -> anyhow::Result<()> {
-        let (mut faces, mut inbox, mut reader) =
-            (Faces::new()?, Inbox::default(), Reader::new(self.format));
-        faces.listen(listener)?;
-        let mut routes = Vec::new();
-        for route in self.args.network.routes() {
-            let face = faces.reach(&self.args.network.peer(&route.via)?, Port::Own)?;
-            routes.push((
-                self.format
-                    .name(&route.prefix)
-                    .map_err(anyhow::Error::msg)?,
-                face,
-                &route.via,
-            ));
-        }
-        let mut askers = LruCache::new(MAX_PENDING);
-        loop {
-            let now = faces.wait(None)?;
-            while faces.receive(&mut inbox) {
-                for (from, bytes) in inbox.packets() {
-                    let Ok(Some(packet)) = reader.read(from, bytes, now) else {
-                        continue;
-                    };
-                    if packet.kind != Kind::Interest {
-                        if let Some(asker) = askers.pop(packet.name) {
-                            faces.send_with(asker, |out| self.pass(&packet, asker, None, out));
-                        }
-                    } else if let Some((_, face, via)) =
-                        routes.iter().find(|it| packet.name.starts_with(&it.0))
-                    {
-                        askers.put(packet.name.to_vec(), from);
-                        faces.send_with(*face, |out| self.pass(&packet, from, Some(via), out));
-                    }
-                }
-            }
-        }
+        relay::run(&self.args.network, listener, |packet, asker, via, out| {
+            self.pass(packet, asker, via, out)
+        })
     }
 
     /// Appends the packet, perhaps altered. An Interest comes with its next hop.
     fn pass(&self, packet: &View<'_>, asker: FaceId, via: Option<&str>, out: &mut Vec<u8>) {
-        if let Kind::Return(code) = packet.kind {
-            return self.format.put_return(out, packet.wire, code);
+        if via.is_some() {
+            sights::captured(self.format, packet);
         }
         let start = out.len();
         out.extend_from_slice(packet.wire);
@@ -283,7 +249,9 @@ impl Attacker {
             (Faces::new()?, Inbox::default(), Reader::new(self.format));
         for interest in interests.values() {
             let face = faces.connect(&self.args.network.endpoint(&interest.via)?, Origin::Once)?;
-            faces.send(face, &interest.wire);
+            packets::send(&mut faces, self.format, face, true, |out| {
+                out.extend(&interest.wire)
+            });
         }
         let (deadline, mut answered) = (Instant::now() + seconds(with.timeout)?, 0);
         while faces.wait(Some(deadline))? < deadline {
@@ -331,7 +299,7 @@ impl Attacker {
                 rand::thread_rng().fill_bytes(&mut payload[1..]);
                 self.format
                     .put_payload_id(&mut name, &self.format.payload_id(&payload));
-                faces.send_with(face, |out| {
+                packets::send(&mut faces, self.format, face, true, |out| {
                     self.format
                         .put_interest(out, &name, LIFETIME, Some(&payload))
                 });

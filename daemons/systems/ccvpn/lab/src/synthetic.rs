@@ -2,7 +2,7 @@
 //! producer needs no storage for it and a consumer can check it.
 
 use secbed_ccvpn::files::folder::Folder;
-use secbed_ccvpn::files::producer::{Content, Source};
+use secbed_ccvpn::files::producer::{Content, Refusal, Source};
 use secbed_ccvpn_protocol::{ContentFields, Format};
 
 const SYNTHETIC: &[u8] = b"synthetic";
@@ -18,7 +18,12 @@ pub struct Synthetic {
 pub struct SyntheticSource(pub Folder);
 
 impl Source for SyntheticSource {
-    fn content<'a>(&self, format: Format, name: &'a [u8], path: &[u8]) -> Result<Content<'a>, u8> {
+    fn content<'a>(
+        &self,
+        format: Format,
+        name: &'a [u8],
+        path: &[u8],
+    ) -> Result<Content<'a>, Refusal> {
         let Some(size) = synthetic_size(format, path) else {
             return self.0.content(format, name, path);
         };

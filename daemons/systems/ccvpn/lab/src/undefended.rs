@@ -47,7 +47,7 @@ pub fn remove(defence: Defence, settings: &mut Settings, node: &str, issuer: Opt
     let service = settings.service.as_mut();
     let tunnels = settings.tunnels.iter_mut().map(|(_, tunnel)| tunnel);
     match defence {
-        // A node without its tunnel runs a forwarder instead, and has no settings.
+        // A node without its tunnel only relays, and has no settings.
         Defence::Nothing | Defence::Tunnel => {}
         Defence::Padding => {
             tunnels.for_each(|it| it.padding = Padding::Off);

@@ -10,6 +10,8 @@ use crate::consumer_side::Request;
 pub struct Challenged {
     pub(crate) payload: Vec<u8>,
     pub(crate) purpose: Purpose,
+    /// Of the settings in which its tunnel has that position.
+    pub(crate) generation: u64,
     /// For this request alone. Solving it for others would let its setter link them.
     pub(crate) unsolved: Option<Puzzle>,
 }

@@ -10,8 +10,11 @@ use secbed_forwarding::PrefixMap;
 
 use crate::challenge::{Challenged, Purpose};
 use crate::pending::{Entry, Pending};
-use crate::tunnel::{Tunnel, TunnelSettings};
-use crate::{AnswerCheck, Asked, Event, FaceId, Format, Kind, Output, Task, View, code_for};
+use crate::tunnel::{Tunnel, TunnelReport, TunnelSettings};
+use crate::{
+    AnswerCheck, Asked, Detail, Event, FaceId, Format, Kind, Obstacle, Output, Task, View,
+    code_for, reject,
+};
 
 /// How many Interests may wait for a session, and for how long.
 const MAX_HELD: usize = 1024;
@@ -24,6 +27,8 @@ pub struct ConsumerSide {
     format: Format,
     tunnels: Vec<Tunnel>,
     routes: PrefixMap<Vec<usize>>,
+    /// How often the settings have changed.
+    generation: u64,
     turn: u64,
     /// By the start of the digest that ends the outer name.
     pending: Pending<[u8; 16], Sent>,
@@ -35,6 +40,7 @@ pub struct ConsumerSide {
 
 pub struct Request {
     face: FaceId,
+    /// Empty in a keepalive.
     interest: Box<[u8]>,
     tunnel: usize,
     /// When the Interest's own lifetime ends.
@@ -43,6 +49,23 @@ pub struct Request {
     was_challenged: bool,
     /// Likewise for a second change of epoch.
     was_told_epoch: bool,
+}
+
+impl Request {
+    fn new(face: FaceId, interest: &[u8], tunnel: usize, deadline: Millis) -> Self {
+        Self {
+            face,
+            interest: interest.into(),
+            tunnel,
+            deadline,
+            was_challenged: false,
+            was_told_epoch: false,
+        }
+    }
+
+    fn is_keepalive(&self) -> bool {
+        self.interest.is_empty()
+    }
 }
 
 struct Sent {
@@ -60,22 +83,15 @@ impl Entry for Sent {
 
 impl ConsumerSide {
     pub fn new(format: Format, tunnels: Vec<TunnelSettings>) -> Self {
-        let mut routes = PrefixMap::<Vec<usize>>::default();
-        for (index, settings) in tunnels.iter().enumerate() {
-            for prefix in &settings.prefixes {
-                let mut sharing = routes.remove(prefix).unwrap_or_default();
-                sharing.push(index);
-                routes.insert(prefix, sharing);
-            }
-        }
         Self {
             answer_check: Arc::new(crate::RequestedContent),
             format,
+            routes: routes_of(&tunnels),
             tunnels: tunnels
                 .into_iter()
                 .map(|it| Tunnel::new(format, it))
                 .collect(),
-            routes,
+            generation: 0,
             turn: 0,
             pending: Pending::new(),
             held: VecDeque::new(),
@@ -83,6 +99,39 @@ impl ConsumerSide {
             payload: Vec::new(),
             plain: vec![0; 1 << 16].into(),
         }
+    }
+
+    pub fn reconfigure(
+        &mut self,
+        tunnels: Vec<TunnelSettings>,
+        now: Millis,
+        out: &mut impl Output,
+    ) {
+        let mut old = Vec::from_iter(self.tunnels.drain(..).map(Some));
+        let mut moves = vec![None; old.len()];
+        (self.routes, self.generation) = (routes_of(&tunnels), self.generation + 1);
+        for (index, settings) in tunnels.into_iter().enumerate() {
+            let mut same = old.iter_mut().zip(&mut moves);
+            let kept = same.find_map(|(old, to)| Some((old.take_if(|it| it.fits(&settings))?, to)));
+            self.tunnels.push(match kept {
+                Some((mut tunnel, to)) => {
+                    *to = Some(index);
+                    tunnel.retune(&settings);
+                    tunnel
+                }
+                None => Tunnel::new(self.format, settings),
+            });
+        }
+        let follow = |it: &mut Sent| moves[it.request.tunnel].map(|to| it.request.tunnel = to);
+        let orphans = self.pending.extract(|it| follow(it).is_some());
+        let held = std::mem::take(&mut self.held).into_iter().map(|(_, it)| it);
+        for request in orphans.into_iter().map(|it| it.request).chain(held) {
+            self.reroute(&request, now, out);
+        }
+    }
+
+    pub fn reports(&mut self, now: Millis) -> impl Iterator<Item = TunnelReport> {
+        self.tunnels.iter_mut().map(move |it| it.report(now))
     }
 
     pub fn pending(&self) -> usize {
@@ -99,21 +148,24 @@ impl ConsumerSide {
 
     pub fn present(
         &mut self,
-        tunnel: usize,
         hash: &HandshakeHash,
         presentation: Option<Vec<u8>>,
         now: Millis,
         out: &mut impl Output,
     ) {
-        if let Some(tunnel) = self.tunnels.get_mut(tunnel) {
-            tunnel.present(hash, presentation, now);
+        let mut tunnels = self.tunnels.iter_mut();
+        if let Some(tunnel) = tunnels.find(|it| it.initiator.candidacy() == Some(hash)) {
+            tunnel.present(presentation, now);
             tunnel.repeat(now, &mut self.payload, out);
         }
     }
 
     pub fn repeat(&mut self, request: Challenged, now: Millis, out: &mut impl Output) {
         let is_solved = request.unsolved.is_none();
+        let is_current = request.generation == self.generation;
         match request.purpose {
+            Purpose::Hello { .. } if !is_current => {}
+            Purpose::Interest(asked, _) if !is_current => self.reroute(&asked, now, out),
             Purpose::Hello { tunnel, id } => {
                 let (tunnel, paid_id) = (
                     &mut self.tunnels[tunnel],
@@ -156,14 +208,7 @@ impl ConsumerSide {
         now: Millis,
         out: &mut impl Output,
     ) -> Event {
-        let mut request = Request {
-            face,
-            interest: interest.wire.into(),
-            tunnel: 0,
-            deadline,
-            was_challenged: false,
-            was_told_epoch: false,
-        };
+        let mut request = Request::new(face, interest.wire, 0, deadline);
         let route = self.routes.longest(interest.name);
         let Some((_, sharing)) = route.filter(|_| !self.format.is_scoped(interest.name)) else {
             return self.refuse(&request, Event::NoRoute, out);
@@ -205,26 +250,37 @@ impl ConsumerSide {
         }
         if packet.kind == Kind::Content && !tunnel.initiator.uses_sessions() {
             if let Some(puzzle) = reply::challenge(packet.payload) {
+                tunnel.liveness.obstacle = Some(Obstacle::Puzzle);
                 self.take_challenge(&short, puzzle, now, out);
                 return Event::Challenge;
             }
             if let Some(epoch) = reply::epoch(&sent.key, packet.payload) {
                 tunnel.initiator.set_epoch(epoch);
-                tunnel.unanswered_since = None;
+                tunnel.hear(now);
                 self.send_in_new_epoch(&short, now, out);
                 return Event::NewEpoch;
             }
         }
         let answer = match packet.kind {
-            Kind::Return(code) => Answer::Returned(code),
+            Kind::Return(code) => {
+                tunnel.liveness.obstacle = Some(Obstacle::Returned(code));
+                Answer::Returned(code)
+            }
             _ => match reply::open(&sent.key, packet.payload, &mut self.plain) {
                 Ok(answer) => {
-                    tunnel.unanswered_since = None;
+                    tunnel.hear(now);
                     answer
                 }
-                Err(rejection) => return rejection.into(),
+                Err(rejection) => {
+                    tunnel.liveness.obstacle = Some(Obstacle::Forged);
+                    return reject(rejection, out);
+                }
             },
         };
+        if sent.request.is_keepalive() {
+            self.take(&short);
+            return Event::Keepalive;
+        }
         let asked = Asked {
             format: self.format,
             interest: &sent.request.interest,
@@ -241,6 +297,10 @@ impl ConsumerSide {
             ),
             Answer::Returned(_) => (answer, Event::Returned),
         };
+        if let Answer::Returned(code) = answer {
+            out.explain(Detail::Interest(asked.interest));
+            out.explain(Detail::Code(code));
+        }
         out.send_with(consumer, |out| match answer {
             Answer::Packet(content) => out.extend_from_slice(content),
             Answer::Returned(code) => self.format.put_return(out, asked.interest, code),
@@ -253,13 +313,12 @@ impl ConsumerSide {
         while let Some((_, Sent { request, .. })) = self.pending.pop_expired(now) {
             self.tunnels[request.tunnel].in_flight -= 1;
             // Outer Interests all have one lifetime, so a longer inner one takes several of them.
-            let event = match self.format.parse(&request.interest) {
-                Some(it) if now < request.deadline => {
-                    self.send_until(request.deadline, request.face, &it, now, out)
-                }
-                _ => Event::Expired,
-            };
-            out.count(event);
+            if now < request.deadline {
+                self.reroute(&request, now, out);
+            } else if !request.is_keepalive() {
+                out.explain(Detail::Interest(&request.interest));
+                out.count(Event::Expired);
+            }
         }
         let is_overdue = |(since, _): &mut (Millis, Request)| now.abs_diff(*since) > HOLD_TIME;
         while let Some((_, request)) = self.held.pop_front_if(is_overdue) {
@@ -273,6 +332,30 @@ impl ConsumerSide {
                 tunnel.prepare(now, &mut self.payload, out);
             }
             tunnel.repeat(now, &mut self.payload, out);
+        }
+        (0..self.tunnels.len()).for_each(|index| self.keep_alive(index, now, out));
+    }
+
+    /// A tunnel without a session gets a hello, and any other an empty request.
+    fn keep_alive(&mut self, index: usize, now: Millis, out: &mut impl Output) {
+        let tunnel = &mut self.tunnels[index];
+        if !tunnel.take_keepalive(now) {
+            return;
+        }
+        tunnel.prepare(now, &mut self.payload, out);
+        // A full table does not stop it, or whoever fills that would make the tunnel seem down.
+        let request = Request::new(0, &[], index, now);
+        if let Ok(key) = self.seal(&request, now) {
+            let event = self.send_sealed(request, key, now, out);
+            out.count(event);
+        }
+    }
+
+    /// Sends a request's Interest anew, through whichever tunnel now takes it.
+    fn reroute(&mut self, request: &Request, now: Millis, out: &mut impl Output) {
+        if let Some(interest) = self.format.parse(&request.interest) {
+            let event = self.send_until(request.deadline, request.face, &interest, now, out);
+            out.count(event);
         }
     }
 
@@ -308,7 +391,14 @@ impl ConsumerSide {
         let tunnel = &mut self.tunnels[request.tunnel];
         let id = tunnel.send(&self.payload, out);
         tunnel.unanswered_since.get_or_insert(now);
+        tunnel.liveness.waiting_since.get_or_insert(now);
         tunnel.in_flight += 1;
+        let event = if request.is_keepalive() {
+            Event::Keepalive
+        } else {
+            out.explain(Detail::Wrapped(tunnel.outer_name(), &request.interest));
+            Event::InterestEncapsulated
+        };
         let may_be_challenged = !tunnel.initiator.uses_sessions() && !request.was_challenged;
         let sealed_box = match may_be_challenged {
             true => self.payload[..].into(),
@@ -320,7 +410,7 @@ impl ConsumerSide {
             sealed_box,
         };
         self.pending.insert(short(&id), sent, now);
-        Event::InterestEncapsulated
+        event
     }
 
     fn take(&mut self, id: &[u8; 16]) -> Option<Sent> {
@@ -352,6 +442,7 @@ impl ConsumerSide {
             return self.tasks.push_back(Task::Solve(Challenged {
                 payload: sealed_box.into(),
                 purpose: Purpose::Interest(request, key),
+                generation: self.generation,
                 unsolved: Some(puzzle),
             }));
         }
@@ -384,10 +475,13 @@ impl ConsumerSide {
             return Event::Unsolicited;
         };
         let tunnel = &mut self.tunnels[index];
-        if packet.kind != Kind::Content {
+        if let Kind::Return(code) = packet.kind {
+            tunnel.liveness.obstacle = Some(Obstacle::Returned(code));
+            out.explain(Detail::Code(code));
             return Event::NoRoute;
         }
         if let Some(puzzle) = reply::challenge(packet.payload) {
+            tunnel.liveness.obstacle = Some(Obstacle::Puzzle);
             let hello = tunnel.initiator.take_unpaid_hello(id);
             let Some(payload) = hello.filter(|_| !tunnel.is_solving) else {
                 return Event::Unsolicited;
@@ -402,12 +496,13 @@ impl ConsumerSide {
                     tunnel: index,
                     id: *id,
                 },
+                generation: self.generation,
                 unsolved: Some(puzzle),
             }));
             return Event::Challenge;
         }
         match tunnel.initiator.handle_welcome(id, packet.payload) {
-            Ok(Welcome::Session) => tunnel.unanswered_since = None,
+            Ok(Welcome::Session) => tunnel.hear(now),
             Ok(Welcome::Invited(hash)) => {
                 self.tasks.push_back(Task::Prove {
                     tunnel: index,
@@ -416,10 +511,13 @@ impl ConsumerSide {
                 return Event::Invited;
             }
             Ok(Welcome::Refused) => {
-                tunnel.back_off(now);
+                tunnel.back_off(Obstacle::Refused, now);
                 return Event::Refused;
             }
-            Err(rejection) => return rejection.into(),
+            Err(rejection) => {
+                tunnel.liveness.obstacle = Some(Obstacle::Forged);
+                return reject(rejection, out);
+            }
         }
         for (since, request) in std::mem::take(&mut self.held) {
             if request.tunnel == index {
@@ -433,11 +531,25 @@ impl ConsumerSide {
     }
 
     fn refuse(&self, request: &Request, reason: Event, out: &mut impl Output) -> Event {
+        if request.is_keepalive() {
+            return reason;
+        }
+        out.explain(Detail::Interest(&request.interest));
         out.send_with(request.face, |out| {
             (self.format).put_return(out, &request.interest, code_for(reason));
         });
         reason
     }
+}
+
+fn routes_of(tunnels: &[TunnelSettings]) -> PrefixMap<Vec<usize>> {
+    let mut routes = PrefixMap::<Vec<usize>>::default();
+    for (index, settings) in tunnels.iter().enumerate() {
+        for prefix in &settings.prefixes {
+            routes.get_or_default(prefix).push(index);
+        }
+    }
+    routes
 }
 
 fn short(id: &[u8; 32]) -> [u8; 16] {

@@ -42,6 +42,8 @@ events! {
     Invited = "invited",
     /// A presentation was taken in, to be verified or as a repeat.
     Presented = "presented",
+    /// A keepalive was sent or answered, as either end sees it.
+    Keepalive = "keepalive",
     /// It is no packet, or no tunnel's payload.
     Malformed = "malformed",
     /// An Interest from outside is not for this gateway's name.
@@ -80,6 +82,33 @@ events! {
     Expired = "expired",
 }
 
+/// What the next [`Event`] is about, for logs. Interests are whole packets.
+#[derive(Clone, Copy, Debug)]
+pub enum Detail<'a> {
+    /// Why a payload was dropped.
+    Rejection(Rejection),
+    /// The Interest that went no further.
+    Interest(&'a [u8]),
+    /// The code with which it came back.
+    Code(u8),
+    /// The outer name under which an Interest entered a tunnel, and that Interest.
+    Wrapped(&'a [u8], &'a [u8]),
+    /// The same for one that left a tunnel.
+    Unwrapped(&'a [u8], &'a [u8]),
+}
+
+impl Event {
+    /// Its name in metrics and logs.
+    pub fn label(self) -> &'static str {
+        Self::LABELS[self as usize]
+    }
+
+    /// Whether the packet went no further.
+    pub fn is_drop(self) -> bool {
+        self >= Self::Malformed
+    }
+}
+
 impl From<Rejection> for Event {
     fn from(rejection: Rejection) -> Self {
         match rejection {
@@ -87,8 +116,8 @@ impl From<Rejection> for Event {
             Rejection::UnknownTag => Self::UnknownTag,
             Rejection::Forged => Self::Forged,
             Rejection::Replayed => Self::Replayed,
-            Rejection::Stale => Self::Stale,
-            Rejection::Unauthorised => Self::Unauthorised,
+            Rejection::Stale(_) => Self::Stale,
+            Rejection::Unauthorised(_) | Rejection::NotAdmitting => Self::Unauthorised,
             Rejection::SealedBox => Self::SealedBox,
         }
     }

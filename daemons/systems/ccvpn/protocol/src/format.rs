@@ -1,5 +1,6 @@
 //! What the gateway and its traffic need of a wire format, for CCNx and for NDN.
 
+use std::fmt::{self, Display};
 use std::time::Duration;
 
 use secbed_ccnx::tlv::types as ccnx_types;
@@ -17,6 +18,8 @@ use crate::view::{CCNX_VERSION, Kind, NDN_VERSION, View, parse_ccnx, parse_ndn};
 const MAX_DATAGRAM: usize = 65_507;
 /// The most that an Interest or content adds to its name and payload, with a digest in the name.
 const ENVELOPE: usize = 72;
+const SHOWN_BYTES: usize = 8;
+
 /// A wire format. Names are encoded segments, without the name's own type and length.
 #[derive(Clone, Copy, Debug, Eq, PartialEq)]
 pub enum Format {
@@ -76,6 +79,31 @@ impl Format {
                 Err(error) => Err(error.to_string()),
             },
         }
+    }
+
+    /// A name for people to read. A segment that is not text is cut to its last bytes, in hexadecimal.
+    pub fn display(self, name: &[u8]) -> impl Display {
+        fmt::from_fn(move |out| {
+            let mut rest = name;
+            while let Some((value, is_chunk, after)) = self.split_segment(rest) {
+                let text = str::from_utf8(value)
+                    .ok()
+                    .filter(|it| !it.contains(char::is_control));
+                match (ccnx::tlv::number(value).filter(|_| is_chunk), text) {
+                    (Some(number), _) => write!(out, "/Chunk={number}")?,
+                    (_, Some(text)) => write!(out, "/{}", text.replace('/', "%2F"))?,
+                    _ => {
+                        out.write_str("/0x")?;
+                        // From the end, since a payload id starts with its type and length.
+                        let last = &value[value.len().saturating_sub(SHOWN_BYTES)..];
+                        out.write_str(if last.len() < value.len() { "…" } else { "" })?;
+                        last.iter().try_for_each(|byte| write!(out, "{byte:02x}"))?;
+                    }
+                }
+                rest = after;
+            }
+            out.write_str(if name.is_empty() { "/" } else { "" })
+        })
     }
 
     /// Appends an ordinary segment to a name.

@@ -9,6 +9,7 @@ mod challenge;
 mod consumer_side;
 mod event;
 mod format;
+mod liveness;
 mod pending;
 mod producer_side;
 mod tunnel;
@@ -17,16 +18,17 @@ mod view;
 use std::sync::Arc;
 
 use secbed_ccnx::{HOP_LIMIT_OFFSET, return_code};
-use secbed_ccvpn_crypto::{Claim, HandshakeHash, Millis};
+use secbed_ccvpn_crypto::{Claim, HandshakeHash, Millis, Rejection};
 
 pub use answer::{AnswerCheck, Asked, RequestedContent};
 pub use challenge::Challenged;
-pub use event::Event;
+pub use event::{Detail, Event};
 pub use format::{ContentFields, Format, RsaKey};
+pub use liveness::{Liveness, Obstacle, TunnelState};
 pub use pending::{LIFETIME, MAX_PENDING};
 pub use producer_side::Service;
 pub use secbed_forwarding::FaceId;
-pub use tunnel::TunnelSettings;
+pub use tunnel::{TunnelReport, TunnelSettings};
 pub use view::{Kind, View};
 
 use crate::consumer_side::ConsumerSide;
@@ -47,6 +49,8 @@ pub trait Output {
     fn send_with(&mut self, face: FaceId, write: impl FnOnce(&mut Vec<u8>));
     /// Counts something that happened.
     fn count(&mut self, event: Event);
+    /// Says more about the event that is counted next.
+    fn explain(&mut self, _: Detail<'_>) {}
 }
 
 /// Slow work. Do it where it holds up no packet.
@@ -89,6 +93,26 @@ impl Gateway {
         self
     }
 
+    /// Takes new settings. A tunnel with the same far gateway, face and keys keeps its session and
+    /// its Interests. Those of other tunnels are routed again. A service cannot be added or removed.
+    pub fn reconfigure(
+        &mut self,
+        tunnels: Vec<TunnelSettings>,
+        service: Option<Service>,
+        now: Millis,
+        out: &mut impl Output,
+    ) {
+        self.consumer_side.reconfigure(tunnels, now, out);
+        if let Some((end, service)) = self.producer_side.as_mut().zip(service) {
+            end.reconfigure(service);
+        }
+    }
+
+    /// The state of each tunnel, in the order of their settings.
+    pub fn tunnels(&mut self, now: Millis) -> impl Iterator<Item = TunnelReport> {
+        self.consumer_side.reports(now)
+    }
+
     /// Runs the algorithm that the packet's kind and side call for.
     pub fn handle(
         &mut self,
@@ -104,7 +128,10 @@ impl Gateway {
             (Side::Outside, true, Some(end)) => end.decapsulate(face, packet, now, out),
             (Side::Inside, false, Some(end)) => end.encrypt(face, packet, out),
             (Side::Outside, false, _) => self.consumer_side.decrypt(face, packet, now, out),
-            (Side::Outside, true, None) => Event::NotTunnelled,
+            (Side::Outside, true, None) => {
+                out.explain(Detail::Interest(packet.wire));
+                Event::NotTunnelled
+            }
             (Side::Inside, false, None) => Event::Unsolicited,
         };
         out.count(outcome);
@@ -119,13 +146,12 @@ impl Gateway {
     /// Sends the outcome of a [`Task::Prove`]. With `None` the tunnel tries again after a pause.
     pub fn present(
         &mut self,
-        tunnel: usize,
         hash: &HandshakeHash,
         presentation: Option<Vec<u8>>,
         now: Millis,
         out: &mut impl Output,
     ) {
-        (self.consumer_side).present(tunnel, hash, presentation, now, out);
+        (self.consumer_side).present(hash, presentation, now, out);
     }
 
     /// Sends the outcome of a [`Task::Solve`]. An Interest that has no proof is returned.
@@ -145,6 +171,11 @@ impl Gateway {
     pub fn pending(&self) -> usize {
         self.consumer_side.pending() + self.producer_side.as_ref().map_or(0, ProducerSide::pending)
     }
+}
+
+fn reject(rejection: Rejection, out: &mut impl Output) -> Event {
+    out.explain(Detail::Rejection(rejection));
+    rejection.into()
 }
 
 /// The code with which an Interest is returned for the reason `event`.

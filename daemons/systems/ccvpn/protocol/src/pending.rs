@@ -53,6 +53,17 @@ impl<K: Eq + Hash, V: Entry> Pending<K, V> {
         Some(value)
     }
 
+    /// Takes out the entries that `keeps` refuses. It must not change their sizes.
+    pub fn extract(&mut self, mut keeps: impl FnMut(&mut V) -> bool) -> Vec<V>
+    where
+        K: Copy,
+    {
+        let entries = self.entries.iter_mut().rev();
+        let keys =
+            Vec::from_iter(entries.filter_map(|(key, (_, it))| (!keeps(it)).then_some(*key)));
+        keys.iter().filter_map(|key| self.remove(key)).collect()
+    }
+
     pub fn pop_expired(&mut self, now: Millis) -> Option<(K, V)> {
         let oldest = self.entries.peek_lru();
         oldest.filter(|(_, (since, _))| now.abs_diff(*since) > LIFETIME.into())?;

@@ -9,7 +9,10 @@ use secbed_ccvpn_crypto::{Claim, Key, Millis, Opened, Padding, Responder, Ticket
 use secbed_forwarding::PrefixMap;
 
 use crate::pending::{Entry, Pending};
-use crate::{ContentFields, Event, FaceId, Format, Kind, Output, View, code_for, put_after_hop};
+use crate::{
+    ContentFields, Detail, Event, FaceId, Format, Kind, Output, View, code_for, put_after_hop,
+    reject,
+};
 
 /// An identical Interest within this time joins the first. A later one counts as a retransmission.
 const AGGREGATION: Millis = 50;
@@ -26,6 +29,16 @@ pub struct Service {
     pub routes: Vec<(Vec<u8>, FaceId)>,
     /// Of content.
     pub padding: Padding,
+}
+
+impl Service {
+    fn route_map(&self) -> PrefixMap<FaceId> {
+        let mut routes = PrefixMap::default();
+        for (prefix, face) in &self.routes {
+            routes.insert(prefix, *face);
+        }
+        routes
+    }
 }
 
 pub struct ProducerSide {
@@ -90,10 +103,6 @@ impl Waiter {
 
 impl ProducerSide {
     pub fn new(format: Format, service: Service) -> Self {
-        let mut routes = PrefixMap::default();
-        for (prefix, face) in &service.routes {
-            routes.insert(prefix, *face);
-        }
         let waiting = Waiting {
             format,
             padding: service.padding,
@@ -106,13 +115,18 @@ impl ProducerSide {
         };
         Self {
             waiting,
+            routes: service.route_map(),
             name: service.name,
             responder: service.responder,
-            routes,
             presenters: HashMap::new(),
             claims: VecDeque::new(),
             plain: vec![0; 1 << 16].into(),
         }
+    }
+
+    pub fn reconfigure(&mut self, service: Service) {
+        (self.routes, self.waiting.padding) = (service.route_map(), service.padding);
+        (self.name, self.responder) = (service.name, service.responder);
     }
 
     pub fn pending(&self) -> usize {
@@ -133,6 +147,7 @@ impl ProducerSide {
     ) -> Event {
         let (format, waiting) = (self.waiting.format, &mut self.waiting);
         if !outer.name.starts_with(&self.name) || outer.name.len() > self.name.len() + MAX_SUFFIX {
+            out.explain(Detail::Interest(outer.wire));
             return Event::NotTunnelled;
         }
         let mut answer_with = |payload: Vec<u8>, event| {
@@ -158,11 +173,22 @@ impl ProducerSide {
                 self.claims.extend(claim);
                 return Event::Presented;
             }
-            Err(rejection) => return rejection.into(),
+            Err(rejection) => return reject(rejection, out),
         };
+        if inner.is_empty() {
+            waiting.reply(
+                face,
+                outer.name,
+                &key,
+                Answer::Returned(code_for(Event::Keepalive)),
+                out,
+            );
+            return Event::Keepalive;
+        }
         let Some(inner) = format.parse(inner).filter(|it| it.kind == Kind::Interest) else {
             return Event::Malformed;
         };
+        out.explain(Detail::Unwrapped(outer.name, inner.wire));
         let upstream = match self.routes.longest(inner.name) {
             None => Err(Event::NoRoute),
             Some(_) if format.is_scoped(inner.name) => Err(Event::NoRoute),
@@ -180,6 +206,7 @@ impl ProducerSide {
                     Answer::Returned(code_for(reason)),
                     out,
                 );
+                out.explain(Detail::Interest(inner.wire));
                 return reason;
             }
         };
@@ -220,6 +247,10 @@ impl ProducerSide {
         while let Some(id) = waiting.found.pop() {
             if let Some(waiter) = waiting.waiters.remove(&id) {
                 waiting.forget(id, &waiter);
+                if let Answer::Returned(code) = answer {
+                    out.explain(Detail::Interest(packet.wire));
+                    out.explain(Detail::Code(code));
+                }
                 outcome = waiting.reply(waiter.face, waiter.outer_name(), &waiter.key, answer, out);
             }
         }
@@ -229,6 +260,7 @@ impl ProducerSide {
     pub fn tick(&mut self, now: Millis, out: &mut impl Output) {
         while let Some((id, waiter)) = self.waiting.waiters.pop_expired(now) {
             self.waiting.forget(id, &waiter);
+            out.explain(Detail::Interest(&waiter.bytes[waiter.name_size as usize..]));
             out.count(Event::Expired);
         }
         self.presenters.retain(|&ticket, it| {

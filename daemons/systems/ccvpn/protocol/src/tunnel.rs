@@ -1,9 +1,9 @@
 //! One tunnel at its consumer side: its keys, and whether the far end answers.
 
 use rand::Rng;
-use secbed_ccvpn_crypto::{Credentials, HandshakeHash, Initiator, Millis, Padding, SealError};
+use secbed_ccvpn_crypto::{Credentials, Initiator, Millis, Padding, SealError};
 
-use crate::{Event, FaceId, Format, LIFETIME, Output};
+use crate::{Event, FaceId, Format, LIFETIME, Liveness, Obstacle, Output};
 
 /// After this long with Interests out and no authentic reply, the far end may have restarted.
 const SILENCE: Millis = 500;
@@ -29,6 +29,19 @@ pub struct TunnelSettings {
     pub padding: Padding,
     /// For how long a session is used.
     pub rekey: Millis,
+    /// After this long without a reply the far end is asked for one. With `None` an idle tunnel is silent.
+    pub keepalive: Option<Millis>,
+}
+
+/// What an operator may know of a tunnel.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct TunnelReport {
+    /// Whether its far end answers.
+    pub liveness: Liveness,
+    /// Of its session, if it has one.
+    pub session_age: Option<Millis>,
+    /// How many requests wait for their reply.
+    pub in_flight: usize,
 }
 
 pub struct Tunnel {
@@ -37,6 +50,8 @@ pub struct Tunnel {
     pub padding: Padding,
     /// The most payload of an outer Interest.
     pub limit: usize,
+    pub liveness: Liveness,
+    /// When the first Interest since the last reply left. Hellos do not count here.
     pub unanswered_since: Option<Millis>,
     pub in_flight: usize,
     pub last_used: u64,
@@ -44,6 +59,8 @@ pub struct Tunnel {
     pub is_solving: bool,
     format: Format,
     rekey: Millis,
+    keepalive: Option<Millis>,
+    last_keepalive: Millis,
     /// The presentation that waits for its verdict, and when it was last sent.
     presented: Option<(Vec<u8>, Millis)>,
     last_probe: Millis,
@@ -61,18 +78,76 @@ impl Tunnel {
             padding: settings.padding,
             // Room is left for the Nack that may return it.
             limit: format.max_payload(name.len() + 16),
+            liveness: Liveness::default(),
             unanswered_since: None,
             in_flight: 0,
             last_used: 0,
             is_solving: false,
             format,
             rekey: settings.rekey,
+            keepalive: settings.keepalive,
+            last_keepalive: 0,
             presented: None,
             last_probe: 0,
             pause: 0,
             prefix_size: name.len(),
             name,
         }
+    }
+
+    /// Whether these settings lead to the same far end, under the same keys.
+    pub fn fits(&self, settings: &TunnelSettings) -> bool {
+        self.face == settings.face
+            && self.name[..self.prefix_size] == settings.gateway
+            && *self.initiator.credentials() == settings.credentials
+    }
+
+    /// Takes settings that [fit](Self::fits).
+    pub fn retune(&mut self, settings: &TunnelSettings) {
+        (self.padding, self.rekey) = (settings.padding, settings.rekey);
+        (self.keepalive, self.is_solving) = (settings.keepalive, false);
+    }
+
+    pub fn report(&mut self, now: Millis) -> TunnelReport {
+        TunnelReport {
+            liveness: self.liveness,
+            session_age: self.initiator.session_age(now),
+            in_flight: self.in_flight,
+        }
+    }
+
+    /// The name of the last outer Interest.
+    pub fn outer_name(&self) -> &[u8] {
+        &self.name
+    }
+
+    /// Notes an authentic reply.
+    pub fn hear(&mut self, now: Millis) {
+        self.unanswered_since = None;
+        self.liveness = Liveness {
+            heard: Some(now),
+            ..Liveness::default()
+        };
+    }
+
+    /// Whether to ask for a sign of life now. Unanswered ones follow quickly at first, and then ever more slowly.
+    pub fn take_keepalive(&mut self, now: Millis) -> bool {
+        let Some(interval) = self.keepalive else {
+            return false;
+        };
+        let quiet = now.abs_diff(self.last_keepalive);
+        let is_due = match (self.liveness.waiting_since, self.liveness.heard) {
+            (Some(since), _) => {
+                let waited = now.abs_diff(since);
+                waited.min(quiet) > (waited / 4).min(interval).max(SILENCE)
+            }
+            (None, heard) => heard.is_none_or(|at| now.abs_diff(at) >= interval),
+        };
+        if is_due {
+            self.last_keepalive = now;
+            self.liveness.waiting_since.get_or_insert(now);
+        }
+        is_due
     }
 
     /// Sends a hello if one is due, and says whether this tunnel is worth the next Interest.
@@ -98,16 +173,16 @@ impl Tunnel {
         self.presented = None;
         let label = |payload: &[u8]| self.format.payload_id(payload);
         if self.initiator.hello(now, scratch, label).is_ok() {
+            self.liveness.waiting_since.get_or_insert(now);
             self.send(scratch, out);
         }
     }
 
-    /// Keeps the presentation for [`Tunnel::repeat`], unless its handshake has been given up.
-    pub fn present(&mut self, hash: &HandshakeHash, presentation: Option<Vec<u8>>, now: Millis) {
+    /// Keeps the presentation for [`Tunnel::repeat`]. Without one the candidacy ends.
+    pub fn present(&mut self, presentation: Option<Vec<u8>>, now: Millis) {
         match presentation {
-            _ if self.initiator.candidacy() != Some(hash) => {}
             Some(presentation) => self.presented = Some((presentation, 0)),
-            None => self.back_off(now),
+            None => self.back_off(Obstacle::NothingShown, now),
         }
     }
 
@@ -123,14 +198,15 @@ impl Tunnel {
             Ok(()) => _ = self.send(scratch, out),
             Err(SealError::TooLarge) => {
                 out.count(Event::TooLarge);
-                self.back_off(now);
+                self.back_off(Obstacle::NothingShown, now);
             }
             Err(_) => self.presented = None,
         }
     }
 
     /// Gives up the candidacy. The present session, if there is one, stays in use.
-    pub fn back_off(&mut self, now: Millis) {
+    pub fn back_off(&mut self, obstacle: Obstacle, now: Millis) {
+        self.liveness.obstacle = Some(obstacle);
         self.initiator.withdraw();
         (self.presented, self.last_probe, self.pause) = (None, now, BACK_OFF);
     }

@@ -15,8 +15,8 @@ fn net(format: Format) -> Net {
 
 /// Has the near gateway present, if it wants to, and gives what the far one wants verified.
 fn present(net: &mut Net) -> Option<Claim> {
-    while let Some(Task::Prove { tunnel, hash }) = net.tasks.pop_front() {
-        (net.near).present(tunnel, &hash, Some(hash.to_vec()), net.now, &mut net.wires);
+    while let Some(Task::Prove { hash, .. }) = net.tasks.pop_front() {
+        (net.near).present(&hash, Some(hash.to_vec()), net.now, &mut net.wires);
     }
     net.run();
     match net.far.poll_task()? {
@@ -152,9 +152,9 @@ fn under_load_the_puzzle_comes_before_any_verification() {
 fn a_presentation_that_fits_no_packet_is_not_sent() {
     let mut net = net(Format::Ndn);
     net.ask("/secret/a");
-    let Some(Task::Prove { tunnel, hash }) = net.tasks.pop_front() else {
+    let Some(Task::Prove { hash, .. }) = net.tasks.pop_front() else {
         panic!("no invitation came");
     };
-    (net.near).present(tunnel, &hash, Some(vec![0; 9000]), net.now, &mut net.wires);
+    (net.near).present(&hash, Some(vec![0; 9000]), net.now, &mut net.wires);
     assert!(net.wires.queue.is_empty() && net.count(Event::TooLarge) == 1);
 }

@@ -48,6 +48,7 @@ impl Victim {
             credentials: mode(KeyPair::random(), keys.public()),
             padding: Padding::Off,
             rekey: 10_000,
+            keepalive: None,
         };
         let tunnels = [(Vec::new(), TO_FAR), (name("/a/private"), 9)].map(tunnel);
         let responder = Arc::new(Responder::new(keys.clone(), &ANYONE));

@@ -51,6 +51,47 @@ impl Refusal {
         "busy",
         "error",
     ];
+
+    /// Its cause in the log, the reason in words, and the remedy.
+    fn explain(self) -> (&'static str, &'static str, &'static str) {
+        match self {
+            Self::Policy => (
+                "credential_policy",
+                "what it discloses does not meet the terms",
+                "the holder's `show` must agree with `serve.admit`",
+            ),
+            Self::Proof => (
+                "credential_proof",
+                "its proof does not hold in this handshake",
+                "unless it is forged, relayed or revoked, give both ends the same issuer, terms and revocation list",
+            ),
+            Self::Expired => (
+                "credential_expired",
+                "the credential is of a past period",
+                "its holder must run `secbed-abc wallet get`",
+            ),
+            Self::StaleList => (
+                "credential_stale_list",
+                "our revocation list has expired",
+                "renew the file of revocations",
+            ),
+            Self::Malformed => (
+                "credential_malformed",
+                "it cannot be read under this issuer's key",
+                "the holder's `show` must name the same issuer as `serve.admit`",
+            ),
+            Self::Busy => (
+                "credential_busy",
+                "too many others wait to be verified",
+                "its holder tries again by itself; if this goes on, lower `serve.puzzle_free_rate`",
+            ),
+            Self::Error => (
+                "credential_error",
+                "the verifier failed on it",
+                "report this as a fault",
+            ),
+        }
+    }
 }
 
 /// Seconds since the Unix epoch, as credentials count time.

@@ -10,7 +10,7 @@ use secbed_credentials_crypto::{
     PublicKey, RevocationList,
 };
 use secbed_runtime::files::read_json;
-use secbed_runtime::lock;
+use secbed_runtime::{complain, lock};
 use serde::Deserialize;
 
 use super::{Refusal, Verifier, now};
@@ -93,6 +93,16 @@ impl Terms {
         Ok(terms)
     }
 
+    /// Goes on from the list that `old` had come to, so that no reload brings an older one back.
+    /// Says whether all who met the old terms meet these.
+    pub(crate) fn take_over(&self, old: &Self) -> bool {
+        let is_same_issuer = self.key.id() == old.key.id();
+        if is_same_issuer && old.revocations.is_some() {
+            *lock(&self.latest) = lock(&old.latest).clone();
+        }
+        is_same_issuer && (self.policy.require.iter()).all(|it| old.policy.require.contains(it))
+    }
+
     pub(super) fn read_list(&self) -> anyhow::Result<Option<RevocationList>> {
         let list = self.revocations.as_deref().map(read_json).transpose()?;
         Ok(list.flatten())
@@ -100,7 +110,7 @@ impl Terms {
 
     /// The latest list that the file has held. An older one, or one with no date, cannot take
     /// its place, since whoever answers for the issuer may have written the file.
-    fn current_list(&self) -> Result<Option<RevocationList>, Error> {
+    pub(crate) fn current_list(&self) -> Result<Option<RevocationList>, Error> {
         if self.revocations.is_none() {
             return Ok(None);
         }
@@ -112,7 +122,12 @@ impl Terms {
             _ => Ok(false),
         });
         if let Err(error) = adopted {
-            tracing::warn!("the file of revocations was not used: {error:#}");
+            complain(
+                "revocations",
+                format_args!(
+                    "the file of revocations was not used: {error:#}; fetch it from the issuer again"
+                ),
+            );
         }
         Ok(latest.current(now())?.cloned())
     }
@@ -130,10 +145,7 @@ impl Verifier for Terms {
     fn verify(&self, presentation: &[u8], hash: &HandshakeHash) -> Result<(), Refusal> {
         let presentation: Presentation =
             serde_json::from_slice(presentation).or(Err(Refusal::Malformed))?;
-        let list = self.current_list().map_err(|error| {
-            tracing::warn!("nobody can be admitted: {error}");
-            Refusal::StaleList
-        })?;
+        let list = self.current_list().or(Err(Refusal::StaleList))?;
         match (self.key).verify(&presentation, &self.challenge(list), hash, now()) {
             Ok(_) => Ok(()),
             Err(Error::Unsatisfied(_)) => Err(Refusal::Policy),

@@ -3,11 +3,12 @@
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::mpsc::TrySendError::{Disconnected, Full};
 use std::sync::mpsc::{Sender, SyncSender, sync_channel};
-use std::sync::{Arc, LazyLock};
+use std::sync::{Arc, LazyLock, Mutex};
 
 use prometheus::{IntCounterVec, register_int_counter_vec};
 use secbed_ccvpn_crypto::{Claim, HandshakeHash, Responder};
-use secbed_runtime::unix_milliseconds;
+use secbed_runtime::inspect::{self, Fate};
+use secbed_runtime::{complain, lock, unix_milliseconds};
 
 use super::{Prover, Refusal, Verifier};
 
@@ -25,60 +26,73 @@ static OUTCOMES: LazyLock<IntCounterVec> = LazyLock::new(|| {
     outcomes
 });
 
-/// A tunnel's number, its handshake, and the presentation if one could be made.
-pub type Proved = (usize, HandshakeHash, Option<Vec<u8>>);
+/// A handshake, and its presentation if one could be made.
+pub type Proved = (HandshakeHash, Option<Vec<u8>>);
 
 /// One thread that makes the presentations of all workers.
-#[derive(Clone)]
-pub struct ProverThread(SyncSender<(usize, HandshakeHash, Sender<Proved>)>);
+pub struct ProverThread(SyncSender<(Arc<dyn Prover>, HandshakeHash, Sender<Proved>)>);
 
 /// One thread that verifies for all workers, so strangers can take at most a core.
-#[derive(Clone)]
 pub struct VerifierThread {
     claims: SyncSender<Claim>,
+    verifier: Arc<Mutex<Option<Arc<dyn Verifier>>>>,
     responder: Arc<Responder>,
 }
 
 impl ProverThread {
-    /// `provers` has an entry for each tunnel.
-    pub fn start(provers: Vec<Option<Arc<dyn Prover>>>) -> Self {
-        let (sender, requests) = sync_channel::<(usize, _, Sender<Proved>)>(QUEUE);
+    pub fn start() -> Self {
+        let (sender, requests) = sync_channel::<(Arc<dyn Prover>, _, Sender<Proved>)>(QUEUE);
         std::thread::spawn(move || {
-            for (tunnel, hash, back) in requests {
-                let made = provers[tunnel].as_ref().and_then(|prover| {
-                    let made = prover.prove(&hash);
-                    made.inspect_err(|error| tracing::warn!("nothing was shown: {error:#}"))
-                        .ok()
+            for (prover, hash, back) in requests {
+                let made = prover.prove(&hash).inspect_err(|error| {
+                    let remedy = "get a credential that meets `show`, with `secbed-abc wallet get`";
+                    complain(
+                        "nothing_shown",
+                        format_args!("nothing was shown: {error:#}; {remedy}"),
+                    );
                 });
-                back.send((tunnel, hash, made)).ok();
+                back.send((hash, made.ok())).ok();
             }
         });
         Self(sender)
     }
 
     /// The outcome comes through `back`.
-    pub fn submit(&self, tunnel: usize, hash: HandshakeHash, back: &Sender<Proved>) {
-        if self.0.try_send((tunnel, hash, back.clone())).is_err() {
-            back.send((tunnel, hash, None)).ok();
+    pub fn submit(&self, prover: Arc<dyn Prover>, hash: HandshakeHash, back: &Sender<Proved>) {
+        if self.0.try_send((prover, hash, back.clone())).is_err() {
+            back.send((hash, None)).ok();
         }
     }
 }
 
 impl VerifierThread {
-    pub fn start(verifier: Arc<dyn Verifier>, responder: Arc<Responder>) -> Self {
+    /// Without a verifier it admits nobody.
+    pub fn start(verifier: Option<Arc<dyn Verifier>>, responder: Arc<Responder>) -> Self {
         LazyLock::force(&OUTCOMES);
         let (claims, queue) = sync_channel::<Claim>(QUEUE);
-        let shared = responder.clone();
+        let verifier = Arc::new(Mutex::new(verifier));
+        let (current, shared) = (verifier.clone(), responder.clone());
         std::thread::spawn(move || {
             for claim in queue {
+                let verifier = lock(&current).clone();
                 // The credential libraries parse a stranger's bytes. A panic there must not end admission.
                 let verdict = catch_unwind(AssertUnwindSafe(|| {
-                    verifier.verify(&claim.presentation, &claim.hash)
+                    verifier
+                        .ok_or(Refusal::Policy)?
+                        .verify(&claim.presentation, &claim.hash)
                 }));
                 decide(&shared, &claim, verdict.unwrap_or(Err(Refusal::Error)));
             }
         });
-        Self { claims, responder }
+        Self {
+            claims,
+            verifier,
+            responder,
+        }
+    }
+
+    pub fn replace(&self, verifier: Option<Arc<dyn Verifier>>) {
+        *lock(&self.verifier) = verifier;
     }
 
     /// The verdict goes to the responder, where the worker finds it.
@@ -92,5 +106,24 @@ impl VerifierThread {
 fn decide(responder: &Responder, claim: &Claim, verdict: Result<(), Refusal>) {
     let outcome = verdict.map_or_else(|it| Refusal::LABELS[it as usize], |()| ADMITTED);
     OUTCOMES.with_label_values(&[outcome]).inc();
+    let (fate, reason) = match verdict.map_err(Refusal::explain) {
+        Ok(()) => (
+            Fate::Accepted,
+            "the proof meets the terms, and is bound to this handshake",
+        ),
+        Err((cause, reason, remedy)) => {
+            complain(
+                cause,
+                format_args!("a presentation was refused: {reason}; {remedy}"),
+            );
+            (Fate::Dropped, reason)
+        }
+    };
+    inspect::packet(fate, "Credential proof", |it| {
+        let it = it
+            .field("outcome", outcome)
+            .field("handshake hash", hex::encode(claim.hash));
+        it.size(claim.presentation.len()).verdict(reason)
+    });
     responder.decide(claim.ticket, verdict.is_ok(), unix_milliseconds());
 }

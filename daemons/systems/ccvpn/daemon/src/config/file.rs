@@ -56,6 +56,7 @@ pub struct TunnelSection {
     pub wallet: Option<PathBuf>,
     pub show: Option<TermsSection>,
     pub rekey_seconds: Option<f64>,
+    pub keepalive_seconds: Option<f64>,
 }
 
 #[derive(Clone, Copy, Default, Deserialize, Eq, PartialEq)]

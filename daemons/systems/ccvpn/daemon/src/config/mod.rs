@@ -3,15 +3,15 @@
 pub mod file;
 
 use std::net::IpAddr;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, bail, ensure};
 use secbed_ccvpn_crypto::{
-    Credentials, Key, KeyPair, MAX_REKEY_INTERVAL, Padding, Policy, PublicKey, puzzle,
+    Credentials, Key, KeyPair, MAX_REKEY_INTERVAL, Millis, Padding, Policy, PublicKey, puzzle,
 };
-use secbed_ccvpn_protocol::{AnswerCheck, RequestedContent, TunnelSettings};
+use secbed_ccvpn_protocol::{AnswerCheck, Detail, Format, RequestedContent, Side, TunnelSettings};
 use secbed_faces::{Endpoint, Peer, Protocol};
 
 use self::file::{File, Mode, PaddingSection, ServeSection, TunnelSection, check_version};
@@ -27,12 +27,15 @@ const OPEN_FREE_RATE: u32 = 5000;
 const FREE_RATE: u32 = 100;
 /// Lower, since a stranger's handshake entitles it to a verification, which is far slower.
 const ADMISSION_FREE_RATE: u32 = 10;
+const KEEPALIVE: Millis = 5000;
 const LOOKUP_PATIENCE: Duration = Duration::from_secs(10);
 
 /// Everything that a worker needs, with names, addresses and keys read.
 pub struct Settings {
     /// CCNx or NDN.
     pub protocol: Protocol,
+    /// Of `private_key`, if there is one.
+    pub public_key: Option<PublicKey>,
     /// How many threads carry packets.
     pub workers: usize,
     /// Where the trusted domain's Interests arrive.
@@ -47,6 +50,8 @@ pub struct Settings {
     pub answer_check: Arc<dyn AnswerCheck>,
     /// One entry for each tunnel, which is `None` unless its mode is `credential`.
     pub provers: Vec<Option<Arc<dyn Prover>>>,
+    /// Is told what the gateway explains. No configuration file can set one.
+    pub observer: Option<fn(Format, Detail<'_>)>,
     /// The `[serve]` section.
     pub service: Option<ServiceSettings>,
 }
@@ -59,7 +64,11 @@ pub struct ServiceSettings {
     pub keys: KeyPair,
     /// Who may connect.
     pub policy: Policy,
-    /// Judges presentations, if the policy admits by credential.
+    /// Where each of the policy's shared keys came from.
+    pub shared_key_files: Vec<PathBuf>,
+    /// What strangers must prove, if the policy admits by credential.
+    pub terms: Option<Arc<Terms>>,
+    /// Judges presentations by those terms.
     pub verifier: Option<Arc<dyn Verifier>>,
     /// The prefixes that may be asked for, and where each is inside.
     pub routes: Vec<(Vec<u8>, Peer)>,
@@ -84,14 +93,16 @@ impl Settings {
     /// Logs where each peer's host name leads. One that leads nowhere is no fault, since it may later.
     pub fn look_up_peers(&self) {
         let deadline = Instant::now() + LOOKUP_PATIENCE;
-        let routes = self
-            .service
-            .iter()
-            .flat_map(|it| &it.routes)
-            .map(|it| &it.1);
-        for peer in self.tunnels.iter().map(|it| &it.0).chain(routes) {
+        for (peer, _) in self.peers() {
             peer.locate(deadline);
         }
+    }
+
+    /// Everyone to whom the gateway opens a face.
+    pub(crate) fn peers(&self) -> impl Iterator<Item = (&Peer, Side)> {
+        let routes = self.service.iter().flat_map(|it| &it.routes);
+        let tunnels = self.tunnels.iter().map(|it| (&it.0, Side::Outside));
+        tunnels.chain(routes.map(|it| (&it.1, Side::Inside)))
     }
 
     /// Paths of keys are relative to `folder`.
@@ -136,6 +147,7 @@ impl Settings {
         let service = file.serve.map(|section| common.service(&section, content));
         Ok(Self {
             protocol: common.protocol,
+            public_key: common.own.as_ref().map(KeyPair::public),
             workers,
             inside,
             inside_from,
@@ -143,6 +155,7 @@ impl Settings {
             tunnels,
             answer_check: Arc::new(RequestedContent),
             provers,
+            observer: None,
             service: service.transpose().context("in [serve]")?,
         })
     }
@@ -183,6 +196,12 @@ impl Common<'_> {
             (500..=MAX_REKEY_INTERVAL).contains(&rekey),
             "`rekey_seconds` must be from 0.5 to 120"
         );
+        let keepalive = section.keepalive_seconds;
+        ensure!(
+            keepalive.is_none_or(|it| it == 0.0 || (0.5..=120.0).contains(&it)),
+            "`keepalive_seconds` must be 0, or from 0.5 to 120"
+        );
+        let keepalive = keepalive.map_or(KEEPALIVE, |it| (it * 1000.0) as u64);
         ensure!(!section.prefixes.is_empty(), "`prefixes` is empty");
         let settings = TunnelSettings {
             prefixes: section
@@ -195,6 +214,7 @@ impl Common<'_> {
             credentials,
             padding,
             rekey,
+            keepalive: Some(keepalive).filter(|&it| it > 0),
         };
         Ok((Peer::new(self.protocol, &section.via)?, settings))
     }
@@ -267,9 +287,11 @@ impl Common<'_> {
             .iter()
             .map(|(uri, via)| Ok((self.name(uri)?, Peer::new(self.protocol, via)?)));
         let terms = (section.admit.as_ref()).map(|it| Terms::new(it, self.folder));
-        let terms = terms.transpose().context("in `admit`")?;
+        let terms = terms.transpose().context("in `admit`")?.map(Arc::new);
         Ok(ServiceSettings {
-            verifier: terms.map(|it| Arc::new(it) as _),
+            verifier: terms.clone().map(|it| it as _),
+            terms,
+            shared_key_files: section.shared_keys.clone(),
             name: self.gateway_name(&section.name)?,
             // With shared keys alone there is no `private_key`, and the policy allows no public key.
             keys: self.own.clone().unwrap_or_else(KeyPair::random),

@@ -11,11 +11,10 @@ use std::sync::Mutex;
 
 use anyhow::{Context, ensure};
 use lru::LruCache;
-use secbed_ccnx::return_code::{NO_ROUTE, PATH_ERROR};
 use secbed_ccvpn_protocol::{ContentFields, Format};
 use secbed_runtime::{lock, unix_milliseconds};
 
-use super::producer::{Content, Source};
+use super::producer::{Content, Refusal, Source};
 
 /// For how many files the version is remembered. Another is read through again.
 const MAX_VERSIONS: NonZeroUsize = NonZeroUsize::new(65_536).expect("it is not zero");
@@ -48,38 +47,53 @@ impl Folder {
         })
     }
 
-    fn open(&self, format: Format, mut name: &[u8]) -> Option<(File, u64)> {
+    fn open(&self, format: Format, mut name: &[u8]) -> Result<(File, u64), Refusal> {
         let mut path = self.root.clone();
         let number = loop {
-            match format.split_segment(name)? {
-                (number, true, []) => break secbed_ccnx::tlv::number(number)?,
-                (part, false, rest) if !part.starts_with(b".") && !part.contains(&b'/') => {
+            match format.split_segment(name) {
+                Some((number, true, [])) => {
+                    break secbed_ccnx::tlv::number(number).ok_or(Refusal::NoChunk)?;
+                }
+                Some((part, false, rest)) if !part.starts_with(b".") && !part.contains(&b'/') => {
                     path.push(OsStr::from_bytes(part));
                     name = rest;
                 }
-                _ => return None,
+                Some((_, false, _)) => return Err(Refusal::NoFile),
+                _ => return Err(Refusal::NoChunk),
             }
         };
         let is_published = |path: &PathBuf| path.starts_with(&self.root) && path.is_file();
-        let path = path.canonicalize().ok().filter(is_published)?;
-        Some((File::open(path).ok()?, number))
+        let path = path
+            .canonicalize()
+            .ok()
+            .filter(is_published)
+            .ok_or(Refusal::NoFile)?;
+        Ok((File::open(path).or(Err(Refusal::Unreadable))?, number))
     }
 }
 
 impl Source for Folder {
-    fn content<'a>(&self, format: Format, name: &'a [u8], path: &[u8]) -> Result<Content<'a>, u8> {
-        let (file, number) = self.open(format, path).ok_or(NO_ROUTE)?;
-        let stamp = Stamp::of(&file).or(Err(NO_ROUTE))?;
+    fn content<'a>(
+        &self,
+        format: Format,
+        name: &'a [u8],
+        path: &[u8],
+    ) -> Result<Content<'a>, Refusal> {
+        let (file, number) = self.open(format, path)?;
+        let stamp = Stamp::of(&file).or(Err(Refusal::Unreadable))?;
         let last = stamp.size.saturating_sub(1) / self.chunk;
-        let offset = Some(number).filter(|&it| it <= last).ok_or(NO_ROUTE)? * self.chunk;
+        let offset = Some(number)
+            .filter(|&it| it <= last)
+            .ok_or(Refusal::NoChunk)?
+            * self.chunk;
         let mut versions = lock(&self.versions);
         let version = versions.try_get_or_insert(stamp, || version_of(&file, self.chunk));
-        let version = *version.or(Err(NO_ROUTE))?;
+        let version = *version.or(Err(Refusal::Unreadable))?;
         let mut payload = vec![0; (stamp.size - offset).min(self.chunk) as usize];
         let is_whole = file.read_exact_at(&mut payload, offset).is_ok();
         // If it was written meanwhile, the consumer asks again.
         if !is_whole || Stamp::of(&file).ok() != Some(stamp) {
-            return Err(PATH_ERROR);
+            return Err(Refusal::Changed);
         }
         let fields = ContentFields {
             name,

@@ -68,6 +68,7 @@ pub fn fetch(
     let (mut asked, mut written, mut size) = (0, 0, 0);
     let (mut last, mut early) = (None, BTreeMap::new());
     let (mut version, mut is_mixed) = (None, false);
+    let mut has_warned = false;
     requester.must_be_fresh = true;
     while last.is_none_or(|last| written <= last) {
         // Some producers name the last chunk only in that chunk, so without it go one at a time.
@@ -96,6 +97,12 @@ pub fn fetch(
         if let Some((number, cause)) = failure {
             return Err(describe(cause).context(format!("cannot fetch chunk {number} of {uri}")));
         }
+        // A lost packet is no news, but a tunnel that is down should be named before all tries are spent.
+        if let Some(cause @ Failure::Returned(_)) = requester.setback.take().filter(|_| !has_warned)
+        {
+            tracing::warn!("trying again: {}", describe(cause));
+            has_warned = true;
+        }
         while let Some(chunk) = early.remove(&written) {
             out.write_all(&chunk)?;
             (written, size) = (written + 1, size + chunk.len() as u64);
@@ -105,11 +112,32 @@ pub fn fetch(
 }
 
 fn describe(failure: Failure) -> anyhow::Error {
-    match failure {
-        Failure::Timeout => anyhow!("no answer came"),
-        Failure::Returned(code) => {
-            anyhow!("the Interest was returned: {}", return_code::describe(code))
+    let code = match failure {
+        Failure::Timeout => {
+            return anyhow!(
+                "no answer came; check that a gateway or forwarder of this protocol runs at --via, and ask a gateway for its `status`"
+            );
         }
-        Failure::BadSignature => anyhow!("its signature is not valid"),
-    }
+        Failure::BadSignature => {
+            return anyhow!(
+                "its signature is not valid; --verify must name the public half of the producer's --sign"
+            );
+        }
+        Failure::Returned(code) => code,
+    };
+    let remedy = match code {
+        return_code::NO_ROUTE => "there is no such file, or no tunnel or route takes its name",
+        return_code::PATH_ERROR => {
+            "its tunnel may be down, as when the far gateway is off or does not allow this one's key. `secbed-ccvpn health` at the gateway says why, and so do the gateways' logs"
+        }
+        return_code::MTU_TOO_LARGE => {
+            "give the producer a smaller --chunk, or the gateways a larger `padding`"
+        }
+        return_code::LIMIT_EXCEEDED => "look for a routing loop",
+        _ => "a gateway or forwarder on the way may be overloaded, so try a smaller --window",
+    };
+    anyhow!(
+        "the Interest was returned: {}; {remedy}",
+        return_code::describe(code)
+    )
 }

@@ -4,11 +4,13 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, ensure};
 use lru::LruCache;
-use secbed_ccnx::return_code::{CONGESTED, NO_RESOURCES, PATH_ERROR};
+use secbed_ccnx::return_code::{self, CONGESTED, NO_RESOURCES, PATH_ERROR};
 use secbed_ccvpn_protocol::{Format, Kind, View};
 use secbed_faces::{Endpoint, FaceId, Faces, Inbox, Origin};
+use secbed_runtime::inspect::Fate;
 
 use super::signing::Verifier;
+use crate::packets::{self, Shown};
 use crate::reader::{Reader, format_of};
 
 const MAX_IN_FLIGHT: usize = 1 << 20;
@@ -23,6 +25,8 @@ pub struct Requester {
     pub must_be_fresh: bool,
     /// How many Interests it has sent again.
     pub retransmissions: u64,
+    /// The last failure after which it tried again.
+    pub setback: Option<Failure>,
     faces: Faces,
     consumers: Vec<FaceId>,
     inbox: Inbox,
@@ -73,6 +77,7 @@ impl Requester {
             verifier: None,
             must_be_fresh: false,
             retransmissions: 0,
+            setback: None,
             consumers: consumers
                 .collect::<Result<_, _>>()
                 .with_context(|| format!("cannot open a face to {via}"))?,
@@ -132,7 +137,12 @@ impl Requester {
                     continue;
                 };
                 let key = (face, packet.name.to_vec());
+                let (shown, peer) = (
+                    Shown::new(self.format, &packet, false),
+                    packets::peer(&self.faces, face),
+                );
                 let Some(request) = self.pending.peek_mut(&key) else {
+                    shown.show(Fate::Dropped, peer, "no Interest waits for it");
                     continue;
                 };
                 let is_signed = |verifier: &Verifier| verifier.accepts(self.format, packet.wire);
@@ -145,6 +155,15 @@ impl Requester {
                         ![CONGESTED, NO_RESOURCES, PATH_ERROR].contains(&code),
                     ),
                 };
+                let (fate, verdict) = match (failure, &self.verifier) {
+                    (Some(Failure::Returned(code)), _) => {
+                        (Fate::Accepted, return_code::describe(code))
+                    }
+                    (Some(_), _) => (Fate::Dropped, "its RSA signature is not the producer's"),
+                    (None, Some(_)) => (Fate::Accepted, "its RSA signature is the producer's"),
+                    (None, None) => (Fate::Accepted, "it was asked for; no signature is checked"),
+                };
+                shown.show(fate, peer, verdict);
                 request.failure = failure.unwrap_or(request.failure);
                 if is_final || request.tries == self.tries {
                     for (number, asked) in
@@ -164,6 +183,7 @@ impl Requester {
         {
             if request.tries < self.tries {
                 self.retransmissions += 1;
+                self.setback = Some(request.failure);
                 self.send(key, request);
             } else {
                 self.in_flight -= request.askers.len();
@@ -178,10 +198,16 @@ impl Requester {
 
     fn send(&mut self, key: (FaceId, Vec<u8>), mut request: Request) {
         let lifetime = self.timeout.as_millis().try_into().unwrap_or(u16::MAX);
-        (self.faces).send_with(key.0, |out| match self.must_be_fresh {
-            true => self.format.put_fresh_interest(out, &key.1, lifetime),
-            false => self.format.put_interest(out, &key.1, lifetime, None),
-        });
+        packets::send(
+            &mut self.faces,
+            self.format,
+            key.0,
+            false,
+            |out| match self.must_be_fresh {
+                true => self.format.put_fresh_interest(out, &key.1, lifetime),
+                false => self.format.put_interest(out, &key.1, lifetime, None),
+            },
+        );
         (request.sent, request.tries) = (Instant::now(), request.tries + 1);
         self.pending.put(key, request);
     }

@@ -39,6 +39,8 @@ impl Output for Wires {
 pub struct Net {
     pub format: Format,
     pub near: Gateway,
+    /// What the near gateway was made with.
+    pub tunnel: TunnelSettings,
     pub far: Gateway,
     pub responder: Arc<Responder>,
     start_far: Box<dyn Fn() -> (Gateway, Arc<Responder>)>,
@@ -76,6 +78,7 @@ impl Net {
             },
             padding,
             rekey: 10_000,
+            keepalive: None,
         };
         let start_far = Box::new(move || {
             let responder = Arc::new(Responder::new(far.clone(), &policy));
@@ -95,7 +98,8 @@ impl Net {
         let (far, responder) = start_far();
         Self {
             format,
-            near: Gateway::new(format, vec![tunnel], None),
+            near: Gateway::new(format, vec![tunnel.clone()], None),
+            tunnel,
             far,
             responder,
             start_far,

@@ -1,0 +1,249 @@
+//! One thread that carries packets.
+
+use std::sync::Arc;
+use std::sync::mpsc::{Receiver, Sender, channel};
+use std::time::{Duration, Instant};
+
+use secbed_ccvpn_crypto::Millis;
+use secbed_ccvpn_protocol::{
+    Challenged, Event, Gateway, Output, Service, Side, Task, TunnelSettings, TunnelState,
+};
+use secbed_faces::{FaceId, Inbox, Listener};
+use secbed_runtime::{Samples, complain, lock, unix_milliseconds};
+
+use super::Shared;
+use super::metrics::METRICS;
+use super::status::{Report, trouble};
+use super::wires::Wires;
+use crate::admission::threads::Proved;
+use crate::config::Settings;
+use crate::reader::{Malformed, Reader, format_of};
+
+const TICK: Duration = Duration::from_millis(50);
+/// How often a worker looks for proofs while it waits for one.
+const PROOF_POLL: Duration = Duration::from_millis(2);
+/// One packet in this many, on average, is timed for the paper's figure 3.
+const TIMED: u8 = 64;
+
+pub struct Worker {
+    /// Only number 0 keeps idle tunnels alive, and logs their changes.
+    number: usize,
+    shared: Arc<Shared>,
+    gateway: Gateway,
+    wires: Wires,
+    reader: Reader,
+    proved: (Sender<Proved>, Receiver<Proved>),
+    solved: (Sender<Challenged>, Receiver<Challenged>),
+    unsolved: usize,
+    samples: Samples,
+    until_timed: u8,
+    reported_pending: usize,
+    /// Of each tunnel, as it was last logged.
+    states: Vec<TunnelState>,
+}
+
+impl Worker {
+    pub fn new(
+        number: usize,
+        shared: Arc<Shared>,
+        listeners: &[(Side, Listener)],
+        samples: Samples,
+    ) -> anyhow::Result<Self> {
+        let settings = shared.settings();
+        let mut wires = Wires::new(settings.clone(), listeners)?;
+        let (tunnels, service) = connect(number, &shared, &settings, &mut wires)?;
+        let format = format_of(settings.protocol);
+        Ok(Self {
+            number,
+            shared,
+            gateway: Gateway::new(format, tunnels, service)
+                .with_answer_check(settings.answer_check.clone()),
+            wires,
+            reader: Reader::new(format),
+            proved: channel(),
+            solved: channel(),
+            unsolved: 0,
+            samples,
+            until_timed: 0,
+            reported_pending: 0,
+            states: Vec::new(),
+        })
+    }
+
+    pub fn run(mut self) -> anyhow::Result<()> {
+        let (mut inbox, mut next_tick) = (Inbox::default(), Instant::now());
+        loop {
+            let deadline = match self.unsolved {
+                0 => (self.gateway.pending() > 0).then_some(next_tick),
+                _ => Some(Instant::now() + PROOF_POLL),
+            };
+            let instant = self.wires.faces.wait(deadline)?;
+            let now = unix_milliseconds();
+            while self.wires.faces.receive(&mut inbox) {
+                for (face, bytes) in inbox.packets() {
+                    self.handle(face, bytes, instant, now);
+                }
+                self.delegate();
+            }
+            for request in self.solved.1.try_iter().take(self.unsolved) {
+                self.unsolved -= 1;
+                self.gateway.repeat(request, now, &mut self.wires);
+            }
+            if instant >= next_tick {
+                next_tick = instant + TICK;
+                self.follow_settings(now);
+                self.tick(now);
+                self.report(instant, now);
+            }
+        }
+    }
+
+    fn handle(&mut self, face: FaceId, bytes: &[u8], instant: Instant, now: Millis) {
+        let side = self.wires.side(face);
+        let start = (self.until_timed == 0).then(Instant::now);
+        let packet = match self.reader.read(face, bytes, instant) {
+            Ok(None) => return,
+            Ok(packet) => packet,
+            Err(Malformed) => None,
+        };
+        self.wires.begin(face, side, packet.as_ref());
+        match &packet {
+            Some(packet) => self
+                .gateway
+                .handle(side, face, packet, now, &mut self.wires),
+            None => self.wires.count(Event::Malformed),
+        }
+        let elapsed = start.map(|it| it.elapsed());
+        let event = self.wires.end(packet.as_ref(), bytes.len());
+        let Some(elapsed) = elapsed else {
+            return self.until_timed -= 1;
+        };
+        if event <= Event::ContentDecrypted {
+            self.samples.record(event.label(), elapsed.as_secs_f64());
+        }
+        // A fixed stride could hit only Interests or only content, since the two alternate.
+        self.until_timed = rand::random::<u8>() % (2 * TIMED);
+    }
+
+    fn delegate(&mut self) {
+        while let Some(task) = self.gateway.poll_task() {
+            match task {
+                Task::Solve(request) => {
+                    self.unsolved += 1;
+                    self.shared.solver.submit(request, &self.solved.0);
+                }
+                Task::Prove { tunnel, hash } => {
+                    if let Some(Some(prover)) = self.wires.settings.provers.get(tunnel) {
+                        self.shared
+                            .prover
+                            .submit(prover.clone(), hash, &self.proved.0);
+                    }
+                }
+                Task::Verify(claim) => {
+                    if let Some(verifier) = &self.shared.verifier {
+                        verifier.submit(claim);
+                    }
+                }
+            }
+        }
+    }
+
+    fn follow_settings(&mut self, now: Millis) {
+        let settings = self.shared.settings();
+        if Arc::ptr_eq(&settings, &self.wires.settings) {
+            return;
+        }
+        match connect(self.number, &self.shared, &settings, &mut self.wires) {
+            Ok((tunnels, service)) => {
+                self.wires.adopt(settings);
+                (self.gateway).reconfigure(tunnels, service, now, &mut self.wires);
+                self.states.clear();
+            }
+            Err(error) => complain(
+                "no_face",
+                format_args!("a worker keeps its old routes until it can open a face: {error:#}"),
+            ),
+        }
+    }
+
+    fn tick(&mut self, now: Millis) {
+        for (hash, presentation) in self.proved.1.try_iter() {
+            (self.gateway).present(&hash, presentation, now, &mut self.wires);
+        }
+        self.gateway.tick(now, &mut self.wires);
+        let before = std::mem::replace(&mut self.reported_pending, self.gateway.pending());
+        METRICS
+            .pending
+            .add(self.reported_pending as i64 - before as i64);
+        if let Some(responder) = &self.shared.responder {
+            METRICS.sessions.set(responder.expire(now) as i64);
+            (METRICS.public_key_operations).inc_by(responder.take_public_key_operations());
+        }
+    }
+
+    fn report(&mut self, at: Instant, now: Millis) {
+        let report = Report {
+            at,
+            settings: self.wires.settings.clone(),
+            tunnels: self.gateway.tunnels(now).collect(),
+            unreachable: self.wires.unreachable(),
+        };
+        if self.number == 0 {
+            self.log_changes(&report, now);
+        }
+        *lock(&self.shared.reports[self.number]) = Some(report);
+    }
+
+    fn log_changes(&mut self, report: &Report, now: Millis) {
+        let format = format_of(report.settings.protocol);
+        self.states.resize(report.tunnels.len(), TunnelState::Idle);
+        for (index, (tunnel, logged)) in report.tunnels.iter().zip(&mut self.states).enumerate() {
+            let state = tunnel.liveness.state(now);
+            match state {
+                _ if std::mem::replace(logged, state) == state => {}
+                TunnelState::Up => {
+                    let gateway = format.display(&report.settings.tunnels[index].1.gateway);
+                    tracing::info!("the tunnel to {gateway} is up");
+                }
+                TunnelState::Down => {
+                    let trouble = trouble(report, index, &tunnel.liveness, now);
+                    complain("no_answer", format_args!("{trouble}"));
+                }
+                TunnelState::Idle | TunnelState::Connecting => {}
+            }
+        }
+        let down = self.states.iter().filter(|it| **it == TunnelState::Down);
+        METRICS.tunnels_down.set(down.count() as i64);
+    }
+}
+
+/// Opens the faces that `settings` name, and gives the gateway's own settings with them filled in.
+fn connect(
+    worker: usize,
+    shared: &Shared,
+    settings: &Settings,
+    wires: &mut Wires,
+) -> anyhow::Result<(Vec<TunnelSettings>, Option<Service>)> {
+    let mut tunnels = Vec::new();
+    for (via, tunnel) in &settings.tunnels {
+        tunnels.push(TunnelSettings {
+            face: wires.face_to(via, Side::Outside)?,
+            keepalive: tunnel.keepalive.filter(|_| worker == 0),
+            ..tunnel.clone()
+        });
+    }
+    let Some((service, responder)) = settings.service.as_ref().zip(shared.responder.clone()) else {
+        return Ok((tunnels, None));
+    };
+    let mut routes = Vec::new();
+    for (prefix, via) in &service.routes {
+        routes.push((prefix.clone(), wires.face_to(via, Side::Inside)?));
+    }
+    let service = Service {
+        name: service.name.clone(),
+        responder,
+        routes,
+        padding: service.padding,
+    };
+    Ok((tunnels, Some(service)))
+}
