@@ -1,6 +1,6 @@
 //! Names. A name is the value of its TLV, so its prefixes are prefixes of its bytes.
 
-use percent_encoding::percent_decode_str;
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, percent_encode};
 
 use crate::Error;
 use crate::tlv::{self, types};
@@ -22,6 +22,26 @@ pub fn parse(uri: &str) -> Result<Vec<u8>, Error> {
     }
     u16::try_from(name.len()).or(Err(Error::Oversized))?;
     Ok(name)
+}
+
+/// The URI that [`parse`] reads as `name`.
+pub fn uri(name: &[u8]) -> String {
+    const RESERVED: &AsciiSet = &NON_ALPHANUMERIC
+        .remove(b'-')
+        .remove(b'.')
+        .remove(b'_')
+        .remove(b'~');
+    let segment = |(typ, value): (u16, &[u8])| {
+        let text = percent_encode(value, RESERVED);
+        match (typ, tlv::number(value)) {
+            (types::NAME_SEGMENT, _) if !value.is_empty() => text.to_string(),
+            (types::CHUNK, Some(number)) => format!("Chunk={number}"),
+            (types::PAYLOAD_ID, _) => format!("IPID={text}"),
+            _ => format!("{typ:#06x}={text}"),
+        }
+    };
+    let segments = tlv::items(name).map_while(Result::ok).map(segment);
+    format!("ccnx:/{}", Vec::from_iter(segments).join("/"))
 }
 
 /// Appends the segment that makes the name of an Interest with a payload unique.

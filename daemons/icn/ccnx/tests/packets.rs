@@ -211,3 +211,17 @@ proptest! {
         assert_eq!((packet.payload, packet.expiry, packet.cache_time), (Some(&payload[..]), expiry, cache_time));
     }
 }
+
+#[test]
+fn a_name_is_written_as_it_is_read() {
+    for uri in [
+        "ccnx:/",
+        "ccnx:/a/b%20%3D%0A/Chunk=7",
+        "ccnx:/0x0001=/IPID=%00x/0x1001=y",
+    ] {
+        assert_eq!(
+            secbed_ccnx::name::uri(&secbed_ccnx::name::parse(uri).unwrap()),
+            uri
+        );
+    }
+}

@@ -1,17 +1,20 @@
 //! Carries packets between the router and the forwarder.
 
+use std::path::PathBuf;
 use std::time::Instant;
 
 use prometheus::{IntCounterVec, IntGauge, register_int_counter_vec, register_int_gauge};
 use secbed_ndn::mgmt::ControlParameters;
-use secbed_ndn::{Data, Interest, LinkFields};
+use secbed_ndn::{Data, Interest, LinkFields, Name, component_type};
 use secbed_ndn_client::Client;
 use secbed_ndn_routing::{Refused, Router};
-use secbed_runtime::Readiness;
+use secbed_runtime::inspect::Fate;
+use secbed_runtime::{Operations, Readiness};
 use tokio::task::JoinSet;
-use tracing::{debug, info};
+use tracing::info;
 
 use crate::tables::Tables;
+use crate::{identity, status, verdicts};
 
 pub struct Exchange<'a> {
     router: Router,
@@ -47,9 +50,11 @@ impl<'a> Exchange<'a> {
         })
     }
 
-    pub async fn run(mut self) -> anyhow::Result<()> {
+    pub async fn run(mut self, operations: &Operations, cards: &[PathBuf]) -> anyhow::Result<()> {
         let mut registration = self.client.register(self.router.scope()).await?;
         self.tables.prepared().await;
+        let (mut questions, mut reloads) =
+            (operations.status_requests(), operations.reload_requests());
         loop {
             let now = Instant::now();
             if self.router.poll_timeout() <= now {
@@ -62,16 +67,35 @@ impl<'a> Exchange<'a> {
             tokio::select! {
                 (interest, fields) = registration.next_with_fields() => self.interest(&interest, &fields).await,
                 Some(answer) = self.pending.join_next() => answer?.into_iter().for_each(|it| self.data(&it)),
+                Some(answer) = questions.recv() => drop(answer.send(status::report(&self.router, self.tables, &self.client))),
+                Some(answer) = reloads.recv() => drop(answer.send(self.trust(cards))),
                 () = tokio::time::sleep_until(self.router.poll_timeout().into()) => {}
             }
         }
+    }
+
+    fn trust(&mut self, cards: &[PathBuf]) -> anyhow::Result<()> {
+        Ok((self.router).trust(identity::read_cards(cards)?, Instant::now())?)
     }
 
     async fn interest(&mut self, interest: &Interest, fields: &LinkFields) {
         let from = fields
             .incoming_face_id
             .and_then(|face| self.tables.neighbour_on(face));
-        match self.router.handle_interest(from, interest, Instant::now()) {
+        let outcome = self.router.handle_interest(from, interest, Instant::now());
+        if !is_fetch(&interest.name) || outcome.is_err() {
+            let (link, verdict) = (
+                from.map(|id| &self.tables.links[id]),
+                outcome.as_ref().map(drop),
+            );
+            verdicts::report(
+                verdicts::SYNC,
+                &interest.name,
+                link,
+                verdict.map_err(|it| *it),
+            );
+        }
+        match outcome {
             // The neighbour asks again if this is lost.
             Ok(Some(data)) => drop(self.client.put_uncached(&data).await),
             Ok(None) => {}
@@ -80,7 +104,9 @@ impl<'a> Exchange<'a> {
     }
 
     fn data(&mut self, data: &Data) {
-        let Err(refusal) = self.router.handle_data(data, Instant::now()) else {
+        let verdict = self.router.handle_data(data, Instant::now());
+        verdicts::report(verdicts::DATA, data.name(), None, verdict);
+        let Err(refusal) = verdict else {
             return;
         };
         self.count(refusal);
@@ -96,7 +122,6 @@ impl<'a> Exchange<'a> {
     }
 
     fn count(&self, refusal: Refused) {
-        debug!(%refusal, "refused a packet");
         self.refused.with_label_values(&[refusal.to_string()]).inc();
     }
 
@@ -117,6 +142,8 @@ impl<'a> Exchange<'a> {
                 self.pending.spawn(fetch);
             } else if client.send_interest(&interest, fields).await.is_ok() {
                 self.sent.with_label_values(&["sync"]).inc();
+                let link = self.tables.links.get(transmit.to);
+                verdicts::show(Fate::Sent, verdicts::SYNC, &interest.name, link, "signed");
             }
         }
         if let Some(routes) = self.router.poll_routes() {
@@ -135,4 +162,8 @@ impl<'a> Exchange<'a> {
             .set(self.up.iter().filter(|&&it| it).count() as i64);
         self.routers.set(self.router.reachable() as i64);
     }
+}
+
+fn is_fetch(name: &Name) -> bool {
+    (name.last()).is_some_and(|it| it.number(component_type::SEGMENT).is_some())
 }

@@ -7,7 +7,9 @@
 mod exchange;
 mod identity;
 mod options;
+mod status;
 mod tables;
+mod verdicts;
 
 use std::time::{Duration, Instant};
 
@@ -54,13 +56,13 @@ pub async fn run(options: Options, daemon: DaemonArgs) -> anyhow::Result<()> {
         trusted,
     };
     let router = Router::new(config, keys, Instant::now())?;
-    let readiness = daemon.readiness();
+    let (readiness, operations) = (daemon.readiness(), daemon.operations());
     let work = async {
         let client = Client::connect(&options.socket, START_PATIENCE).await?;
         let tables = Tables::new(client.clone(), &options.neighbour);
         let exchange = Exchange::new(router, client, &tables, readiness)?;
         tokio::select! {
-            outcome = exchange.run() => outcome,
+            outcome = exchange.run(&operations, &options.trust) => outcome,
             never = tables.maintain() => match never {},
         }
     };

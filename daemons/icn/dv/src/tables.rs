@@ -14,8 +14,8 @@ use secbed_ndn::mgmt::{self, ControlParameters};
 use secbed_ndn::tlv::{self, types::NAME};
 use secbed_ndn_client::{Client, Error};
 use secbed_ndn_routing::{NeighbourId, Routes};
+use secbed_runtime::complain;
 use tokio::sync::Notify;
-use tracing::warn;
 
 use crate::options::Link;
 
@@ -41,6 +41,8 @@ pub struct Tables<'a> {
     faces: RefCell<Vec<Option<(Endpoint, u64)>>>,
     wanted: RefCell<Routes>,
     is_current: Cell<bool>,
+    /// Why the forwarder has not taken the routes, until it does.
+    failure: RefCell<Option<String>>,
     changed: Notify,
     prepared: Notify,
 }
@@ -53,6 +55,7 @@ impl<'a> Tables<'a> {
             faces: RefCell::new(vec![None; links.len()]),
             wanted: RefCell::default(),
             is_current: Cell::new(false),
+            failure: RefCell::default(),
             changed: Notify::new(),
             prepared: Notify::new(),
         }
@@ -77,6 +80,10 @@ impl<'a> Tables<'a> {
         self.is_current.get()
     }
 
+    pub fn failure(&self) -> Option<String> {
+        self.failure.borrow().clone()
+    }
+
     /// Waits until packets can be sent for the first time.
     pub async fn prepared(&self) {
         self.prepared.notified().await;
@@ -88,7 +95,11 @@ impl<'a> Tables<'a> {
             tokio::select! {
                 biased;
                 () = self.client.disconnected() => {}
-                Err(error) = self.follow() => warn!("{error:#}"),
+                Err(error) = self.follow() => {
+                    let failure = format!("the forwarder does not take the routes: {error:#}");
+                    complain("forwarder_command", format_args!("{failure}"));
+                    self.failure.replace(Some(failure));
+                }
             }
             self.faces.borrow_mut().fill(None);
             self.is_current.set(false);
@@ -113,6 +124,7 @@ impl<'a> Tables<'a> {
             if self.open_faces(Instant::now()).await || is_stale {
                 let wanted = self.wanted.borrow().clone();
                 self.install(&wanted, &mut installed).await?;
+                self.failure.take();
                 self.is_current.set(wanted == *self.wanted.borrow());
             }
             is_stale = tokio::time::timeout(CHECK_INTERVAL, self.changed.notified())
@@ -135,7 +147,13 @@ impl<'a> Tables<'a> {
             };
             match self.client.open_face(&at.address.to_string()).await {
                 Ok(face) => (self.faces.borrow_mut()[id], is_new) = (Some((at, face)), true),
-                Err(error) => warn!("cannot make a face to {}: {error}", link.neighbour.name),
+                Err(error) => complain(
+                    "no_face",
+                    format_args!(
+                        "cannot make a face to {}: {error}. Check its --neighbour",
+                        link.neighbour.name
+                    ),
+                ),
             }
         }
         is_new
@@ -173,9 +191,10 @@ impl<'a> Tables<'a> {
             Ok(_) => CHANGES.inc(),
             // One route that the forwarder has no room for must not hold up the others.
             Err(Error::Refused(response)) if response.code != NO_SUCH_FACE => {
-                warn!(
-                    "cannot {verb} {prefix}: {} {}",
-                    response.code, response.text
+                let (code, text) = (response.code, &response.text);
+                complain(
+                    "route_refused",
+                    format_args!("cannot {verb} {prefix}: {code} {text}"),
                 );
             }
             Err(error) => return Err(error),

@@ -42,6 +42,21 @@ static FAULTS: LazyLock<IntCounterVec> = LazyLock::new(|| {
     faults
 });
 
-fn count_fault(reason: &str) {
+fn count_fault(reason: &'static str) {
     FAULTS.with_label_values(&[reason]).inc();
+    let what = match reason {
+        "queue_full" => {
+            "dropped a packet, since its face's queue is full. The peer or its link is too slow"
+        }
+        "too_many_faces" => {
+            "closed or refused a face, since the table is full. Keep strangers from the listeners"
+        }
+        "bad_framing" => {
+            "closed a connection that does not carry whole packets. Check which protocol its peer speaks"
+        }
+        _ => {
+            "could not send a packet, since its face is down. Check the peer's address, and that it runs"
+        }
+    };
+    secbed_runtime::complain(reason, format_args!("{what}"));
 }

@@ -4,18 +4,22 @@ use std::time::Instant;
 
 use anyhow::Context;
 use secbed_faces::{Event, Faces, Inbox, Listener, Port, Protocol};
-use secbed_runtime::unix_milliseconds;
+use secbed_runtime::{Operations, unix_milliseconds};
+use tokio::sync::oneshot;
 
-use crate::config::Chosen;
+use crate::config::{Chosen, Route};
 use crate::python::Host;
 use crate::strategy_name::StrategyName;
-use crate::{Ccnx, Config, Ndn, Time};
+use crate::{Ccnx, Config, Ndn, Time, status};
 
 pub struct Engine {
     faces: Faces,
     ndn: Ndn,
     ccnx: Ccnx,
     hosts: Vec<Host>,
+    routes: Vec<Route>,
+    /// During a reload, a successor for each host, and who waits for the outcome.
+    reload: Option<(Vec<Host>, oneshot::Sender<anyhow::Result<()>>)>,
 }
 
 impl Engine {
@@ -64,11 +68,16 @@ impl Engine {
             ndn,
             ccnx,
             hosts,
+            routes: config.route.clone(),
+            reload: None,
         })
     }
 
-    pub fn run(mut self) -> anyhow::Result<()> {
-        let mut inbox = Inbox::default();
+    /// Calls `on_ready` as it begins. An operator's question waits for the next turn.
+    pub fn run(mut self, operations: &Operations, on_ready: impl FnOnce()) -> anyhow::Result<()> {
+        let (mut inbox, mut questions) = (Inbox::default(), operations.status_requests());
+        let mut reloads = (!self.hosts.is_empty()).then(|| operations.reload_requests());
+        on_ready();
         loop {
             let timers = [self.ndn.poll_timeout(), self.ccnx.poll_timeout()];
             let now = at(self.faces.wait(timers.into_iter().flatten().min())?);
@@ -80,6 +89,39 @@ impl Engine {
             for host in &mut self.hosts {
                 host.exchange(&mut self.ndn, &mut self.faces, now);
             }
+            if let Ok(answer) = questions.try_recv() {
+                let status = status::report(&self.faces, &self.ndn, &self.ccnx, &self.routes);
+                let _ = answer.send(status.problems(self.hosts.iter().filter_map(Host::problem)));
+            }
+            if let Some(answer) = reloads.as_mut().and_then(|it| it.try_recv().ok()) {
+                self.begin_reload(answer);
+            }
+            self.finish_reload(now);
+        }
+    }
+
+    fn begin_reload(&mut self, answer: oneshot::Sender<anyhow::Result<()>>) {
+        let successors = self.hosts.iter().map(|it| it.successor(&mut self.faces));
+        match successors.collect() {
+            Ok(successors) => self.reload = Some((successors, answer)),
+            Err(error) => drop(answer.send(Err(error))),
+        }
+    }
+
+    /// The strategies change together, once all of the new ones have loaded.
+    fn finish_reload(&mut self, now: Time) {
+        let Some((mut successors, answer)) = self.reload.take() else {
+            return;
+        };
+        match (successors.iter_mut()).try_fold(true, |all, it| Ok(it.poll_loaded()? && all)) {
+            Ok(false) => self.reload = Some((successors, answer)),
+            Ok(true) => {
+                for (host, successor) in self.hosts.iter_mut().zip(successors) {
+                    host.hand_over(successor, &mut self.ndn, &mut self.faces, now);
+                }
+                let _ = answer.send(Ok(()));
+            }
+            Err(error) => drop(answer.send(Err(error))),
         }
     }
 

@@ -7,13 +7,16 @@
 mod ccnx;
 mod config;
 mod daemon;
+mod drops;
 mod engine;
 mod face_table;
+mod inspection;
 mod memory;
 mod metrics;
 mod ndn;
 pub mod nfd;
 mod python;
+mod status;
 mod strategy_name;
 mod time;
 

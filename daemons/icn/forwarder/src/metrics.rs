@@ -7,23 +7,11 @@ use prometheus::{
     register_int_gauge_vec,
 };
 use secbed_faces::Protocol;
-use secbed_forwarding::{Counters, Dropped, Forwarder, Interest};
+use secbed_forwarding::{Counters, Forwarder, Interest};
 use secbed_ndn::mgmt::dataset::Traffic;
+use secbed_runtime::Row;
 
-const DROP_REASONS: [&str; 12] = [
-    "malformed",
-    "bad_fragment",
-    "incomplete",
-    "scope",
-    "hop_limit",
-    "no_route",
-    "loop",
-    "pit_full",
-    "flood_defence",
-    "strategy_busy",
-    "unsolicited_data",
-    "unsolicited_nack",
-];
+use crate::drops;
 
 /// Indexes the arrays of [`Traffic`].
 #[derive(Clone, Copy)]
@@ -100,6 +88,8 @@ pub fn count_strategy_fault(fault: &str) {
 pub struct Metrics {
     pub traffic: Traffic,
     pub link_events: LinkEvents,
+    /// The reason of a drop that is not yet in the log.
+    pub last_drop: Option<&'static str>,
     protocol: String,
     links: [IntCounter; 4],
     packets: [[IntCounter; 3]; 2],
@@ -124,6 +114,7 @@ impl Metrics {
         let metrics = Self {
             traffic: Traffic::default(),
             link_events: LinkEvents::default(),
+            last_drop: None,
             protocol: name.to_owned(),
             links: ["congestion_mark", "retransmission", "given_up", "duplicate"]
                 .map(|it| FAMILIES.link_events.with_label_values(&[name, it])),
@@ -131,8 +122,8 @@ impl Metrics {
             outcomes: outcomes.map(|it| FAMILIES.outcomes.with_label_values(&[name, it])),
             entries: ["fib", "pit", "cs"].map(|it| FAMILIES.entries.with_label_values(&[name, it])),
         };
-        for reason in DROP_REASONS {
-            metrics.drop_many(reason, 0);
+        for (reason, ..) in drops::REASONS {
+            FAMILIES.drops.with_label_values(&[name, reason]);
         }
         for fault in ["exception", "restart"] {
             FAMILIES.strategy_faults.with_label_values(&[name, fault]);
@@ -140,25 +131,26 @@ impl Metrics {
         metrics
     }
 
-    pub fn drop_one(&self, reason: &str) {
+    pub fn drop_one(&mut self, reason: &'static str) {
         self.drop_many(reason, 1);
     }
 
-    pub fn drop_many(&self, reason: &str, count: u64) {
+    pub fn drop_many(&mut self, reason: &'static str, count: u64) {
+        self.last_drop = Some(reason);
         let labels = [self.protocol.as_str(), reason];
         FAMILIES.drops.with_label_values(&labels).inc_by(count);
     }
 
-    pub fn dropped(&self, reason: Dropped) {
-        self.drop_one(match reason {
-            Dropped::NoRoute => "no_route",
-            Dropped::Loop => "loop",
-            Dropped::PitFull => "pit_full",
-            Dropped::FloodDefence => "flood_defence",
-            Dropped::StrategyBusy => "strategy_busy",
-            Dropped::UnsolicitedData => "unsolicited_data",
-            Dropped::UnsolicitedNack => "unsolicited_nack",
-        });
+    /// The sizes of the tables and the packets so far, as last published.
+    pub fn row(&self) -> Row {
+        let [fib, pit, cs] = self.entries.each_ref().map(IntGauge::get);
+        Row::default()
+            .with("protocol", &self.protocol)
+            .with("fib", fib)
+            .with("pit", pit)
+            .with("cs", cs)
+            .with("received", self.traffic.received.iter().sum::<u64>())
+            .with("sent", self.traffic.sent.iter().sum::<u64>())
     }
 
     pub fn publish_from(&self, forwarder: &Forwarder<impl Interest>) {

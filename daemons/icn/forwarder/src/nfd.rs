@@ -1,22 +1,23 @@
 //! Runs real NFD in this program's place, with the same faces, routes and metrics.
 
 use std::net::IpAddr;
+use std::os::unix::fs::FileTypeExt;
 use std::path::Path;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, bail, ensure};
 use secbed_faces::{Address, Endpoint, Protocol};
 use secbed_forwarding::{CachePolicy, Counters, FloodDefence};
-use secbed_ndn::mgmt::dataset::{CsInfo, GeneralStatus};
+use secbed_ndn::mgmt::dataset::{CsInfo, FaceStatus, GeneralStatus};
 use secbed_ndn::mgmt::{self, ControlParameters, Persistency};
 use secbed_ndn::{Interest, Name};
 use secbed_ndn_client::{Client, Error};
-use secbed_runtime::Readiness;
+use secbed_runtime::{Operations, Readiness, Row, Status, complain};
 use tokio::process::Command;
 
-use crate::NdnOptions;
 use crate::config::{Chosen, Config, DEFAULT_PIT_SIZE, Route};
 use crate::metrics::Metrics;
+use crate::{NdnOptions, status};
 
 const TEMPLATE: &str = include_str!("../../../../configs/nfd/nfd.conf");
 const LOCALHOP_SECURITY: &str =
@@ -29,7 +30,11 @@ const FIRST_LOOKUPS: Duration = Duration::from_secs(2);
 type Installed = Vec<Option<(Endpoint, Option<u64>)>>;
 
 /// Starts NFD and configures it. NFD forgets its faces and routes when it stops, and so does this.
-pub(crate) async fn supervise(config: &Config, ready: Readiness) -> anyhow::Result<()> {
+pub(crate) async fn supervise(
+    config: &Config,
+    ready: Readiness,
+    operations: Operations,
+) -> anyhow::Result<()> {
     let (socket, settings) = settings(config)?;
     let file = tempfile::Builder::new().prefix("nfd.conf").tempfile()?;
     std::fs::write(&file, settings)?;
@@ -42,23 +47,55 @@ pub(crate) async fn supervise(config: &Config, ready: Readiness) -> anyhow::Resu
         let mut installed = vec![None; config.route.len()];
         let deadline = Instant::now() + FIRST_LOOKUPS;
         follow_peers(&client, config, &mut installed, deadline).await?;
+        let mut questions = operations.status_requests();
         ready.set();
         let mut metrics = Metrics::new(Protocol::Ndn);
         loop {
             let followed = follow_peers(&client, config, &mut installed, Instant::now());
             if let Err(error) = followed.await {
-                tracing::warn!("{error:#}");
+                complain("nfd_command", format_args!("{error:#}"));
             }
             if let Err(error) = publish(&client, &mut metrics).await {
-                tracing::warn!("NFD gave no status: {error:#}");
+                complain("nfd_silent", format_args!("NFD gave no status: {error:#}"));
             }
-            tokio::time::sleep(STATUS_INTERVAL).await;
+            if let Ok(Some(answer)) = tokio::time::timeout(STATUS_INTERVAL, questions.recv()).await
+            {
+                let unreached = status::unreached(&config.route, |at, _| installed[at].is_some());
+                let status = report(&client, &metrics).await.unwrap_or_else(|error| {
+                    Status::default().problem(format!("NFD gives no status: {error:#}"))
+                });
+                let _ = answer.send(status.problems(unreached));
+            }
         }
     };
     tokio::select! {
         status = nfd.wait() => bail!("NFD stopped with {}", status?),
         outcome = managing => outcome,
     }
+}
+
+/// NFD is killed, and so cannot do this itself.
+pub(crate) fn remove_sockets(config: &Config) {
+    for endpoint in &config.listen {
+        if let Address::Unix(path) = &endpoint.address
+            && path.metadata().is_ok_and(|it| it.file_type().is_socket())
+        {
+            let _ = std::fs::remove_file(path);
+        }
+    }
+}
+
+async fn report(client: &Client, metrics: &Metrics) -> anyhow::Result<Status> {
+    let row = |face: FaceStatus| {
+        Row::default()
+            .with("id", face.id)
+            .with("remote", face.uri)
+            .with("received_bytes", face.received_bytes)
+            .with("sent_bytes", face.sent_bytes)
+    };
+    let faces = FaceStatus::decode_all(&client.dataset("faces", "list").await?)?;
+    Ok((Status::default().table("tables", [metrics.row()]))
+        .table("faces", faces.into_iter().map(row)))
 }
 
 /// The command that starts NFD with the configuration file `settings`.

@@ -3,18 +3,20 @@
 use std::convert::Infallible;
 use std::io;
 use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use bytes::{Buf, Bytes, BytesMut};
 use secbed_ndn::{Data, Frame, Interest, LinkFields, MAX_PACKET_SIZE, Packet, tlv};
+use secbed_runtime::complain;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::UnixStream;
 use tokio::net::unix::{ReadHalf, WriteHalf};
 use tokio::sync::{Notify, mpsc};
 use tokio::task::AbortHandle;
 use tokio::time::{Instant, sleep, timeout};
-use tracing::{debug, info, warn};
+use tracing::{debug, info};
 
 use crate::demux::{Demux, Ticket};
 use crate::{Error, MAX_OUTGOING};
@@ -30,6 +32,9 @@ pub struct Connection {
     /// The signature time of the last command. It is held while a command runs.
     pub last_command: tokio::sync::Mutex<u64>,
     pub disconnected: Notify,
+    pub path: PathBuf,
+    /// Whether the forwarder is there, and has taken every registration.
+    pub is_up: AtomicBool,
 }
 
 impl Connection {
@@ -50,8 +55,10 @@ impl Connection {
             outgoing,
             last_command: tokio::sync::Mutex::default(),
             disconnected: Notify::new(),
+            path,
+            is_up: true.into(),
         });
-        let task = tokio::spawn(Arc::clone(&connection).serve(path, stream, queue));
+        let task = tokio::spawn(Arc::clone(&connection).serve(stream, queue));
         Ok((connection, task.abort_handle()))
     }
 
@@ -89,12 +96,7 @@ impl Connection {
         sent.or(Err(Error::Timeout))
     }
 
-    async fn serve(
-        self: Arc<Self>,
-        path: PathBuf,
-        mut stream: UnixStream,
-        mut queue: mpsc::Receiver<Bytes>,
-    ) {
+    async fn serve(self: Arc<Self>, mut stream: UnixStream, mut queue: mpsc::Receiver<Bytes>) {
         let mut restarted = false;
         loop {
             let (reader, writer) = stream.split();
@@ -103,12 +105,19 @@ impl Connection {
                 outcome = write(writer, &mut queue) => outcome,
                 outcome = self.register_again(), if restarted => outcome,
             };
-            warn!(%error, socket = %path.display(), "lost the forwarder");
+            self.is_up.store(false, Ordering::Relaxed);
+            complain(
+                "forwarder_lost",
+                format_args!(
+                    "lost the forwarder at {}: {error}; trying again",
+                    self.path.display()
+                ),
+            );
             self.demux().handle_disconnection();
             self.disconnected.notify_waiters();
             stream = loop {
                 sleep(RETRY_INTERVAL).await;
-                if let Ok(stream) = UnixStream::connect(&path).await {
+                if let Ok(stream) = UnixStream::connect(&self.path).await {
                     break stream;
                 }
             };
@@ -121,6 +130,7 @@ impl Connection {
         for prefix in prefixes {
             self.register(&prefix).await.map_err(io::Error::other)?;
         }
+        self.is_up.store(true, Ordering::Relaxed);
         info!("connected to the forwarder again");
         std::future::pending().await
     }

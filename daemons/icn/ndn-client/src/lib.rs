@@ -12,6 +12,7 @@ mod demux;
 use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 use secbed_ndn::mgmt::{ControlParameters, ControlResponse};
@@ -154,6 +155,13 @@ impl Client {
     /// Reads all of a status dataset, such as `rib/list`.
     pub async fn dataset(&self, module: &str, topic: &str) -> Result<Vec<u8>, Error> {
         self.connection.dataset(module, topic).await
+    }
+
+    /// What a daemon's health check should say while the forwarder is gone.
+    pub fn problem(&self) -> Option<String> {
+        let socket = self.connection.path.display();
+        (!self.connection.is_up.load(Ordering::Relaxed))
+            .then(|| format!("no NDN forwarder answers on {socket}. Start it"))
     }
 
     /// Waits until the connection is next lost. The client restores only its registrations.

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, VecDeque};
 use std::time::{Duration, Instant};
 
+use ed25519_dalek::VerifyingKey;
 use secbed_ndn::{Data, Interest, Name, UnsignedData};
 
 use crate::config::is_routable;
@@ -103,6 +104,52 @@ impl Router {
     /// The prefix to register.
     pub fn scope(&self) -> Name {
         names::scope(&self.config.network())
+    }
+
+    /// The routers that it trusts.
+    pub fn trusted(&self) -> &BTreeMap<Name, VerifyingKey> {
+        &self.keys.trusted
+    }
+
+    /// Trusts these routers from now on, and forgets what any other key has signed.
+    pub fn trust(
+        &mut self,
+        mut trusted: BTreeMap<Name, VerifyingKey>,
+        now: Instant,
+    ) -> Result<(), BadConfig> {
+        trusted.remove(&self.config.name);
+        self.config.check(trusted.keys())?;
+        let old = std::mem::replace(&mut self.keys.trusted, trusted);
+        let is_kept = |name: &Name| old.get(name) == self.keys.trusted.get(name);
+        for (router, list) in self.prefix_lists.extract_if(.., |name, _| !is_kept(name)) {
+            (self.served).remove(&names::prefix_list(
+                &self.config.network(),
+                &router,
+                list.boot,
+            ));
+        }
+        for (neighbour, config) in self.neighbours.iter_mut().zip(&self.config.neighbours) {
+            if !is_kept(&config.name) {
+                *neighbour = Adjacency::default();
+            } else if let Some((version, advertisement)) = &mut neighbour.held {
+                // It lacks the routers that were not trusted when it came, so it is fetched again.
+                *version = Version::default();
+                advertisement.retain(|router, _| self.keys.trusted.contains_key(router));
+            }
+        }
+        self.fetches.retain(|_| false);
+        for id in 0..self.neighbours.len() {
+            if self.neighbours[id].heard.is_some() {
+                self.catch_up(id, now);
+            }
+        }
+        (self.update_at, self.sync_at) = (Some(now), now);
+        Ok(())
+    }
+
+    /// The routes as [`Router::poll_routes`] last gave them.
+    pub fn routes(&self) -> &Routes {
+        &self.routes
     }
 
     /// Whether a neighbour is heard, and answers.

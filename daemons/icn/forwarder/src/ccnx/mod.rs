@@ -10,10 +10,11 @@ use std::time::{Duration, Instant};
 use bytes::Bytes;
 use secbed_ccnx::{HOP_LIMIT_OFFSET, Kind, Packet, build, return_code};
 use secbed_faces::{FaceId, Protocol};
-use secbed_forwarding::{Dropped, Forwarder, Nack, Settings};
+use secbed_forwarding::{Dropped, Fib, Forwarder, Nack, Settings};
+use secbed_runtime::inspect;
 
 use crate::metrics::{self, Metrics};
-use crate::{FaceTable, Time};
+use crate::{FaceTable, Time, drops, inspection};
 
 /// RFC 8569, section 2.2.
 const DEFAULT_LIFETIME: u64 = 2000;
@@ -81,6 +82,11 @@ impl Ccnx {
         packet: &[u8],
         now: Time,
     ) {
+        self.receive(faces, face, packet, now);
+        inspection::received(faces, face, packet, self.metrics.last_drop.take());
+    }
+
+    fn receive(&mut self, faces: &mut impl FaceTable, face: FaceId, packet: &[u8], now: Time) {
         let wire = Bytes::copy_from_slice(packet);
         let Ok(packet) = Packet::decode(&wire) else {
             return self.metrics.drop_one("malformed");
@@ -123,6 +129,7 @@ impl Ccnx {
     pub fn handle_closed(&mut self, faces: &mut impl FaceTable, face: FaceId, now: Time) {
         let metrics = &mut self.metrics;
         (self.forwarder).handle_face_closed(face, now.instant, &mut Output { faces, metrics });
+        inspection::dropped_later(self.metrics.last_drop.take());
     }
 
     /// When the next timer is due.
@@ -134,7 +141,12 @@ impl Ccnx {
     pub fn handle_timeout(&mut self, faces: &mut impl FaceTable, now: Time) {
         let metrics = &mut self.metrics;
         (self.forwarder).handle_timeout(now.instant, &mut Output { faces, metrics });
+        inspection::dropped_later(self.metrics.last_drop.take());
         self.metrics.publish_from(&self.forwarder);
+    }
+
+    pub(crate) fn tables(&self) -> (&Metrics, &Fib) {
+        (&self.metrics, &self.forwarder.fib)
     }
 }
 
@@ -260,8 +272,13 @@ impl<F: FaceTable> Output<'_, F> {
         self.metrics.traffic.received[kind as usize] += 1;
     }
 
-    fn send(&mut self, face: FaceId, kind: metrics::Kind, write: impl FnOnce(&mut Vec<u8>)) {
+    fn send(&mut self, face: FaceId, kind: metrics::Kind, write: impl Fn(&mut Vec<u8>)) {
         self.metrics.traffic.sent[kind as usize] += 1;
+        if inspect::is_on() {
+            let mut wire = Vec::new();
+            write(&mut wire);
+            inspection::sent(self.faces, face, &wire);
+        }
         self.faces.send_with(face, write);
     }
 
@@ -307,7 +324,7 @@ impl<F: FaceTable> secbed_forwarding::Faces<Request> for Output<'_, F> {
     }
 
     fn dropped(&mut self, reason: Dropped) {
-        self.metrics.dropped(reason);
+        self.metrics.drop_one(drops::label(reason));
     }
 }
 

@@ -7,6 +7,7 @@ use secbed_faces::{FaceId, Protocol};
 use secbed_forwarding::Faces as _;
 use secbed_ndn::mgmt::{self, ControlParameters, ControlResponse};
 use secbed_ndn::{Data, UnsignedData};
+use secbed_runtime::complain;
 
 use super::Ndn;
 use super::face_commands::destroy_face;
@@ -224,6 +225,15 @@ impl Ndn {
         body: Option<ControlParameters>,
         now: Time,
     ) {
+        // A client makes sure of a face by creating it, and so expects 409.
+        if code >= 400 && code != 409 {
+            let name = &request.interest.name;
+            let (face, command) = (request.face, name.prefix(name.len().min(4)));
+            complain(
+                "command_refused",
+                format_args!("refused {command} from face {face}: {code} {text}"),
+            );
+        }
         let text = text.to_owned();
         let content = ControlResponse { code, text, body }.encode();
         let data = UnsignedData::new(request.interest.name.clone(), content);

@@ -14,13 +14,14 @@ use secbed_ndn::mgmt::{
     ControlParameters, FACE_CONGESTION_MARKING, FACE_LOCAL_FIELDS, FACE_RELIABILITY,
 };
 use secbed_ndn::{Frame, LinkFields, MAX_PACKET_SIZE, NackReason};
+use secbed_runtime::inspect;
 
 use super::NdnOptions;
 use super::congestion::Marker;
 use super::packets::{LOCALHOP, LOCALHOST, Reply, Request};
 use super::reliability::{self, Reliability};
-use crate::FaceTable;
 use crate::metrics::{Kind, Metrics};
+use crate::{FaceTable, drops, inspection};
 
 /// The most memory for all faces' unacknowledged frames.
 const MAX_HELD: usize = 128 << 20;
@@ -213,6 +214,9 @@ impl<F: FaceTable> Output<'_, F> {
         if self.faces.get(face).is_none() {
             return;
         }
+        if inspect::is_on() {
+            inspection::sent(self.faces, face, &whole(packet, fields.nack));
+        }
         let (now, has_room) = (self.now, self.links.has_room);
         let (link, metrics) = self.links.link(self.faces, face);
         link.traffic.sent[kind as usize] += 1;
@@ -299,8 +303,16 @@ impl<F: FaceTable> secbed_forwarding::Faces<Request> for Output<'_, F> {
     }
 
     fn dropped(&mut self, reason: Dropped) {
-        self.links.metrics.dropped(reason);
+        self.links.metrics.drop_one(drops::label(reason));
     }
+}
+
+/// A network packet as one frame, with no link field but a Nack's.
+pub fn whole(packet: &Bytes, nack: Option<NackReason>) -> Bytes {
+    nack.map_or_else(
+        || packet.clone(),
+        |it| Frame::nack(packet.clone(), it).encode(),
+    )
 }
 
 fn is_datagram(faces: &impl FaceTable, face: FaceId) -> bool {

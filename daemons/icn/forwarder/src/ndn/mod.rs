@@ -19,7 +19,7 @@ use bytes::Bytes;
 use rand::SeedableRng;
 use rand::rngs::StdRng;
 use secbed_faces::{FaceId, Protocol};
-use secbed_forwarding::{Forwarder, Nack, Pending, PendingId, Settings, Strategy};
+use secbed_forwarding::{Fib, Forwarder, Nack, Pending, PendingId, Settings, Strategy};
 use secbed_ndn::fragment::Reassembler;
 use secbed_ndn::mgmt::{self, ControlParameters, FaceEventKind, ORIGIN_STATIC};
 use secbed_ndn::{Data, Frame, Interest, MAX_PACKET_SIZE, NackReason, Name, Packet};
@@ -32,7 +32,7 @@ use self::packets::{LOCALHOST, Reply, Request};
 use self::rib::{Rib, Route};
 use crate::metrics::{Kind, Metrics};
 use crate::strategy_name::StrategyName;
-use crate::{FaceTable, Time};
+use crate::{FaceTable, Time, inspection};
 
 /// Pending Interests go to a new next hop after this long. An application then has the reply to its
 /// registration first, and a burst of routes costs one search of the PIT.
@@ -129,6 +129,7 @@ impl Ndn {
     ) {
         let out = &mut self.links.on(faces, now.instant);
         self.forwarder.resume(id, now.instant, out, decide);
+        inspection::dropped_later(self.links.metrics.last_drop.take());
     }
 
     /// Sends Interests under the encoded `prefix` to `face`, with NFD's route `flags`.
@@ -160,9 +161,12 @@ impl Ndn {
         packet: &[u8],
         now: Time,
     ) {
-        if let Err(reason) = self.receive(faces, face, packet, now) {
+        let mut joined = None;
+        if let Err(reason) = self.receive(faces, face, (packet, &mut joined), now) {
             self.links.metrics.drop_one(reason);
         }
+        let dropped = self.links.metrics.last_drop.take();
+        inspection::received(faces, face, joined.as_deref().unwrap_or(packet), dropped);
     }
 
     /// Announces a new face, unless a command still waits for it to connect.
@@ -194,6 +198,7 @@ impl Ndn {
         self.links.forget(face);
         let out = &mut self.links.on(faces, now.instant);
         self.forwarder.handle_face_closed(face, now.instant, out);
+        inspection::dropped_later(self.links.metrics.last_drop.take());
         (self.rib).retain(&mut self.forwarder.fib, |route| route.face != face);
         self.announce(faces, face, FaceEventKind::Destroyed, now);
     }
@@ -223,14 +228,20 @@ impl Ndn {
         if let abandoned @ 1.. = self.reassembler.expire(now.instant) {
             self.links.metrics.drop_many("incomplete", abandoned);
         }
+        inspection::dropped_later(self.links.metrics.last_drop.take());
         self.links.metrics.publish_from(&self.forwarder);
     }
 
+    pub(crate) fn tables(&self) -> (&Metrics, &Fib) {
+        (&self.links.metrics, &self.forwarder.fib)
+    }
+
+    /// `joined` gets the packet that a last fragment completes.
     fn receive(
         &mut self,
         faces: &mut impl FaceTable,
         face: FaceId,
-        packet: &[u8],
+        (packet, joined): (&[u8], &mut Option<Bytes>),
         now: Time,
     ) -> Result<(), &'static str> {
         // A copy of the exact size, since the tables may keep it for long.
@@ -238,10 +249,12 @@ impl Ndn {
         if !self.links.receive(faces, face, &frame, now.instant) {
             return Ok(());
         }
+        let is_fragment = frame.frag_count.is_some();
         let whole = (self.reassembler.accept(face, frame, now.instant)).or(Err("bad_fragment"))?;
         let Some(frame) = whole.filter(|frame| !frame.payload.is_empty()) else {
             return Ok(());
         };
+        *joined = is_fragment.then(|| links::whole(&frame.payload, frame.fields.nack));
         let packet = frame.packet().or(Err("malformed"))?;
         let (kind, name) = match &packet {
             Packet::Interest(interest) => (Kind::Interest, &interest.name),

@@ -16,6 +16,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, bail, ensure};
 use secbed_faces::Faces;
 use secbed_forwarding::{PendingId, Strategy};
+use secbed_runtime::complain;
 
 use self::process::Process;
 use self::strategy::{Mailbox, Python, Reply};
@@ -49,27 +50,49 @@ pub struct Host {
 impl Host {
     /// Starts the process, and waits until it has loaded the file.
     pub fn start(file: &Path, seed: u64, faces: &mut Faces) -> anyhow::Result<Self> {
-        let mut host = Self {
+        let mut host = Self::spawn(file, seed, faces)?;
+        while !host.poll_loaded()? {
+            std::thread::sleep(Duration::from_millis(5));
+        }
+        host.mailbox.borrow_mut().room = MAX_CALLS;
+        Ok(host)
+    }
+
+    /// Starts another process, which reads the file anew. This one goes on meanwhile.
+    pub fn successor(&self, faces: &mut Faces) -> anyhow::Result<Self> {
+        Self::spawn(&self.file, self.seed, faces)
+    }
+
+    /// Whether the process has loaded the file yet.
+    pub fn poll_loaded(&mut self) -> anyhow::Result<bool> {
+        (self.read(Instant::now())).with_context(|| cannot_load(&self.file))?;
+        Ok(self.is_loaded)
+    }
+
+    /// Goes on with the process of a successor that has loaded.
+    pub fn hand_over(&mut self, successor: Self, ndn: &mut Ndn, faces: &mut Faces, now: Time) {
+        self.stop(ndn, faces, now);
+        self.mailbox.borrow_mut().hooks = std::mem::take(&mut successor.mailbox.borrow_mut().hooks);
+        (self.process, self.is_loaded) = (successor.process, true);
+    }
+
+    /// What `health` says while the strategy has no process.
+    pub fn problem(&self) -> Option<String> {
+        let file = self.file.display();
+        (!self.is_loaded).then(|| format!("the strategy {file} is not running, so its Interests are returned. Its last error is in `status`"))
+    }
+
+    fn spawn(file: &Path, seed: u64, faces: &mut Faces) -> anyhow::Result<Self> {
+        Ok(Self {
             file: file.to_owned(),
             seed,
             mailbox: Rc::default(),
-            process: None,
+            process: Some(Process::start(file, seed, faces).with_context(|| cannot_load(file))?),
             is_loaded: false,
             unanswered: VecDeque::new(),
             waited: Duration::ZERO,
             last_turn: Instant::now(),
-        };
-        let mut load = || {
-            host.process = Some(Process::start(file, seed, faces)?);
-            while !host.is_loaded {
-                std::thread::sleep(Duration::from_millis(5));
-                host.read(Instant::now())?;
-            }
-            anyhow::Ok(())
-        };
-        load().with_context(|| format!("cannot load the strategy {}", file.display()))?;
-        host.mailbox.borrow_mut().room = MAX_CALLS;
-        Ok(host)
+        })
     }
 
     /// The strategy whose hooks this process runs.
@@ -80,17 +103,13 @@ impl Host {
     /// Carries out the decisions that have come, and sends the new calls. Call it on every turn.
     pub fn exchange(&mut self, ndn: &mut Ndn, faces: &mut Faces, now: Time) {
         if let Err(error) = self.try_exchange(ndn, faces, now) {
-            tracing::warn!(
-                "the strategy {} will start again: {error:#}",
-                self.file.display()
+            let file = self.file.display();
+            complain(
+                "strategy_stopped",
+                format_args!("the strategy {file} will start again: {error:#}"),
             );
             count_strategy_fault("restart");
-            (self.process, self.is_loaded, self.waited) = (None, false, Duration::ZERO);
-            let unsent = std::mem::take(&mut self.mailbox.borrow_mut().calls);
-            let sent = self.unanswered.drain(..).map(|(id, _)| id);
-            for id in sent.chain(unsent.iter().map(|it| it.deferred)).flatten() {
-                ndn.resume(faces, id, now, |it| it.shed());
-            }
+            self.stop(ndn, faces, now);
         }
         let is_late =
             (self.unanswered.front()).is_some_and(|(_, at)| now.instant - *at > MAX_DELAY);
@@ -98,6 +117,16 @@ impl Host {
             true => MAX_CALLS - self.unanswered.len(),
             false => 0,
         };
+    }
+
+    /// Ends the process, and returns the Interests that waited for it.
+    fn stop(&mut self, ndn: &mut Ndn, faces: &mut Faces, now: Time) {
+        (self.process, self.is_loaded, self.waited) = (None, false, Duration::ZERO);
+        let unsent = std::mem::take(&mut self.mailbox.borrow_mut().calls);
+        let sent = self.unanswered.drain(..).map(|(id, _)| id);
+        for id in sent.chain(unsent.iter().map(|it| it.deferred)).flatten() {
+            ndn.resume(faces, id, now, |it| it.shed());
+        }
     }
 
     fn try_exchange(&mut self, ndn: &mut Ndn, faces: &mut Faces, now: Time) -> anyhow::Result<()> {
@@ -158,4 +187,8 @@ impl Host {
         ensure!(self.waited < patience, "it gave no reply for {patience:?}");
         Ok(replies)
     }
+}
+
+fn cannot_load(file: &Path) -> String {
+    format!("cannot load the strategy {}", file.display())
 }

@@ -6,9 +6,11 @@
 //! | `.../file/BYTES/seg=N` | A segment of a file of that size |
 //! | anything else | Not there, and met with silence |
 
+use std::net::SocketAddr;
 use std::time::Duration;
 
 use secbed_ndn::{Component, Data, Interest, Name, UnsignedData, component_type};
+use secbed_runtime::inspect::{self, Fate};
 
 /// How false content starts. Consumers tally it by this mark, and verify no signature.
 const FORGED: &[u8] = b"FORGED";
@@ -28,6 +30,20 @@ pub fn file(prefix: &Name, size: u64) -> Name {
 
 pub fn is_forged(data: &Data) -> bool {
     data.content().starts_with(FORGED)
+}
+
+/// Shows the console a forgery as it leaves, for `target` or for whoever asked.
+pub fn show_forgery(data: &Data, target: Option<&SocketAddr>) {
+    inspect::packet(Fate::Sent, "Forged Data", |it| {
+        let it = (it.size(data.wire().len()).field("name", data.name()))
+            .bytes("content", data.content());
+        match target {
+            Some(target) => it
+                .peer(target)
+                .verdict("pushed at a neighbour that did not ask for it"),
+            None => it.verdict("given in place of the producer's"),
+        }
+    });
 }
 
 pub fn answer(prefix: &Name, interest: &Interest, payload: usize) -> Option<Data> {

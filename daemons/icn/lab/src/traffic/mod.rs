@@ -95,7 +95,10 @@ impl Node {
                 && client.put(&data).await.is_ok()
             {
                 match poisoning {
-                    Some(attack) => attack.1.record("forged", 1.0),
+                    Some(attack) => {
+                        attack.1.record("forged", 1.0);
+                        content::show_forgery(&data, None);
+                    }
                     None => self.served.inc(),
                 }
             }

@@ -100,6 +100,7 @@ async fn push(
         let data = content::forge(&guess, node.options.payload.into())
             .context("the prefix is too long")?;
         for target in &targets {
+            content::show_forgery(&data, Some(target));
             samples.record_flag("forged", socket.send_to(data.wire(), target).await.is_ok());
         }
     }
