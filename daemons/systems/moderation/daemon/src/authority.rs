@@ -1,6 +1,6 @@
 //! The key generator, or for a baseline the certificate authority: its records and its daemon.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Context, bail, ensure};
@@ -10,14 +10,17 @@ use secbed_moderation_protocol::{
     KeyRequest, MAX_EPOCH, Order, PrivateKey, Refusal,
 };
 use secbed_ndn::{Data, Interest, Name, UnsignedData};
-use secbed_runtime::Readiness;
+use secbed_runtime::inspect::{self, Fate};
+use secbed_runtime::{Readiness, Requests, Row, Status};
 use zeroize::Zeroizing;
 
 use crate::db::{self, Queries};
 use crate::metrics::METRICS;
 use crate::net::Net;
+use crate::{files, verdicts};
 
 const FILE: &str = "authority.db";
+const KEY_REQUEST: &str = "Request for keys";
 /// How often to look for a bulletin that a command has signed.
 const TICK: Duration = Duration::from_millis(50);
 const SCHEMA: &db::Schema = &["
@@ -93,7 +96,23 @@ impl KeyGenerator {
 
     /// Binds an identity to the enrolment secret behind `card`.
     pub fn admit(&mut self, card: &EnrolmentKey) -> anyhow::Result<()> {
-        let (anchor, id) = (self.authority.anchor(), &card.identity);
+        let db = self.db.transaction()?;
+        Self::bind(&db, &self.authority, card)?;
+        Ok(db.commit()?)
+    }
+
+    /// Admits the cards in all of these files, or none.
+    pub fn admit_files(&mut self, cards: &[PathBuf]) -> anyhow::Result<()> {
+        let db = self.db.transaction()?;
+        for path in cards {
+            let admitted = Self::bind(&db, &self.authority, &files::read(path, "a peer's card")?);
+            admitted.with_context(|| format!("cannot admit {}", path.display()))?;
+        }
+        Ok(db.commit()?)
+    }
+
+    fn bind(db: &Connection, authority: &Authority, card: &EnrolmentKey) -> anyhow::Result<()> {
+        let (anchor, id) = (authority.anchor(), &card.identity);
         ensure!(
             id.name().starts_with(&anchor.prefix),
             "{id} is not under {}",
@@ -105,17 +124,16 @@ impl KeyGenerator {
             card.scheme,
             anchor.scheme
         );
-        let db = self.db.transaction()?;
         let replaced = db.number("SELECT count(*) FROM replaced WHERE key = ?", [&card.key])?;
         ensure!(
             replaced == 0,
             "this card of {id} has been replaced by another"
         );
-        match Record::load(&db, id)? {
+        match Record::load(db, id)? {
             Some(old) if old.card == *card => return Ok(()),
             Some(old) if old.listed => bail!("{id} is on the revocation list"),
             // Two devices with one key would each use the same w.
-            Some(old) if old.keyed_in == Some(epoch(&db)?) => {
+            Some(old) if old.keyed_in == Some(epoch(db)?) => {
                 bail!(
                     "another card holds the keys of {id}; under ibas, `revoke --by epoch` frees the name"
                 )
@@ -124,19 +142,15 @@ impl KeyGenerator {
                 db.run("INSERT OR IGNORE INTO replaced VALUES (?)", [old.card.key])?;
                 // Tells the new device where its numbers begin, and others that the old one's are over.
                 if old.keyed_in.is_some() {
-                    issue(
-                        &db,
-                        &self.authority,
-                        &Order::Renewal(epoch(&db)?, Some(id.clone())),
-                    )?;
+                    issue(db, authority, &Order::Renewal(epoch(db)?, Some(id.clone())))?;
                 }
             }
             None => {}
         }
         let mut certificate = None;
         if card.scheme != Algorithm::Ibas {
-            let chain = self.authority.certify(card, &site_key(&db, card)?)?;
-            chain.iter().try_for_each(|data| store(&db, data, false))?;
+            let chain = authority.certify(card, &site_key(db, card)?)?;
+            chain.iter().try_for_each(|data| store(db, data, false))?;
             certificate = Some(chain[0].name().value().to_vec());
         }
         let keyed_in = certificate.as_ref().map(|_| 0);
@@ -150,7 +164,7 @@ impl KeyGenerator {
                 keyed_in,
             ),
         )?;
-        Ok(db.commit()?)
+        Ok(())
     }
 
     /// Withholds further keys from `id`, and makes those that it has useless.
@@ -186,7 +200,8 @@ impl KeyGenerator {
     pub(crate) async fn serve(
         mut self,
         net: Net,
-        readiness: Readiness,
+        (readiness, mut reloads): (Readiness, Requests<anyhow::Result<()>>),
+        cards: &[PathBuf],
         defences: &dyn Defences,
     ) -> anyhow::Result<()> {
         let name = self.authority.anchor().authority.clone();
@@ -198,6 +213,10 @@ impl KeyGenerator {
         loop {
             let answers = tokio::select! {
                 interest = registration.next() => Vec::from_iter(self.answer(&interest, defences)?),
+                Some(answer) = reloads.recv() => {
+                    let _ = answer.send(self.admit_files(cards));
+                    continue;
+                }
                 _ = tick.tick() => {
                     let count = bulletins(&self.db)?;
                     let new = std::mem::replace(&mut announced, count)..count;
@@ -209,6 +228,27 @@ impl KeyGenerator {
                 net.put(&answer).await;
             }
         }
+    }
+
+    /// What `status` shows of the authority in `dir`. Its secret is not read.
+    pub(crate) fn status(dir: &Path) -> anyhow::Result<Status> {
+        let db = db::open(&dir.join(FILE), SCHEMA, "authority init")?;
+        let anchor: String = db.one("SELECT anchor FROM own", [])?.unwrap_or_default();
+        let anchor: Anchor = serde_json::from_str(&anchor)?;
+        let sql = "SELECT identity, keyed_in, withheld FROM cards ORDER BY identity";
+        let row = |(identity, keyed_in, withheld): (String, Option<Epoch>, bool)| {
+            Row::default()
+                .with("identity", identity)
+                .with("keyed_in_epoch", keyed_in)
+                .with("revoked", withheld)
+        };
+        Ok(Status::default()
+            .fact("authority", anchor.authority.to_string())
+            .fact("prefix", anchor.prefix.to_string())
+            .fact("scheme", anchor.scheme.to_string())
+            .fact("epoch", epoch(&db)?)
+            .fact("list_entries", bulletins(&db)?)
+            .table("peers", db.rows(sql, [])?.into_iter().map(row)))
     }
 
     pub(crate) fn answer(
@@ -235,15 +275,24 @@ impl KeyGenerator {
                 Some(self.db.one(sql, [place + 1])?.unwrap_or_default())
             }
             Some(AuthorityRequest::Extract) => {
-                let answer = self.extract(&interest.parameters().unwrap_or_default(), defences);
-                let answer = db::unless_unwritable(answer)?.unwrap_or(Err(Refusal::Storage));
+                let request = KeyRequest::decode(&interest.parameters().unwrap_or_default());
+                let (subject, answer) = match &request {
+                    Ok(request) => {
+                        let answer = db::unless_unwritable(self.extract(request, defences))?;
+                        (
+                            request.identity.name(),
+                            answer.unwrap_or(Err(Refusal::Storage)),
+                        )
+                    }
+                    Err(_) => (&interest.name, Err(Refusal::Malformed)),
+                };
                 Some(answer.unwrap_or_else(|refusal| {
-                    METRICS.refuse(refusal);
+                    verdicts::refuse(KEY_REQUEST, subject, refusal);
                     KeyRequest::refusal(refusal)
                 }))
             }
             None => {
-                METRICS.refuse(Refusal::Malformed);
+                verdicts::refuse("Request", &interest.name, Refusal::Malformed);
                 None
             }
         };
@@ -257,16 +306,13 @@ impl KeyGenerator {
 
     fn extract(
         &mut self,
-        parameters: &[u8],
+        request: &KeyRequest,
         defences: &dyn Defences,
     ) -> anyhow::Result<Result<Vec<u8>, Refusal>> {
-        let Ok(request) = KeyRequest::decode(parameters) else {
-            return Ok(Err(Refusal::Malformed));
-        };
         let db = self.db.transaction()?;
         let proven = |record: &Record| {
             defences
-                .check_request(&request, self.authority.anchor(), &record.card)
+                .check_request(request, self.authority.anchor(), &record.card)
                 .is_ok()
         };
         match Record::load(&db, &request.identity)?.filter(proven) {
@@ -275,7 +321,7 @@ impl KeyGenerator {
             Some(_) => {}
         }
         let epoch = epoch(&db)?;
-        let answer = match self.authority.extract(&request, epoch) {
+        let answer = match self.authority.extract(request, epoch) {
             Err(Error::Refused(_) | Error::NeedsIbas(_)) => return Ok(Err(Refusal::Malformed)),
             answer => answer?,
         };
@@ -283,6 +329,10 @@ impl KeyGenerator {
         db.run("UPDATE cards SET keyed_in = ? WHERE identity = ?", row)?;
         db.commit()?;
         METRICS.extracted.inc();
+        inspect::packet(Fate::Accepted, KEY_REQUEST, |it| {
+            (it.field("name", &request.identity).field("epoch", epoch))
+                .verdict(defences.assurance())
+        });
         Ok(Ok(answer))
     }
 

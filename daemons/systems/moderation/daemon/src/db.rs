@@ -10,10 +10,14 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, ensure};
 use rusqlite::types::FromSql;
 use rusqlite::{Connection, ErrorCode, OptionalExtension, Params, Row, TransactionBehavior};
+use secbed_runtime::{complain, lock};
 
 const BUSY_PATIENCE: Duration = Duration::from_secs(30);
 const CACHED_STATEMENTS: usize = 64;
-const WARNING_INTERVAL: Duration = Duration::from_secs(60);
+/// For how long a refused write counts against a daemon's health.
+const FAILURE_COUNTS: Duration = Duration::from_secs(30);
+
+static LAST_FAILURE: Mutex<Option<Instant>> = Mutex::new(None);
 
 /// The SQL that makes format 1, then that which leads to each later format.
 pub type Schema = [&'static str];
@@ -44,7 +48,6 @@ pub fn open(path: &Path, schema: &Schema, init: &str) -> anyhow::Result<Connecti
 
 /// Turns a write that the disk refused into `None`, so that a daemon can refuse that work and go on.
 pub fn unless_unwritable<T>(outcome: anyhow::Result<T>) -> anyhow::Result<Option<T>> {
-    static WARNED: Mutex<Option<Instant>> = Mutex::new(None);
     let error = match outcome {
         Ok(value) => return Ok(Some(value)),
         Err(error) => error,
@@ -61,12 +64,17 @@ pub fn unless_unwritable<T>(outcome: anyhow::Result<T>) -> anyhow::Result<Option
         ) => {}
         _ => return Err(error),
     }
-    let mut warned = secbed_runtime::lock(&WARNED);
-    if warned.is_none_or(|at| at.elapsed() > WARNING_INTERVAL) {
-        *warned = Some(Instant::now());
-        tracing::warn!("cannot write to the disk, and refusing work that needs it: {error}");
-    }
+    *lock(&LAST_FAILURE) = Some(Instant::now());
+    complain(
+        "unwritable",
+        format_args!("cannot write to the disk, and refusing work that needs it: {error}"),
+    );
     Ok(None)
+}
+
+/// Whether the disk has lately refused a write.
+pub fn has_just_failed() -> bool {
+    lock(&LAST_FAILURE).is_some_and(|at| at.elapsed() < FAILURE_COUNTS)
 }
 
 /// Queries through the cache of prepared statements.

@@ -22,8 +22,10 @@ mod readers;
 mod requests;
 mod revocations;
 mod server;
+mod status;
 mod store;
 mod subscriber;
+pub mod verdicts;
 
 pub use authority::{KeyGenerator, Means};
 pub use moderator::Held;

@@ -26,8 +26,7 @@ pub struct Metrics {
 }
 
 impl Metrics {
-    pub fn refuse(&self, refusal: Refusal) {
-        tracing::debug!(%refusal, "refused");
+    pub fn count_refusal(&self, refusal: Refusal) {
         self.refused.with_label_values(&[refusal.label()]).inc();
     }
 

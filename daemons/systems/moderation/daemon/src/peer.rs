@@ -9,9 +9,9 @@ use secbed_moderation_protocol::{
     Verified,
 };
 use secbed_ndn::{Interest, Name};
-use secbed_runtime::lock;
+use secbed_runtime::{complain, lock};
 use tokio::time::{sleep, timeout};
-use tracing::{debug, info, warn};
+use tracing::{debug, info};
 use zeroize::Zeroizing;
 
 use crate::net::Net;
@@ -93,6 +93,22 @@ impl Peer {
         tokio::try_join!(try_join_all(watches), self.renew()).map(drop)
     }
 
+    /// Goes on with `store`, which is this identity's folder opened anew, if it has more anchors.
+    pub(crate) async fn trust_as(&self, store: Store) -> anyhow::Result<()> {
+        let new = Self::new(store, self.net.clone());
+        if new.authorities() == self.authorities() {
+            return Ok(());
+        }
+        // First, or a signer that a new authority has revoked could get in.
+        new.catch_up(self.patience()).await?;
+        let (mut old, mut new) = (self.store(), new.store());
+        old.save_bulletins()?;
+        new.refresh()?;
+        new.samples = old.samples.clone();
+        std::mem::swap(&mut *old, &mut *new);
+        Ok(())
+    }
+
     /// Fetches the certificates of everyone whom the authorities have admitted.
     pub async fn cache_certificates(&self) -> anyhow::Result<()> {
         if self.store().enrolment.public.scheme == Algorithm::Ibas {
@@ -168,7 +184,6 @@ impl Peer {
     }
 
     async fn renew(&self) -> anyhow::Result<()> {
-        let mut warned = false;
         loop {
             sleep(self.net.retry / 4).await;
             let outdated = {
@@ -176,9 +191,7 @@ impl Peer {
                 store.keyring.epoch().is_some() && store.needs_keys()
             };
             if outdated && let Err(error) = self.enrol().await {
-                if !std::mem::replace(&mut warned, true) {
-                    warn!("{error:#}");
-                }
+                complain("renewal", format_args!("{error:#}"));
                 sleep(self.net.lifetime()).await;
             }
         }

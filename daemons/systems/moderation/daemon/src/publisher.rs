@@ -11,8 +11,8 @@ use secbed_ndn::Bytes;
 use tokio::time::sleep;
 
 use crate::db::Queries;
-use crate::metrics::METRICS;
 use crate::peer::Peer;
+use crate::verdicts::refuse;
 
 const SEGMENTS_IN_FLIGHT: usize = 16;
 
@@ -153,7 +153,7 @@ impl Peer {
             });
             match outcome {
                 Ok(outcome) => return Ok(Some(outcome)),
-                Err(refusal) => METRICS.refuse(refusal),
+                Err(refusal) => refuse("Receipt", group, refusal),
             }
             sleep(self.net.retry).await;
         }

@@ -11,6 +11,7 @@ use tokio::time::{Instant, sleep};
 
 use crate::metrics::METRICS;
 use crate::peer::Peer;
+use crate::verdicts::refuse;
 
 /// What a moderator in good standing has signed.
 pub enum Vouched {
@@ -71,7 +72,7 @@ impl Peer {
                 METRICS.delivered.inc();
                 METRICS.rtt.observe(start.elapsed().as_secs_f64());
             }
-            Err(refusal) => METRICS.refuse(*refusal),
+            Err(refusal) => refuse("Status", member, *refusal),
         }
         Ok(message.map(|message| (message, time)))
     }
@@ -86,7 +87,7 @@ impl Peer {
                 Receipt::Nothing => return Ok(0),
                 receipt => match self.vouched(group, receipt, None).await {
                     Ok(newest) => return Ok(newest.end()),
-                    Err(refusal) => METRICS.refuse(refusal),
+                    Err(refusal) => refuse("Receipt", group, refusal),
                 },
             }
             sleep(self.net.retry).await;

@@ -8,11 +8,12 @@ use futures_util::future::try_join_all;
 use futures_util::stream::FuturesOrdered;
 use secbed_moderation_protocol::{AuthorityRequest, Id};
 use secbed_ndn::{Data, Interest};
+use secbed_runtime::complain;
 use tokio::time::{Instant, sleep, timeout};
-use tracing::{info, warn};
+use tracing::info;
 
-use crate::metrics::METRICS;
 use crate::peer::Peer;
+use crate::verdicts::refuse;
 
 /// The least time for which a silent authority is waited for.
 const MIN_PATIENCE: Duration = Duration::from_secs(5);
@@ -89,7 +90,7 @@ impl Peer {
             let length = self.store().keyring.list_length(authority, unique, &answer);
             match length {
                 Ok(length) => return Ok(Some(length)),
-                Err(refusal) => METRICS.refuse(refusal),
+                Err(refusal) => refuse("List's length", answer.name(), refusal),
             }
             sleep(self.net.retry).await;
         }
@@ -116,12 +117,17 @@ impl Peer {
                         info!(%authority, "{order}");
                         break;
                     }
-                    Err(refusal) => METRICS.refuse(refusal),
+                    Err(refusal) => refuse("List's entry", entry.name(), refusal),
                 }
                 if std::mem::replace(&mut poisoned, true) {
                     sleep(self.net.retry).await;
                 } else {
-                    warn!(%authority, "a false entry of the revocation list came; asking past the caches");
+                    complain(
+                        "false_entry",
+                        format_args!(
+                            "a false entry of the revocation list of {authority} came; asking past the caches"
+                        ),
+                    );
                 }
                 let outer = fetch(AuthorityRequest::Rebulletin(number, rand::random())).await?;
                 entry = Data::decode(outer.content().clone()).unwrap_or(outer);

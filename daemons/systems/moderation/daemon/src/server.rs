@@ -10,6 +10,7 @@ use secbed_moderation_protocol::{
     Group, HandoverPart, Id, Kind, Packet, Policy, Receipt, Refusal, Request, Standing, Warrant,
 };
 use secbed_ndn::{Bytes, Interest, Name};
+use secbed_runtime::complain;
 use tokio::time::timeout;
 
 use crate::db::unless_unwritable;
@@ -17,6 +18,7 @@ use crate::metrics::METRICS;
 use crate::moderator::GroupState;
 use crate::peer::Peer;
 use crate::readers::{Log, Readers};
+use crate::verdicts;
 
 /// The most packets that are verified together.
 pub const MAX_BATCH: usize = 64;
@@ -31,6 +33,7 @@ enum Step {
     Keep(Box<HandoverPart>),
     TakeOver(Box<Warrant>),
     Answer(Receipt),
+    Refuse(Refusal),
 }
 
 pub struct Server {
@@ -112,7 +115,7 @@ impl Server {
         let parameters = interest.parameters();
         let name = interest.name;
         let Some((group, request)) = Request::parse(&name) else {
-            METRICS.refuse(Refusal::Malformed);
+            verdicts::refuse("Request", name, Refusal::Malformed);
             return Ok(());
         };
         let state = self.peer.store().group(&group)?;
@@ -134,8 +137,8 @@ impl Server {
             (Request::Hand(_), _) => {
                 let step = match HandoverPart::decode(parameters.unwrap_or_default()) {
                     Ok(part) if self.is_willing(&part.group) => Step::Keep(Box::new(part)),
-                    Ok(_) => refuse(Refusal::Policy),
-                    Err(refusal) => refuse(refusal),
+                    Ok(_) => Step::Refuse(Refusal::Policy),
+                    Err(refusal) => Step::Refuse(refusal),
                 };
                 self.begin(name, async { step });
             }
@@ -148,7 +151,7 @@ impl Server {
                     .await?;
             }
             (Request::Read(_), None) => {}
-            (_, None) => self.answer(name, &Receipt::Refused(Refusal::NoGroup)).await,
+            (_, None) => self.acknowledge(name, Err(Refusal::NoGroup)).await,
             (request @ (Request::Reread(at) | Request::Endorse(at)), Some(state)) => {
                 let stored = self.peer.stored(&group, at)?;
                 let receipt = match stored.filter(|_| request == Request::Reread(at)) {
@@ -200,14 +203,14 @@ impl Server {
         let willing = self.is_willing(&group);
         self.begin(name, async move {
             match parameters.map(Warrant::decode) {
-                _ if !willing => refuse(Refusal::Policy),
+                _ if !willing => Step::Refuse(Refusal::Policy),
                 None => Step::Answer(Receipt::Nothing),
                 Some(Ok(warrant)) if *warrant.group() == group => {
                     let missing = peer.store().keyring.missing_for_warrant(&warrant);
                     peer.fetch_certificates(missing).await;
                     Step::TakeOver(Box::new(warrant))
                 }
-                Some(_) => refuse(Refusal::Malformed),
+                Some(_) => Step::Refuse(Refusal::Malformed),
             }
         });
     }
@@ -215,6 +218,12 @@ impl Server {
     fn begin(&mut self, name: Name, work: impl Future<Output = Step> + Send + 'static) {
         if self.in_progress.len() >= MAX_IN_PROGRESS {
             METRICS.shed.inc();
+            complain(
+                "overloaded",
+                format_args!(
+                    "dropped a request, since {MAX_IN_PROGRESS} are in progress. Its sender will try again"
+                ),
+            );
         } else if self.in_progress.insert(name.clone()) {
             self.steps.push(Box::pin(async { (name, work.await) }));
         }
@@ -235,17 +244,15 @@ impl Server {
                     if taken.is_ok() {
                         self.listen(warrant.group().name()).await?;
                     }
-                    self.answer(name, &acknowledgement(taken)).await;
+                    self.acknowledge(name, taken).await;
                 }
                 Step::Keep(part) => {
                     let kept = unless_unwritable(self.peer.store().keep_part(&part))?;
-                    self.answer(
-                        name,
-                        &acknowledgement(kept.unwrap_or(Err(Refusal::Storage))),
-                    )
-                    .await;
+                    self.acknowledge(name, kept.unwrap_or(Err(Refusal::Storage)))
+                        .await;
                 }
                 Step::Answer(receipt) => self.answer(name, &receipt).await,
+                Step::Refuse(refusal) => self.acknowledge(name, Err(refusal)).await,
             }
             if batch.len() < MAX_BATCH {
                 ready = self.steps.next().now_or_never().flatten();
@@ -255,11 +262,17 @@ impl Server {
         if batch.is_empty() || self.peer.store().needs_keys() {
             for name in &names {
                 self.in_progress.remove(name);
+                complain(
+                    "no_keys",
+                    format_args!(
+                        "dropped a post, since this moderator waits for the new epoch's keys. Check that its authority runs and has a route"
+                    ),
+                );
             }
             return Ok(());
         }
         let receipts = unless_unwritable(self.peer.store().moderate(batch))?.unwrap_or_else(|| {
-            names.iter().for_each(|_| METRICS.refuse(Refusal::Storage));
+            (names.iter()).for_each(|name| verdicts::refuse("Request", name, Refusal::Storage));
             vec![Receipt::Refused(Refusal::Storage); names.len()]
         });
         self.readers.announce(&self.peer).await?;
@@ -269,6 +282,15 @@ impl Server {
         // Lets the answers out, and more requests in, before the next batch takes the thread.
         tokio::task::yield_now().await;
         Ok(())
+    }
+
+    async fn acknowledge(&mut self, name: Name, outcome: Result<(), Refusal>) {
+        let outcome = outcome.inspect_err(|refusal| verdicts::refuse("Request", &name, *refusal));
+        self.answer(
+            name,
+            &outcome.map_or_else(Receipt::Refused, |()| Receipt::Nothing),
+        )
+        .await;
     }
 
     async fn answer(&mut self, name: Name, receipt: &Receipt) {
@@ -288,7 +310,7 @@ async fn submission(peer: Peer, group: Group, wire: Bytes) -> Step {
     match Packet::decode(wire) {
         // Anyone can get a status from its member, so one counts only as the answer to a poll.
         Ok(packet) if packet.hops().is_empty() && packet.post().kind == Kind::Status => {
-            refuse(Refusal::Misdirected)
+            Step::Refuse(Refusal::Misdirected)
         }
         packet => prepare(peer, group, packet).await,
     }
@@ -297,7 +319,7 @@ async fn submission(peer: Peer, group: Group, wire: Bytes) -> Step {
 async fn prepare(peer: Peer, group: Group, packet: Result<Packet, Refusal>) -> Step {
     let packet = match packet {
         Ok(packet) => packet,
-        Err(refusal) => return refuse(refusal),
+        Err(refusal) => return Step::Refuse(refusal),
     };
     peer.fetch_certificates_for(std::slice::from_ref(&packet))
         .await;
@@ -307,25 +329,16 @@ async fn prepare(peer: Peer, group: Group, packet: Result<Packet, Refusal>) -> S
 /// Step 2 of the paper's figure 3. Only members are polled.
 async fn poll(peer: Peer, group: Group, member: Option<Id>, unique: u64) -> Step {
     let Some(member) = member else {
-        return refuse(Refusal::Policy);
+        return Step::Refuse(Refusal::Policy);
     };
     let interest = Request::Challenge(member).interest(&group, unique);
     let Ok(Ok(answer)) = timeout(peer.net.lifetime(), peer.net.fetch(interest)).await else {
-        return Step::Answer(Receipt::Refused(Refusal::Silent));
+        return Step::Refuse(Refusal::Silent);
     };
     match Receipt::decode(answer.content()) {
         Ok(Receipt::Packet(status)) if status.post().challenge == Some(unique.into()) => {
             prepare(peer, group, Ok(*status)).await
         }
-        _ => refuse(Refusal::Misdirected),
+        _ => Step::Refuse(Refusal::Misdirected),
     }
-}
-
-fn acknowledgement(outcome: Result<(), Refusal>) -> Receipt {
-    outcome.map_or_else(Receipt::Refused, |()| Receipt::Nothing)
-}
-
-fn refuse(refusal: Refusal) -> Step {
-    METRICS.refuse(refusal);
-    Step::Answer(Receipt::Refused(refusal))
 }

@@ -10,11 +10,13 @@ use secbed_moderation_protocol::{
 };
 use secbed_ndn::{Data, Name};
 use secbed_runtime::bench::timed;
+use secbed_runtime::inspect::Fate;
 use secbed_runtime::{Samples, unix_milliseconds};
 use zeroize::Zeroizing;
 
 use crate::db::{self, Queries};
 use crate::metrics::METRICS;
+use crate::verdicts;
 
 const FILE: &str = "peer.db";
 const SCHEMA: &db::Schema = &[include_str!("peer.sql"), include_str!("peer-2.sql")];
@@ -185,6 +187,7 @@ impl Store {
                 .samples
                 .record("post_overhead", packet.overhead() as f64);
             METRICS.published.inc();
+            verdicts::show(Fate::Sent, &packet, "signed");
             (METRICS.overhead.with_label_values(&["publisher"])).set(packet.overhead() as i64);
             Ok(packet)
         };
@@ -228,7 +231,7 @@ impl Store {
         Ok(())
     }
 
-    fn save_bulletins(&mut self) -> anyhow::Result<()> {
+    pub(crate) fn save_bulletins(&mut self) -> anyhow::Result<()> {
         for bulletin in &self.unsaved {
             let row = (bulletin.name().to_string(), &bulletin.wire()[..]);
             self.db

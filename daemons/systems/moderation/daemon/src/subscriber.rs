@@ -12,6 +12,7 @@ use secbed_moderation_protocol::{
 };
 use secbed_ndn::Data;
 use secbed_runtime::Samples;
+use secbed_runtime::inspect::Fate;
 use tokio::time::{Instant, sleep, timeout};
 
 use crate::db::Queries;
@@ -19,6 +20,7 @@ use crate::metrics::METRICS;
 use crate::peer::Peer;
 use crate::requests::Vouched;
 use crate::revocations::Check;
+use crate::verdicts;
 
 const IDLE_WINDOW: usize = 2;
 const MAX_WINDOW: usize = 64;
@@ -92,9 +94,8 @@ impl Follower {
             let arrived = self.arrivals().await?;
             self.check_again().await?;
             for verdict in self.verify(arrived).await {
-                if let Err(refusal) = verdict {
+                if verdict.is_err() {
                     self.samples.record("refused", 1.0);
-                    METRICS.refuse(refusal);
                 }
                 let verified = match verdict {
                     Ok(verified) => Some(verified),
@@ -208,20 +209,25 @@ impl Follower {
     async fn verify(&mut self, arrived: Vec<Data>) -> Vec<Result<Verified, Refusal>> {
         let (mut packets, mut first_fault) = (Vec::new(), None);
         for (data, sequence) in arrived.into_iter().zip(self.next..) {
+            let name = data.name().clone();
             match Packet::new(data).and_then(|packet| self.expect(packet, sequence)) {
                 Ok(packet) => packets.push(packet),
                 Err(refusal) => {
+                    verdicts::refuse("Data", name, refusal);
                     first_fault = Some(Err(refusal));
                     break;
                 }
             }
         }
         self.peer.fetch_certificates_for(&packets).await;
-        let mut verdicts = self
-            .peer
-            .store()
-            .keyring
-            .verify_endorsed(packets, self.endorsed.as_ref());
+        let keyring = &mut self.peer.store().keyring;
+        let mut verdicts = keyring.verify_endorsed(packets.clone(), self.endorsed.as_ref());
+        for (packet, verdict) in packets.iter().zip(&verdicts) {
+            match verdict {
+                Ok(_) => verdicts::show(Fate::Accepted, packet, keyring.defences().assurance()),
+                Err(refusal) => verdicts::refuse_packet(packet, *refusal),
+            }
+        }
         verdicts.extend(first_fault);
         verdicts
     }
@@ -268,7 +274,7 @@ impl Follower {
                 Err(Refusal::ModeratorRevoked) if !outdated => outdated = true,
                 other => {
                     let refusal = other.err().unwrap_or(Refusal::Misdirected);
-                    METRICS.refuse(refusal);
+                    verdicts::refuse("Receipt", &self.group, refusal);
                     if !std::mem::replace(&mut warned, true) {
                         tracing::warn!(group = %self.group, "waiting at packet {}: {refusal}", self.next);
                     }

@@ -17,6 +17,8 @@ use secbed_runtime::{Action, Daemon, Samples, unix_milliseconds, unix_time};
 use serde::Deserialize;
 use tokio::time::{Instant, timeout, timeout_at};
 
+use crate::sights;
+
 /// The actions of the role `ndn-key-generator`, whose folder is `dir`.
 pub fn of_key_generator(daemon: Daemon, dir: &Path) -> Daemon {
     let dir = &dir.to_owned();
@@ -107,6 +109,9 @@ async fn post(
         let outcome = peer
             .post(&with.group, body.clone(), with.to.as_ref())
             .await?;
+        if let (Some(to), Outcome::Accepted(sequence)) = (&with.to, outcome) {
+            sights::sent(&with.group, sequence, &body, to);
+        }
         if with.itemise && matches!(outcome, Outcome::Accepted(_)) {
             samples.record_item(&body[..]);
         }
@@ -263,6 +268,7 @@ async fn follow(peer: Peer, Action { with, samples, .. }: Action<Follow>) -> any
             // A message that the keys do not come for in time counts as unreadable.
             let _ = timeout_at(deadline, peer.fetch_keys_for(message)).await;
             let body = peer.store().keyring.read(message);
+            sights::read(&with.group, message, &peer.id, body.as_deref());
             let has = |text: &str| body.as_deref().is_some_and(|body| contains(body, text));
             let is_new = post.published >= began;
             let is_awaited = with

@@ -8,12 +8,13 @@ use futures_util::future::try_join_all;
 use rand::rngs::StdRng;
 use rand::{RngCore, SeedableRng};
 use secbed_moderation::cli::Common;
-use secbed_moderation::{Peer, Store};
+use secbed_moderation::{Peer, Store, verdicts};
 use secbed_moderation_protocol::{
     AuthorityRequest, Defended, Draft, Group, Hop, Id, Keyring, Library, Packet, Post, Receipt,
     Request,
 };
 use secbed_ndn::{Bytes, Interest};
+use secbed_runtime::inspect::Fate;
 use secbed_runtime::load::{Load, seconds};
 use secbed_runtime::{Action, Daemon, DaemonArgs, Readiness, unix_milliseconds};
 use serde::Deserialize;
@@ -112,6 +113,7 @@ impl Forger {
                         continue;
                     };
                     net.put(packet.data()).await;
+                    verdicts::show(Fate::Sent, &packet, "altered, and then countersigned");
                     altered.insert((group, *count), packet);
                     *count += 1;
                     Receipt::Held
@@ -154,6 +156,16 @@ impl Forger {
                 _ => StdRng::seed_from_u64(seed ^ number).fill_bytes(&mut signature),
             }
             let packet = Packet::new(own.data().unsigned().with_signature(&signature)?)?;
+            let how = [
+                "signed with its own key",
+                "under a copied signature",
+                "with random bytes for a signature",
+            ];
+            verdicts::show(
+                Fate::Sent,
+                &packet,
+                format_args!("forged, {}", how[number as usize % 3]),
+            );
             let receipt = timeout(patience, peer.exchange(group, &packet))
                 .await
                 .ok()
@@ -261,6 +273,11 @@ impl Forger {
         let routes = try_join_all(names.map(|name| self.peer.net.client.register(name))).await?;
         for (mut route, packet) in routes.into_iter().zip(packets) {
             let net = self.peer.net.clone();
+            verdicts::show(
+                Fate::Sent,
+                &packet,
+                "planted, as if the moderator had signed it",
+            );
             tasks.spawn(async move {
                 loop {
                     net.put(packet.data()).await;

@@ -9,6 +9,7 @@ mod attacks;
 mod bench;
 mod bench_verification;
 mod forger;
+mod sights;
 mod undefended;
 
 use std::process::ExitCode;

@@ -35,6 +35,10 @@ impl Defences for Undefended {
         statements.iter().zip(verdicts).map(relax).collect()
     }
 
+    fn assurance(&self) -> &'static str {
+        "the checks are off, so a signature may be false"
+    }
+
     fn standing(&self, _: &Trust, _: &Layer) -> Standing {
         Standing::Current
     }

@@ -29,6 +29,11 @@ pub trait Defences: Send + Sync {
         anchor: &Anchor,
         admitted: &EnrolmentKey,
     ) -> Result<(), Refusal>;
+
+    /// What is known of a packet that has passed these checks.
+    fn assurance(&self) -> &'static str {
+        "every signature verifies, and no signer is revoked"
+    }
 }
 
 /// Every signer is proven, revocations count, no w is used twice, and keys go only to their owner.

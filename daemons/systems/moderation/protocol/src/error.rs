@@ -30,7 +30,9 @@ pub enum Refusal {
     TooLong = 12,
     #[error("the moderator has reached a limit on what it stores")]
     Full = 13,
-    #[error("the enrolment secret is not the one admitted for this identity")]
+    #[error(
+        "the authority has not admitted this identity's card; give it the card with `secbed-moderation authority admit`"
+    )]
     NotAdmitted = 14,
     #[error("the moderator has no such group, or its warrant has ended")]
     NoGroup = 15,
@@ -68,6 +70,33 @@ impl Refusal {
     /// The label in metrics.
     pub fn label(self) -> &'static str {
         Self::ALL[self as usize - 1].1
+    }
+
+    /// What the operator of the refusing end can do about it.
+    pub fn remedy(self) -> &'static str {
+        match self {
+            Self::Malformed => "check the software that sent it",
+            Self::Signature => "it is forged, or its signer has another anchor",
+            Self::Untrusted => "if the signer is wanted, give its authority's anchor with --trust",
+            Self::Uncertified => "check that the signer's authority runs and has a route",
+            Self::Revoked | Self::ModeratorRevoked => {
+                "unless it was revoked, the signer must reach its authority for new keys"
+            }
+            Self::Warrant | Self::Incomplete => "have the moderator `delegate` again",
+            Self::Misdirected => "it is a replay, or a cache holds a false packet",
+            Self::Policy => {
+                "if it is wanted, change the group's rules with `open`, or add --stand-in-for"
+            }
+            Self::Repeated | Self::Stale => {
+                "it is a replay, or its sender's folder was copied or restored"
+            }
+            Self::TooLong => "pass it through fewer groups",
+            Self::Full => "`approve` or `reject` what is `held`",
+            Self::NotAdmitted => "admit the card only if you know whose it is",
+            Self::NoGroup => "`open` the group, or correct its name at the sender",
+            Self::Silent => "check that the member runs `serve`, and joined with --status",
+            Self::Storage => "free some of that disk",
+        }
     }
 
     pub(crate) fn from_code(code: u8) -> Option<Self> {

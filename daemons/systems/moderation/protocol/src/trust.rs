@@ -140,7 +140,8 @@ impl Trust {
         }
     }
 
-    pub(crate) fn lists(&self, id: &Id) -> bool {
+    /// Whether a revocation list names `id`.
+    pub fn lists(&self, id: &Id) -> bool {
         self.realm_of(id)
             .is_ok_and(|realm| realm.revoked.contains(id))
     }

@@ -1,8 +1,8 @@
 //! An authority's commands.
 
+use std::future::ready;
 use std::path::{Path, PathBuf};
 
-use anyhow::Context;
 use secbed_moderation_protocol::{Algorithm, Defences, Defended, Id};
 use secbed_ndn::Name;
 use secbed_runtime::{Daemon, DaemonArgs};
@@ -10,9 +10,9 @@ use secbed_runtime::{Daemon, DaemonArgs};
 use super::Common;
 use super::show::say;
 use crate::authority::{KeyGenerator, Means};
-use crate::files;
 use crate::metrics::METRICS;
 use crate::net::Net;
+use crate::{files, status};
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -50,7 +50,7 @@ pub enum Command {
 /// The options of `authority serve`.
 #[derive(clap::Args)]
 pub struct AuthorityServe {
-    /// Admit this card first
+    /// Admit this card first, and again at each reload
     #[arg(long, value_name = "CARD")]
     admit: Vec<PathBuf>,
     #[command(flatten)]
@@ -67,7 +67,7 @@ impl Command {
                 prefix,
                 scheme,
             } => files::create(&anchor, &KeyGenerator::init(dir, name, prefix, scheme)?),
-            Self::Admit { cards } => admit(dir, &cards).map(drop),
+            Self::Admit { cards } => KeyGenerator::open(dir)?.admit_files(&cards),
             Self::Revoke { identity, by } => KeyGenerator::open(dir)?.revoke(&identity, by),
             Self::Rotate => say(format!(
                 "epoch {} begins",
@@ -87,19 +87,23 @@ impl AuthorityServe {
         extend: impl FnOnce(Daemon, &Path) -> Daemon,
     ) -> anyhow::Result<()> {
         std::sync::LazyLock::force(&METRICS);
-        let generator = admit(&common.dir, &self.admit)?;
-        let daemon = extend(Daemon::new(self.daemon)?, &common.dir);
-        let net = Net::connect(&common.net, common.timeout).await?;
-        let serving = generator.serve(net, daemon.readiness(), defences);
-        daemon.run(serving).await
+        let mut generator = KeyGenerator::open(&common.dir)?;
+        generator.admit_files(&self.admit)?;
+        let mut daemon = extend(Daemon::new(self.daemon)?, &common.dir);
+        let net = daemon
+            .prepare(Net::connect(&common.net, common.timeout))
+            .await?;
+        let (operations, dir, own) = (daemon.operations(), common.dir.clone(), net.clone());
+        operations.on_status(move || {
+            ready(status::checked(
+                &dir,
+                Some(&own),
+                KeyGenerator::status(&dir),
+            ))
+        });
+        let handles = (daemon.readiness(), operations.reload_requests());
+        daemon
+            .run(generator.serve(net, handles, &self.admit, defences))
+            .await
     }
-}
-
-fn admit(dir: &Path, cards: &[PathBuf]) -> anyhow::Result<KeyGenerator> {
-    let mut generator = KeyGenerator::open(dir)?;
-    for path in cards {
-        let admitted = generator.admit(&files::read(path, "a peer's card")?);
-        admitted.with_context(|| format!("cannot admit {}", path.display()))?;
-    }
-    Ok(generator)
 }

@@ -6,6 +6,7 @@ mod moderating;
 mod serve;
 mod show;
 
+use std::future::ready;
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -16,12 +17,12 @@ use secbed_runtime::{Daemon, DaemonArgs};
 pub use self::authority::AuthorityServe;
 pub use self::serve::Serve;
 use crate::dtn::{Export, Mirror};
-use crate::files;
 use crate::metrics::METRICS;
 use crate::net::{Net, NetArgs, period, within};
 use crate::peer::Peer;
 use crate::revocations::Check;
 use crate::store::Store;
+use crate::{files, status};
 
 /// Moderated messaging over NDN, with identity-based aggregate signatures.
 #[derive(Parser)]
@@ -102,10 +103,10 @@ impl Args {
             Command::Messaging(command) => command.run(common).await,
             Command::Moderating(command) => command.run(common).await,
             Command::Serve(command) => command.run(common, &Defended, |daemon, _| daemon).await,
-            Command::Export(command) => command.run(common.store()?).await,
+            Command::Export(command) => command.run(&common.dir, common.store()?).await,
             Command::Mirror(command) => {
-                let net = Net::connect(&common.net, common.timeout).await?;
-                command.run(&common.dir, net).await
+                let connecting = Net::connect(&common.net, common.timeout);
+                command.run(&common.dir, connecting).await
             }
             Command::Authority(command) => command.run(common).await,
         }
@@ -147,10 +148,16 @@ impl Common {
         defences: &'static dyn Defences,
     ) -> anyhow::Result<(Daemon, Peer)> {
         std::sync::LazyLock::force(&METRICS);
-        let (daemon, mut store) = (Daemon::new(args)?, self.store_with(defences)?);
+        let (mut daemon, mut store) = (Daemon::new(args)?, self.store_with(defences)?);
         store.samples = daemon.samples();
-        let net = Net::connect(&self.net, self.timeout).await?;
-        Ok((daemon, Peer::new(store, net)))
+        let net = daemon
+            .prepare(Net::connect(&self.net, self.timeout))
+            .await?;
+        let peer = Peer::new(store, net);
+        let (dir, own) = (self.dir.clone(), peer.clone());
+        let report = move || status::checked(&dir, Some(&own.net), status::of_peer(&own));
+        daemon.operations().on_status(move || ready(report()));
+        Ok((daemon, peer))
     }
 
     /// Gets keys if the peer has none that are good.

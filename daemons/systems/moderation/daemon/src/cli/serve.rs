@@ -1,5 +1,6 @@
 //! Starting a peer's daemon.
 
+use anyhow::Context;
 use clap::ValueEnum;
 use secbed_moderation_protocol::{Defences, Group, Id, Policy, Rules};
 use secbed_runtime::{Daemon, DaemonArgs};
@@ -58,7 +59,7 @@ impl Serve {
                 store.open_group(&group, &rules)?;
             }
         }
-        let readiness = daemon.readiness();
+        let (readiness, operations) = (daemon.readiness(), daemon.operations());
         let serving = async {
             // Keys from a past epoch are renewed in the background, so a start needs no authority.
             if peer.store().keyring.epoch().is_none() {
@@ -70,9 +71,25 @@ impl Serve {
                 common.enrolled(&peer).await?;
             }
             let server = Server::start(peer.clone(), self.stand_in_for).await?;
+            let mut reloads = operations.reload_requests();
+            let following = async {
+                // A reload may bring another authority, whose list must be followed too.
+                loop {
+                    let reload = async {
+                        let answer = reloads.recv().await.context("the daemon has stopped")?;
+                        let trusting = async { peer.trust_as(common.store_with(defences)?).await };
+                        let _ = answer.send(trusting.await);
+                        anyhow::Ok(())
+                    };
+                    tokio::select! {
+                        outcome = peer.keep_current() => return outcome,
+                        outcome = reload => outcome?,
+                    }
+                }
+            };
             tracing::info!(identity = %peer.id, "serving");
             readiness.set();
-            tokio::try_join!(server.run(), peer.keep_current()).map(drop)
+            tokio::try_join!(server.run(), following).map(drop)
         };
         extend(daemon, &peer).run(serving).await
     }

@@ -1,17 +1,19 @@
 //! The moderator's end: sends a group's log in bundles until the mirror has confirmed it.
 
 use std::cell::{Cell, RefCell};
+use std::path::Path;
 use std::time::{Duration, Instant};
 
 use anyhow::Context;
 use secbed_dtn_client::Client;
 use secbed_moderation_protocol::{Endorsement, Group, MAX_PARCEL_PACKETS, Parcel, Receipt};
-use secbed_runtime::{Daemon, DaemonArgs};
+use secbed_runtime::{Daemon, DaemonArgs, Status};
 
-use super::{Link, counter};
+use super::{Link, OTHER_GROUP, counter, drop_parcel};
 use crate::db::Queries;
 use crate::moderator::GroupState;
 use crate::net::period;
+use crate::status::checked;
 use crate::store::Store;
 
 /// How often to look for what `serve` and `approve` have signed in their own processes.
@@ -48,7 +50,7 @@ struct Endorser {
 }
 
 impl Export {
-    pub async fn run(self, store: Store) -> anyhow::Result<()> {
+    pub async fn run(self, dir: &Path, store: Store) -> anyhow::Result<()> {
         let (link, group, store) = (&self.link, &self.group, RefCell::new(store));
         let cursor = |kind| Cursor {
             store: &store,
@@ -106,7 +108,11 @@ impl Export {
                     confirmations.inc_by(store.borrow().count_stored(group, counted..missing)?);
                     counted = counted.max(missing);
                 }
-                _ => tracing::warn!("dropped a parcel that confirms nothing of {group}"),
+                _ => drop_parcel(
+                    "other_group",
+                    &link.peer,
+                    &format!("a parcel that confirms nothing of {group}. {OTHER_GROUP}"),
+                ),
             }
             node.collect().await?;
         };
@@ -114,8 +120,17 @@ impl Export {
         let daemon = Daemon::new(self.daemon.clone())?;
         daemon.readiness().set();
         tracing::info!(%group, to = link.peer, "exporting");
-        let both = async { tokio::try_join!(link.persist(send), link.persist(listen)).map(drop) };
-        daemon.run(both).await
+        let facts = || {
+            Ok(Status::default()
+                .fact("group", group.to_string())
+                .fact("next", end()?)
+                .fact("sent", sent.get()?)
+                .fact("confirmed", confirmed.get()?))
+        };
+        let report = link.report(daemon.operations(), || checked(dir, None, facts()));
+        let all =
+            async { tokio::try_join!(report, link.persist(send), link.persist(listen)).map(drop) };
+        daemon.run(all).await
     }
 
     /// The next endorsement of `pass`, which begins again with new keys and after `--resend`.

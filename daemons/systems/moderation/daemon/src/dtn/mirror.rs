@@ -7,13 +7,14 @@ use std::path::Path;
 use secbed_dtn_client::Client;
 use secbed_moderation_protocol::{Group, Packet, Parcel, Receipt, Request};
 use secbed_ndn::Name;
-use secbed_runtime::{Daemon, DaemonArgs};
+use secbed_runtime::{Daemon, DaemonArgs, Status, complain};
 use tokio::sync::Notify;
 
 use super::mirror_store::MirrorStore;
-use super::{Link, counter};
+use super::{Link, OTHER_GROUP, counter, drop_parcel};
 use crate::net::Net;
 use crate::readers::{Log, Readers};
+use crate::status::checked;
 
 #[derive(clap::Args)]
 pub struct Mirror {
@@ -26,7 +27,11 @@ pub struct Mirror {
 }
 
 impl Mirror {
-    pub async fn run(self, dir: &Path, net: Net) -> anyhow::Result<()> {
+    pub async fn run(
+        self,
+        dir: &Path,
+        connecting: impl Future<Output = anyhow::Result<Net>>,
+    ) -> anyhow::Result<()> {
         let (link, group) = (&self.link, &self.group);
         let (store, arrival) = (MirrorStore::open(dir)?, Notify::new());
         let mirrored = counter("mirrored_total", "Carried packets that were new")?;
@@ -40,7 +45,7 @@ impl Mirror {
                 let confirmation = Parcel::Confirmation(group.clone(), missing);
                 // The node's store may be full. Receiving must go on, since that frees room.
                 if let Err(error) = link.send(&mut node, &confirmation).await {
-                    tracing::warn!("cannot confirm: {error:#}");
+                    complain("unconfirmed", format_args!("cannot confirm: {error:#}"));
                 }
             }
             let parcel = link.receive(&mut node).await?;
@@ -50,7 +55,11 @@ impl Mirror {
                     Vec::new()
                 }
                 parcel => self.numbered(parcel).unwrap_or_else(|| {
-                    tracing::warn!("dropped a parcel that is not packets of {group}");
+                    drop_parcel(
+                        "other_group",
+                        &link.peer,
+                        &format!("a parcel that is not packets of {group}. {OTHER_GROUP}"),
+                    );
                     Vec::new()
                 }),
             };
@@ -62,7 +71,8 @@ impl Mirror {
             collected?;
         };
 
-        let daemon = Daemon::new(self.daemon.clone())?;
+        let mut daemon = Daemon::new(self.daemon.clone())?;
+        let net = daemon.prepare(connecting).await?;
         let mut interests = net.client.register(group.name().clone()).await?;
         let mut readers = Readers::new(net.clone());
         let serve = async {
@@ -77,13 +87,21 @@ impl Mirror {
         };
         daemon.readiness().set();
         tracing::info!(%group, from = link.peer, "serving");
-        let both = async {
+        let facts = || {
+            Ok(Status::default()
+                .fact("group", group.to_string())
+                .fact("next", store.end(group)?)
+                .fact("confirmed", store.missing(group)?))
+        };
+        let report = link.report(daemon.operations(), || checked(dir, Some(&net), facts()));
+        let all = async {
             tokio::select! {
+                outcome = report => outcome,
                 outcome = link.persist(import) => outcome,
                 outcome = serve => outcome,
             }
         };
-        daemon.run(both).await
+        daemon.run(all).await
     }
 
     fn numbered<'a>(&self, parcel: &'a Parcel) -> Option<Vec<(u64, &'a [u8])>> {

@@ -9,8 +9,9 @@ mod export;
 mod mirror;
 mod mirror_store;
 
+use std::cell::RefCell;
 use std::path::PathBuf;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use anyhow::Context;
 pub use export::Export;
@@ -18,11 +19,17 @@ pub use mirror::Mirror;
 use prometheus::{IntCounter, Opts};
 use secbed_dtn_client::{Client, Request, Sending};
 use secbed_moderation_protocol::Parcel;
+use secbed_runtime::inspect::{self, Fate};
+use secbed_runtime::{Operations, Status, complain};
 
 use crate::metrics::registered;
 use crate::net::period;
 
+const PARCEL: &str = "Parcel";
+const OTHER_GROUP: &str = "Name the same group at both ends, and give each group its own --service";
 const RETRY: Duration = Duration::from_millis(200);
+/// A failure that lasts comes again within this time.
+const FAILURE_COUNTS: Duration = Duration::from_secs(2);
 
 /// The way to the other end.
 #[derive(clap::Args)]
@@ -39,6 +46,9 @@ pub struct Link {
     /// For how long a bundle may travel
     #[arg(long, value_name = "TIME", default_value = "7d", value_parser = period)]
     lifetime: Duration,
+    /// When work with the node last failed, and why.
+    #[arg(skip)]
+    failure: RefCell<Option<(Instant, String)>>,
 }
 
 impl Link {
@@ -47,18 +57,31 @@ impl Link {
         &self,
         mut work: impl AsyncFnMut(Client) -> anyhow::Result<()>,
     ) -> anyhow::Result<()> {
-        let mut last = String::new();
         loop {
             let outcome = async { work(Client::connect(&self.dtn).await?).await };
             if let Err(error) = outcome.await {
-                let problem = format!("{error:#}");
-                if problem != last {
-                    tracing::warn!("{problem}; trying again");
-                }
-                last = problem;
+                complain("dtn_node", format_args!("{error:#}; trying again"));
+                self.failure
+                    .replace(Some((Instant::now(), format!("{error:#}"))));
             }
             tokio::time::sleep(RETRY).await;
         }
+    }
+
+    /// Answers `status` with `report` and the state of this link, for ever.
+    async fn report(
+        &self,
+        operations: Operations,
+        report: impl Fn() -> Status,
+    ) -> anyhow::Result<()> {
+        let mut requests = operations.status_requests();
+        while let Some(answer) = requests.recv().await {
+            let failure = self.failure.borrow().clone();
+            let failure = failure.filter(|(at, _)| at.elapsed() < FAILURE_COUNTS);
+            let status = report().problems(failure.map(|(_, why)| why));
+            let _ = answer.send(status.fact("peer", &self.peer));
+        }
+        std::future::pending().await
     }
 
     /// When this returns, the bundle is on the node's disk.
@@ -71,7 +94,11 @@ impl Link {
             due: None,
             priority: Default::default(),
         });
-        node.call(&sending, &parcel.encode()).await.map(drop)
+        node.call(&sending, &parcel.encode()).await?;
+        inspect::packet(Fate::Sent, PARCEL, |it| {
+            describe(it.peer(&self.peer), parcel)
+        });
+        Ok(())
     }
 
     /// The next parcel of the other end. The node keeps it until it is collected.
@@ -80,15 +107,44 @@ impl Link {
             let (envelope, payload) = node.receive(&self.service).await?;
             let source = envelope.source;
             if !envelope.protected || source != self.peer {
-                tracing::warn!(?source, "dropped a bundle that the peer has not signed");
+                drop_parcel(
+                    "not_the_peer",
+                    &source,
+                    "a bundle that the peer has not signed. If it is wanted, correct --peer",
+                );
             } else if let Ok(parcel) = Parcel::decode(&payload.into()) {
+                inspect::packet(Fate::Accepted, PARCEL, |it| {
+                    describe(it.peer(&source), &parcel).verdict("the peer has signed its bundle")
+                });
                 return Ok(parcel);
             } else {
-                tracing::warn!(?source, "dropped a bundle that holds no parcel of format 1");
+                drop_parcel(
+                    "no_parcel",
+                    &source,
+                    "a bundle that holds no parcel of format 1. Run the same version at both ends",
+                );
             }
             node.collect().await?;
         }
     }
+}
+
+fn describe(packet: inspect::Packet, parcel: &Parcel) -> inspect::Packet {
+    match parcel {
+        Parcel::Packets(packets) => packet.field("moderated posts", packets.len()),
+        Parcel::Confirmation(_, missing) => packet.field("confirms all before", missing),
+        Parcel::Endorsement(it) => packet.field("endorses", format_args!("{:?}", it.numbers())),
+    }
+}
+
+fn drop_parcel(cause: &'static str, source: &str, what: &str) {
+    inspect::packet(Fate::Dropped, PARCEL, |it| {
+        it.peer(source).field("from", source).verdict(what)
+    });
+    complain(
+        cause,
+        format_args!("dropped {what}. It came from {source:?}"),
+    );
 }
 
 fn endpoint(text: &str) -> anyhow::Result<String> {

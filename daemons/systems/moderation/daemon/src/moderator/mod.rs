@@ -34,7 +34,7 @@ const MAX_WINDOWS_OF_PUBLISHER: u64 = 256;
 impl Store {
     /// Verifies packets together, and answers each for the group that it was sent to.
     pub fn moderate(&mut self, batch: Vec<(Group, Packet)>) -> anyhow::Result<Vec<Receipt>> {
-        let (groups, packets): (Vec<_>, Vec<_>) = batch.into_iter().unzip();
+        let (groups, packets): (Vec<_>, Vec<_>) = batch.iter().cloned().unzip();
         let (verdicts, verifying) = timed(|| self.keyring.verify_batch(packets));
         let (receipts, signing) = self.transact(|tx| {
             let decide = |(group, verdict): (&Group, Result<_, _>)| match verdict {
@@ -49,10 +49,8 @@ impl Store {
             self.samples
                 .record("moderate_time", (verifying + signing).as_secs_f64());
         }
-        for receipt in &receipts {
-            if let Receipt::Refused(refusal) = receipt {
-                METRICS.refuse(*refusal);
-            }
+        for ((_, packet), receipt) in batch.iter().zip(&receipts) {
+            crate::verdicts::moderated(packet, receipt, self.keyring.defences().assurance());
         }
         Ok(receipts)
     }
