@@ -60,6 +60,7 @@ actions:
     options:
       to: {type: nodes}
       service: {type: text, default: inbox}
+      text: {type: text, default: I'm OK, help: What each message begins with. Random bytes fill it up to `size`}
       rate: {type: frequency, default: 1/s}
       for: {type: duration, default: 1s}
       size: {type: size, default: 1kB, max: 16MB}

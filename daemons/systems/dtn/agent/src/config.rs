@@ -38,6 +38,8 @@ pub struct Config {
     pub reports: bool,
     /// Tell of every bundle that arrives, by [`crate::Event::Seen`].
     pub report_arrivals: bool,
+    /// Tell of every bundle that comes or goes, by [`crate::Event::Crossed`].
+    pub report_crossings: bool,
     /// The bytes for held bundles, and again for uncollected messages.
     pub store_limit: u64,
     /// The longest bundle.
@@ -65,6 +67,7 @@ impl Default for Config {
             accept_plain: false,
             reports: false,
             report_arrivals: false,
+            report_crossings: false,
             store_limit: 1 << 30,
             bundle_limit: 16 << 20,
             max_jump: DEFAULT_LIFETIME,

@@ -29,6 +29,15 @@ pub enum Event {
     Received,
     /// A bundle arrived, new or not. Only under [`crate::Config::report_arrivals`].
     Seen(Box<Bundle>),
+    /// A bundle crossed a link. Only under [`crate::Config::report_crossings`].
+    Crossed {
+        /// The neighbour.
+        peer: NodeId,
+        /// The bundle or fragment.
+        bundle: Box<Bundle>,
+        /// What this node made of it, or `None` if it sent it.
+        verdict: Option<Result<(), Refusal>>,
+    },
     /// A neighbour took a bundle.
     Forwarded,
     /// A bundle began to go out in fragments.

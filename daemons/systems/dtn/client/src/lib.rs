@@ -10,9 +10,7 @@ use std::os::fd::AsRawFd;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, bail};
-pub use messages::{
-    Envelope, HeldBundle, Lifetime, Priority, Reply, Request, Selection, Sending, Summary,
-};
+pub use messages::{Envelope, HeldBundle, Lifetime, Priority, Reply, Request, Selection, Sending};
 use tokio::net::UnixStream;
 
 /// The socket's name in the state folder.

@@ -1,6 +1,5 @@
 //! What an application and its node say to each other.
 
-use std::collections::BTreeMap;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
@@ -15,7 +14,7 @@ pub enum Request {
     Receive(String),
     /// Wipes the message that was last received.
     Collect,
-    /// The node's [`Summary`].
+    /// The node's state.
     Status,
     /// The length of the longest bundle that the node takes.
     Limit,
@@ -118,8 +117,8 @@ pub enum Reply {
     Sent(String),
     /// With the message as payload.
     Message(Envelope),
-    /// The node's state.
-    Status(Summary),
+    /// What `secbed-dtn status --json` prints, with the form for people as payload.
+    Status(serde_json::Value),
     /// A length, or the number of bundles that were dropped.
     Number(usize),
     /// In the order in which they came.
@@ -141,33 +140,4 @@ pub struct Envelope {
     pub created: f64,
     /// Whether it was encrypted, and signed by that source.
     pub protected: bool,
-}
-
-/// What `secbed-dtn status` prints.
-#[derive(Debug, Deserialize, Serialize)]
-pub struct Summary {
-    /// The node's ID.
-    pub node: String,
-    /// Why the node doubts its clock, if it does.
-    pub clock_problem: Option<String>,
-    /// Each open interval, with its punctures.
-    pub intervals: BTreeMap<u64, usize>,
-    /// The size of the secret key.
-    pub key_bytes: u64,
-    /// The room that is in use.
-    pub store_bytes: u64,
-    /// Bundles that wait for a contact.
-    pub held: usize,
-    /// Messages that wait for an application.
-    pub uncollected: usize,
-    /// How many of them wait at each endpoint, for the first thousand endpoints.
-    pub waiting: BTreeMap<String, usize>,
-    /// The neighbours that are in contact.
-    pub contacts: Vec<String>,
-    /// Those of them whose names are neither proved nor given by the operator.
-    pub unproved: Vec<String>,
-    /// The nodes whose public keys are known.
-    pub known_keys: Vec<String>,
-    /// Refusals by reason.
-    pub refused: BTreeMap<String, u64>,
 }

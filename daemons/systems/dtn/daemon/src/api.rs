@@ -1,19 +1,18 @@
 //! Serves local applications, which use `secbed_dtn_client`.
 
-use std::collections::BTreeMap;
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 use std::sync::Arc;
 
 use anyhow::{Context, bail, ensure};
 use secbed_dtn_agent::keys::KeyFile;
-use secbed_dtn_agent::{Agent, Held, Lifetime, Message, Selection, Standing, Submission};
+use secbed_dtn_agent::{Agent, Held, Lifetime, Message, Selection, Submission};
 use secbed_dtn_client::{
-    self as client, Envelope, HeldBundle, Reply, Request, SOCKET, Sending, Summary, frame,
-    socket_in,
+    self as client, Envelope, HeldBundle, Reply, Request, SOCKET, Sending, frame, socket_in,
 };
 use secbed_dtn_protocol::{DTN_EPOCH, Digest, Priority, endpoint};
-use secbed_runtime::text;
+use secbed_runtime::inspect::Party;
+use secbed_runtime::{Operations, complain, text};
 use tokio::io::AsyncReadExt;
 use tokio::net::{UnixListener, UnixStream};
 use tokio::sync::Semaphore;
@@ -22,8 +21,10 @@ use tokio::task::JoinSet;
 use crate::node::{MAX_PLAN_LEN, Node};
 use crate::system_time;
 
-const MAX_ENDPOINTS_SHOWN: usize = 1000;
 const MAX_CLIENTS: usize = 256;
+
+/// Is called with each message that an application sends or receives, and with its bundle's ID.
+pub type OnMessage = fn(Party, &Digest, &[u8]);
 
 /// Call it with the vault's lock held, since it replaces the socket of an earlier run.
 pub fn bind(state: &Path) -> anyhow::Result<UnixListener> {
@@ -39,7 +40,17 @@ pub fn bind(state: &Path) -> anyhow::Result<UnixListener> {
     bind().with_context(|| format!("cannot listen on {}", state.join(SOCKET).display()))
 }
 
-pub async fn serve(node: Node, listener: UnixListener) -> anyhow::Result<()> {
+/// Call this too with the vault's lock held.
+pub fn unbind(state: &Path) {
+    let _ = std::fs::remove_file(state.join(SOCKET));
+}
+
+pub async fn serve(
+    node: Node,
+    listener: UnixListener,
+    operations: Operations,
+    on_message: OnMessage,
+) -> anyhow::Result<()> {
     let seats = Arc::new(Semaphore::new(MAX_CLIENTS));
     let mut clients = JoinSet::new();
     loop {
@@ -49,16 +60,21 @@ pub async fn serve(node: Node, listener: UnixListener) -> anyhow::Result<()> {
             continue;
         };
         let (node, seat) = (node.clone(), seats.clone().try_acquire_owned());
+        let operations = operations.clone();
         clients.spawn(async move {
             let Ok(_seat) = seat else {
-                let full = Reply::Error(format!(
-                    "the node has its limit of {MAX_CLIENTS} applications"
-                ));
-                return frame::write(&mut stream, &full, &[]).await;
+                let full = format!("the node has its limit of {MAX_CLIENTS} applications");
+                complain(
+                    "too_many_applications",
+                    format_args!("{full}; end some of them"),
+                );
+                return frame::write(&mut stream, &Reply::Error(full), &[]).await;
             };
             let mut connection = Connection {
                 node,
                 stream,
+                operations,
+                on_message,
                 claimed: None,
             };
             connection.serve().await
@@ -69,6 +85,8 @@ pub async fn serve(node: Node, listener: UnixListener) -> anyhow::Result<()> {
 struct Connection {
     node: Node,
     stream: UnixStream,
+    operations: Operations,
+    on_message: OnMessage,
     claimed: Option<Digest>,
 }
 
@@ -95,8 +113,17 @@ impl Connection {
         let reply = match request {
             Request::Receive(service) => return self.receive(&service).await,
             Request::Send(sending) => {
-                let id = node.ask(move |agent| agent.submit(&submission(sending)?, &payload));
-                Reply::Sent(hex::encode(id.await?))
+                let submit = move |agent: &mut Agent| {
+                    anyhow::Ok((agent.submit(&submission(sending)?, &payload)?, payload))
+                };
+                let (id, payload) = node.ask(submit).await.inspect_err(|error| {
+                    complain(
+                        "unsent",
+                        format_args!("refused an application's message: {error:#}"),
+                    );
+                })?;
+                (self.on_message)(Party::Sender, &id, &payload);
+                Reply::Sent(hex::encode(id))
             }
             Request::Collect => {
                 let id = self.claimed.context("there is no message to collect")?;
@@ -104,7 +131,10 @@ impl Connection {
                 self.claimed = None;
                 Reply::Done
             }
-            Request::Status => Reply::Status(node.ask(summary).await),
+            Request::Status => {
+                let status = self.operations.complete(node.status().await);
+                return Ok((Reply::Status(status.to_json()), status.to_string().into()));
+            }
             Request::Limit => Reply::Number(node.options.bundle_limit),
             Request::List(chosen) => {
                 let chosen = selection(&chosen)?;
@@ -168,6 +198,7 @@ impl Connection {
             }
         };
         self.claimed = Some(id);
+        (self.on_message)(Party::Receiver, &id, bundle.payload());
         let envelope = Envelope {
             id: hex::encode(id),
             source: bundle.header().source.to_string(),
@@ -228,42 +259,6 @@ fn describe(held: &Held) -> HeldBundle {
         expires: unix_seconds(held.expiry),
         fragment: held.fragment,
         tries: held.tries,
-    }
-}
-
-fn summary(agent: &mut Agent) -> Summary {
-    agent.tick();
-    let state = agent.summary();
-    let contacts = |wanted: fn(Standing) -> bool| {
-        let chosen = state
-            .contacts
-            .iter()
-            .filter(|(_, standing)| wanted(*standing));
-        chosen.map(|(node, _)| node.to_string()).collect()
-    };
-    let mut waiting = BTreeMap::new();
-    for endpoint in agent.uncollected() {
-        *waiting.entry(endpoint.to_string()).or_default() += 1;
-    }
-    let mut known_keys: Vec<_> = agent.known_keys().map(ToString::to_string).collect();
-    known_keys.sort();
-    Summary {
-        node: agent.keys().node.to_string(),
-        intervals: agent.keys().punctures(),
-        key_bytes: agent.key_bytes(),
-        store_bytes: state.store_bytes,
-        held: state.held,
-        uncollected: state.uncollected,
-        waiting: waiting.into_iter().take(MAX_ENDPOINTS_SHOWN).collect(),
-        contacts: contacts(|_| true),
-        unproved: contacts(|standing| standing == Standing::Unproved),
-        known_keys,
-        refused: (state
-            .refused
-            .iter()
-            .map(|(reason, count)| (reason.label().into(), *count)))
-        .collect(),
-        clock_problem: state.clock_problem,
     }
 }
 

@@ -1,26 +1,28 @@
 //! A running node: the agent on a thread of its own, and the tasks that feed it.
 
-use std::collections::BTreeSet;
-use std::sync::{Arc, mpsc};
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::{Arc, Mutex, mpsc};
 use std::time::{Duration, Instant};
 
 use anyhow::Context;
 use secbed_dtn_agent::{Agent, Config, ContactId};
-use secbed_dtn_protocol::{NodeId, Refusal};
-use secbed_runtime::{Daemon, Samples, text};
+use secbed_dtn_protocol::{Digest, NodeId, Refusal, digest};
+use secbed_runtime::{Daemon, Operations, Samples, inspect, lock, text};
 use tokio::net::{TcpListener, UnixListener};
 use tokio::sync::{oneshot, watch};
 
 use crate::agent_thread::{AgentThread, Answer, Job, Message, Verdicts, spawn};
-use crate::link::Links;
+use crate::link::{Call, Links};
 use crate::observer::{Observer, OnEvent, show_state};
 use crate::stalls::Stalls;
 use crate::workers::Workers;
-use crate::{Disk, Options, api, host, read_keys};
+use crate::{Disk, OnMessage, Options, api, host, inspection, read_keys};
 
 /// The longest contact plan.
 pub const MAX_PLAN_LEN: usize = 16 << 20;
 const LONGEST_TICK: Duration = Duration::from_millis(250);
+/// How often the console is shown the key.
+const INSPECTION: Duration = Duration::from_secs(1);
 
 /// A handle to the agent. Each task has at most a few jobs waiting, which bounds the queue.
 #[derive(Clone)]
@@ -29,6 +31,10 @@ pub struct Node {
     pub options: Arc<Options>,
     /// Where its observations go.
     pub samples: Samples,
+    /// How the last call to each `--peer` failed, until a session follows.
+    pub(crate) failed_calls: Arc<Mutex<BTreeMap<NodeId, Call>>>,
+    /// Of the `--plan` that was last read.
+    plan: Arc<Mutex<Option<Digest>>>,
     jobs: mpsc::Sender<Message>,
     wakeups: watch::Receiver<()>,
     /// The peers that should be called. A node with many asks often, so this takes no job.
@@ -57,16 +63,18 @@ impl Node {
         let (wake, wakeups) = watch::channel(());
         let (call, calls) = watch::channel(BTreeSet::new());
         let (opened, opening) = oneshot::channel();
-        let options = Arc::new(options);
+        let (plan, options) = (read_plan(&options)?, Arc::new(options));
         let node = Self {
             options: options.clone(),
             samples: samples.clone(),
+            failed_calls: Arc::default(),
+            plan: Arc::new(Mutex::new(plan.as_deref().map(plan_digest))),
             jobs: jobs.clone(),
             wakeups,
             calls,
         };
         spawn(move || {
-            let mut agent = match open_agent(&options, config) {
+            let mut agent = match open_agent(&options, config, plan) {
                 Ok(agent) => agent,
                 Err(error) => return drop(opened.send(Err(error))),
             };
@@ -108,7 +116,22 @@ impl Node {
             applications: api::bind(&self.options.folder.dir)?,
             links: Links::new(self.clone()).await?,
             listener,
+            on_message: |_, _, _| {},
         })
+    }
+
+    /// Reads `--trust` and `--plan` again.
+    async fn reload(self) -> anyhow::Result<()> {
+        let options = self.options.clone();
+        let read = move || anyhow::Ok((read_keys(&options.trust)?, read_plan(&options)?));
+        let (trusted, plan) = tokio::task::spawn_blocking(read).await??;
+        // A plan's +0 is when it is read, so reading the same one again would move its contacts.
+        let new = plan.as_deref().map(plan_digest);
+        let plan = plan.filter(|_| new != *lock(&self.plan));
+        let reloaded = self.ask(move |agent| agent.reload(trusted, plan.as_deref()));
+        (reloaded.await).context("cannot use the keys and the contact plan")?;
+        *lock(&self.plan) = new;
+        Ok(())
     }
 
     /// Runs `job` on the agent, and answers once what it did is on disk. It runs even if the answer
@@ -188,14 +211,23 @@ async fn or_never<T>(answered: oneshot::Receiver<T>) -> T {
     }
 }
 
-fn open_agent(options: &Options, config: Config) -> anyhow::Result<Agent> {
+fn read_plan(options: &Options) -> anyhow::Result<Option<String>> {
+    let read = |path| text::read_at_most(path, MAX_PLAN_LEN).context("cannot use the contact plan");
+    let file = options.plan.as_deref().map(read).transpose()?;
+    Ok(file.as_deref().map(text::decode_lossy))
+}
+
+fn plan_digest(plan: &str) -> Digest {
+    digest(&[plan.as_bytes()])
+}
+
+fn open_agent(options: &Options, config: Config, plan: Option<String>) -> anyhow::Result<Agent> {
     let state = &options.folder.dir;
     let host = host(Disk::open(state)?, options.clock_offset);
     let mut agent = Agent::open(host, config, read_keys(&options.trust)?)
         .with_context(|| format!("cannot start the node in {}", state.display()))?;
-    if let Some(path) = &options.plan {
-        (text::read_at_most(path, MAX_PLAN_LEN))
-            .and_then(|file| agent.follow(&text::decode_lossy(&file)))
+    if let Some((path, plan)) = options.plan.as_ref().zip(plan) {
+        (agent.follow(&plan))
             .with_context(|| format!("cannot use the contact plan {}", path.display()))?;
     }
     Ok(agent)
@@ -208,20 +240,30 @@ pub struct Bound {
     links: Arc<Links>,
     /// For neighbours' calls.
     pub listener: Option<TcpListener>,
+    /// Is shown what applications send and receive. A deployed node shows it to nobody.
+    pub on_message: OnMessage,
 }
 
 impl Bound {
     /// Serves beside `daemon`'s control API until a signal comes, and then ends every session cleanly.
     pub async fn run(self, daemon: Daemon) -> anyhow::Result<()> {
-        let links = self.links.clone();
+        let (node, links, operations) =
+            (self.node.clone(), self.links.clone(), daemon.operations());
+        let (reporting, reloading) = (node.clone(), node.clone());
+        operations.on_status(move || reporting.status());
+        operations.on_reload(move || reloading.clone().reload());
         daemon.readiness().set();
-        let outcome = daemon.run(self.serve()).await;
+        let outcome = daemon.run(self.serve(operations)).await;
+        api::unbind(&node.options.folder.dir);
         links.close().await;
+        // So that what the neighbours have just acknowledged is not sent again after a restart.
+        node.ask(|_| ()).await;
+        node.samples.flush();
         outcome
     }
 
     /// Serves neighbours and applications for ever.
-    pub async fn serve(self) -> anyhow::Result<()> {
+    pub async fn serve(self, operations: Operations) -> anyhow::Result<()> {
         let node = self.node;
         let ticking = async {
             loop {
@@ -233,10 +275,18 @@ impl Bound {
                 node.ask(tick).await;
             }
         };
+        let inspecting = async {
+            loop {
+                node.ask(inspection::show_key).await;
+                tokio::time::sleep(INSPECTION).await;
+            }
+        };
+        let applications = api::serve(node.clone(), self.applications, operations, self.on_message);
         tokio::select! {
             never = ticking => never,
+            never = inspecting, if inspect::is_on() => never,
             never = self.links.serve(self.listener) => never,
-            never = api::serve(node.clone(), self.applications) => never,
+            never = applications => never,
         }
     }
 }

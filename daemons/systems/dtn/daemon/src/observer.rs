@@ -5,6 +5,7 @@ use secbed_dtn_protocol::tcpcl::Outcome;
 use secbed_dtn_protocol::{Digest, Eid, NodeId, Refusal};
 use secbed_runtime::{Samples, complain};
 
+use crate::inspection;
 use crate::metrics::METRICS;
 
 /// Decryptions at up to this many punctures, and at this many or more, are the foot and the crest
@@ -35,21 +36,28 @@ impl Observer {
                 Event::Cleared => count("cleared"),
                 Event::Collected => count("collected"),
                 Event::Seen(_) => {}
+                Event::Crossed {
+                    peer,
+                    bundle,
+                    verdict,
+                } => inspection::show_bundle(agent, &peer, &bundle, verdict),
                 Event::Refused { refusal, source } => refused(refusal, source),
                 Event::Kept { peer, outcome } => kept(&peer, outcome),
                 Event::Deleted { id, source, reason } => deleted(id, &source, reason),
                 Event::Encrypted(cpu) => self.samples.record("encrypt", cpu.as_secs_f64()),
                 Event::Decrypted { cpu, punctures } => self.decrypted(cpu.as_secs_f64(), punctures),
                 Event::KeyChanged => has_key_changed = true,
-                Event::ClockDoubted(doubt) => complain("clock doubted", format_args!("{doubt}")),
+                Event::ClockDoubted(doubt) => complain("clock_doubted", format_args!("{doubt}")),
                 Event::SecondKey(node) => complain(
-                    "second key",
+                    "second_key",
                     format_args!(
                         "ignored a second key for {:?}. If that node has made new keys, use `secbed-dtn trust`",
                         node.to_string()
                     ),
                 ),
-                Event::Unreadable(problem) => tracing::warn!("{problem}; it is left as it is"),
+                Event::Unreadable(problem) => {
+                    complain("unreadable", format_args!("{problem}; it is left as it is"))
+                }
             }
         }
         if has_key_changed {
@@ -103,52 +111,60 @@ fn refused(refusal: Refusal, source: Option<Eid>) {
 }
 
 fn kept(peer: &NodeId, outcome: Outcome) {
-    let why = match outcome {
-        Outcome::Taken => {
+    let (cause, why) = match outcome {
+        Outcome::Taken => (
+            "taker_unproved",
             "took a bundle but has not proved its name, so this node keeps its copy. Give this node \
-             its key with `secbed-dtn trust`, or name it in --peer or as the neighbour of a --route"
-        }
-        Outcome::Unconfirmed => {
+             its key with `secbed-dtn trust`, or name it in --peer or as the neighbour of a --route",
+        ),
+        Outcome::Unconfirmed => (
+            "unacknowledged",
             "acknowledges nothing, so this node keeps its copies. Over TCP, turn on segment \
-             acknowledgements there. Over LTP, the plan has no contact in which it could answer"
-        }
-        Outcome::Deferred | Outcome::Retransmit => {
+             acknowledgements there. Over LTP, the plan has no contact in which it could answer",
+        ),
+        Outcome::Deferred | Outcome::Retransmit => (
+            "neighbour_defers",
             "refused a bundle for now, so it is kept and offered again. Its own log has the cause: \
              most often it lacks the source's key (`secbed-dtn trust`) or room. Over LTP, heavy loss \
-             also ends a transfer so"
-        }
-        Outcome::Rejected => {
-            "will not take a bundle, so it is kept for another neighbour. Its own log has the cause"
-        }
+             also ends a transfer so",
+        ),
+        Outcome::Rejected => (
+            "neighbour_refuses",
+            "will not take a bundle, so it is kept for another neighbour. Its own log has the cause",
+        ),
     };
-    complain(why, format_args!("{:?} {why}", peer.to_string()));
+    complain(cause, format_args!("{:?} {why}", peer.to_string()));
 }
 
 fn deleted(id: Digest, source: &Eid, reason: Deletion) {
-    let (label, why) = match reason {
+    let (label, cause, why) = match reason {
         Deletion::Expired => (
             "expired",
+            "deleted_expired",
             "its lifetime is over. Check the routes, and that it is collected",
         ),
         Deletion::Refused => (
             "refused",
+            "deleted_refused",
             "its destination will never take it. That node's log has the cause",
         ),
         Deletion::Evicted => (
             "evicted",
+            "deleted_evicted",
             "the store is full, and its sender holds the most. Raise --store-limit, or give this node \
              that source's key, since verified bundles are never evicted",
         ),
         Deletion::Displaced => (
             "evicted",
+            "deleted_displaced",
             "the store is full, and --drop-policy chose it. Raise --store-limit",
         ),
-        Deletion::Dropped => ("dropped", "an operator dropped it"),
+        Deletion::Dropped => ("dropped", "deleted_dropped", "an operator dropped it"),
     };
     METRICS.deleted.with_label_values(&[label]).inc();
     let (id, source) = (hex::encode(id), source.to_string());
     complain(
-        why,
+        cause,
         format_args!("gave up the bundle {id} from {source:?}: {why}"),
     );
 }

@@ -156,6 +156,7 @@ impl Options {
             max_jump: self.max_jump,
             pairing: self.pairing,
             report_arrivals,
+            report_crossings: secbed_runtime::inspect::is_on(),
             ..Config::default()
         }
     }

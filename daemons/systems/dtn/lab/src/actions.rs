@@ -20,6 +20,7 @@ use crate::{leak, traffic};
 struct Sends {
     to: Vec<String>,
     service: String,
+    text: String,
     #[serde(flatten)]
     load: Load,
     size: f64,
@@ -85,6 +86,7 @@ async fn send(
     let mut client = Client::connect(state(&node)).await?;
     let mut payload = vec![0; with.size as usize];
     StdRng::seed_from_u64(seed).fill_bytes(&mut payload);
+    (payload.iter_mut().zip(with.text.bytes().chain([0]))).for_each(|(to, from)| *to = from);
     let (start, mut pacer) = (system_time(), Pacer::new(with.load, samples.clone())?);
     let mut destinations = with.to.iter().cycle();
     while let (Some(number), Some(to)) = (pacer.next().await, destinations.next()) {

@@ -15,8 +15,8 @@ use secbed_dtn_agent::{Agent, Change, Storage};
 use secbed_dtn_client::{Client, Request, Sending};
 use secbed_dtn_crypto::{Label, SecretKey, SessionKey, Shape};
 use secbed_dtn_protocol::endpoint::parse_node;
-use secbed_runtime::Samples;
 use secbed_runtime::bench::{Target, cpu_ratio, median, report, thread_cpu_time};
+use secbed_runtime::{Daemon, Samples};
 use tempfile::TempDir;
 
 /// The vehicular case: two bundles a second for 13 minutes.
@@ -215,7 +215,7 @@ impl Pair {
             if let Some(listener) = &bound.listener {
                 link = format!("--peer=b=tcp://{}", listener.local_addr()?);
             }
-            tokio::spawn(bound.serve());
+            tokio::spawn(bound.serve(Daemon::new(Default::default())?.operations()));
         }
         let ping = Ping {
             to: "b".into(),

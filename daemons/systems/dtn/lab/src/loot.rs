@@ -20,8 +20,8 @@ use crate::theft::keep_trying;
 const INBOX: &str = "inbox.";
 
 pub struct Loot {
-    /// The length of each delivered message, or `None` once it was collected.
-    inbox: HashMap<Digest, Option<usize>>,
+    /// Each delivered message, or `None` once it was collected.
+    inbox: HashMap<Digest, Option<Vec<u8>>>,
     keys: Keys,
     ring: Keyring,
     /// The key as it was stolen, and a copy in which the thief opens later intervals.
@@ -38,7 +38,7 @@ impl Loot {
         for (name, _) in vault.records(INBOX) {
             let id = hex::FromHex::from_hex(&name[INBOX.len()..])?;
             let message = read_message(&vault, id)?;
-            inbox.insert(id, message.map(|it| it.bundle.payload().len()));
+            inbox.insert(id, message.map(|it| it.bundle.payload().to_vec()));
         }
         Ok(Self {
             keys: Keys::load(&vault, Default::default())?,
@@ -55,10 +55,10 @@ impl Loot {
         &self.keys.node
     }
 
-    /// The payload's length, if the key or the inbox gives it away.
-    pub fn read(&mut self, bundle: &Bundle) -> anyhow::Result<Option<usize>> {
+    /// The payload and how it was got, if the key or the inbox gives it away.
+    pub fn read(&mut self, bundle: &Bundle) -> anyhow::Result<Option<(Vec<u8>, &'static str)>> {
         let Some(sealed) = Sealed::of(bundle)? else {
-            return Ok(Some(bundle.payload().len()));
+            return Ok(Some((bundle.payload().to_vec(), "It needed no key")));
         };
         let authentic = verify(&self.ring, bundle, sealed)?;
         let wrapped = authentic.wrapped();
@@ -75,8 +75,9 @@ impl Loot {
             _ => Vec::from_iter(self.keys.unwrap_rsa(&wrapped.key)),
         };
         let opened = candidates.iter().find_map(|key| authentic.open(key).ok());
-        let in_inbox = self.inbox.get(&bundle.message_id()).copied().flatten();
-        Ok(opened.map(|payload| payload.len()).or(in_inbox))
+        let opened = opened.map(|payload| (payload.to_vec(), "The stolen key opens its copy"));
+        let in_inbox = self.inbox.get(&bundle.message_id()).cloned().flatten();
+        Ok(opened.or(in_inbox.map(|payload| (payload, "It lay uncollected in the stolen inbox"))))
     }
 
     /// Whether the bundle's interval was open, if it has one.

@@ -5,6 +5,7 @@ mod bench;
 mod leak;
 mod loot;
 mod salvage;
+mod sights;
 mod theft;
 mod throughput;
 mod traffic;
@@ -62,7 +63,7 @@ async fn dispatch(command: Command) -> anyhow::Result<()> {
             record,
             intervals_alone,
         } => {
-            let daemon = Daemon::new(daemon)?;
+            let mut daemon = Daemon::new(daemon)?;
             let recorder = record.map(|folder| theft::record(folder, options.store_limit));
             let mut recorder = recorder.transpose()?;
             let (mut meter, collector) = traffic::meter(daemon.samples());
@@ -74,12 +75,12 @@ async fn dispatch(command: Command) -> anyhow::Result<()> {
             if intervals_alone {
                 config.punctures = |_| false;
             }
-            let node = Node::open_with(*options, config, daemon.samples(), Some(on_event)).await?;
+            let opening = Node::open_with(*options, config, daemon.samples(), Some(on_event));
+            let node = daemon.prepare(opening).await?;
             tokio::spawn(collector.run(node.clone()));
-            node.bind()
-                .await?
-                .run(actions::register(daemon, &node))
-                .await
+            let mut bound = node.bind().await?;
+            bound.on_message = sights::at_an_end;
+            bound.run(actions::register(daemon, &node)).await
         }
         Command::Theft(command) => theft::run(command),
         Command::Bench => bench::run().await,

@@ -12,8 +12,8 @@ use secbed_dtn_protocol::endpoint::{self, node_of};
 use secbed_dtn_protocol::{Bundle, DTN_EPOCH, NodeId};
 use secbed_runtime::{Recorder, complain, files, text};
 
-use crate::leak;
 use crate::loot::Loot;
+use crate::{leak, sights};
 
 const DEADLINE: Duration = Duration::from_secs(20);
 
@@ -89,6 +89,7 @@ pub fn record(folder: PathBuf, mut room: u64) -> anyhow::Result<OnEvent> {
         let Event::Seen(bundle) = event else {
             return;
         };
+        sights::recorded(bundle);
         room = room.saturating_sub(bundle.bytes().len() as u64);
         let path = folder.join(format!("{}.bundle", hex::encode(bundle.copy_id())));
         if room > 0
@@ -168,10 +169,21 @@ fn read(reading: &Reading) -> anyhow::Result<()> {
     let samples = reading.recorder.open()?;
     let mut loot = Loot::open(&reading.loot, &reading.trust)?;
     for (path, bundle) in recording(reading, loot.victim())? {
-        if let Some(is_open) = loot.has_interval_of(&bundle)? {
-            samples.record_flag("open", is_open);
+        let is_open = loot.has_interval_of(&bundle)?;
+        is_open.inspect(|is_open| samples.record_flag("open", *is_open));
+        let read = loot.read(&bundle)?;
+        match (&read, is_open) {
+            (Some((payload, how)), _) => sights::read(&bundle, payload, how),
+            (None, Some(true)) => sights::sealed(
+                &bundle,
+                "The stolen key is punctured for this bundle, so no piece of it opens the copy",
+            ),
+            (None, Some(false)) => {
+                sights::sealed(&bundle, "The stolen key has erased this bundle's interval")
+            }
+            (None, None) => sights::sealed(&bundle, "The stolen key does not open its copy"),
         }
-        let length = loot.read(&bundle)?;
+        let length = read.map(|(payload, _)| payload.len());
         samples.record_flag("read", length.is_some());
         let verdict = length.map_or("unreadable".into(), |length| format!("{length} bytes read"));
         println!("{}: {verdict}", hex::encode(bundle.message_id()));

@@ -279,6 +279,7 @@ impl Agent {
         let bytes = self
             .encode(piece.as_ref().unwrap_or(&bundle), remaining, &peer)
             .filter(|it| it.len() as u64 <= peer.limit)?;
+        self.note_crossing(&peer.node, piece.as_ref().unwrap_or(&bundle), None);
 
         let next = Some(part.end).filter(|end| *end < held.payload_len);
         if next.is_some() {

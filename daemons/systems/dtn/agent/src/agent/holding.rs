@@ -44,6 +44,20 @@ impl Agent {
         (self.store.all().map(|(_, held)| held)).filter(|held| selection.matches(held))
     }
 
+    /// Whether the bundle bears its source's signature, or `None` if that key is not known.
+    pub fn is_signed(&self, bundle: &Bundle) -> Option<bool> {
+        let key = &self.ring.get(&node_of(&bundle.header().source)?)?.verifier;
+        Some(Sealed::of(bundle).is_ok_and(|it| it.is_some_and(|it| it.verify(key).is_ok())))
+    }
+
+    /// Whether the disk has no room for bundles. Those that are held leave a reserve, and make way
+    /// for each other, so no neighbour can bring this about.
+    pub fn is_disk_full(&self) -> bool {
+        let used = self.store.used() + self.inbox.used() + self.storage.reclaimable();
+        self.storage.free() < DISK_RESERVE / 4
+            || used.saturating_add(self.storage.free()) < DISK_RESERVE
+    }
+
     /// Gives up held bundles, and says how many.
     pub fn drop_held(&mut self, selection: &Selection) -> usize {
         let chosen = self.store.all().filter(|(_, held)| selection.matches(held));
@@ -107,14 +121,10 @@ impl Agent {
     /// a signed bundle with blocks added, so such a bundle does not count as the source's.
     pub(super) fn best_share(&self, bundle: &Bundle, share: Share) -> Share {
         let source = &bundle.header().source;
-        let is_signed = || {
-            let key = &self.ring.get(&node_of(source)?)?.verifier;
-            Sealed::of(bundle).ok()??.verify(key).ok()
-        };
         let is_bare = bundle.fragment().is_none()
             && bundle.foreign_blocks().next().is_none()
             && bundle.bytes().len() - bundle.payload().len() <= MAX_OVERHEAD;
-        match !share.verified && is_bare && is_signed().is_some() {
+        match !share.verified && is_bare && self.is_signed(bundle) == Some(true) {
             true => Share::verified(source),
             false => share,
         }

@@ -3,7 +3,7 @@
 use secbed_dtn_protocol::bridge::BundleVersion;
 use secbed_dtn_protocol::endpoint::{CONTROL, IBR_ROUTING, TUNNEL, node_of};
 use secbed_dtn_protocol::tcpcl::Version;
-use secbed_dtn_protocol::{Bundle, Digest, Eid, Refusal, Status};
+use secbed_dtn_protocol::{Bundle, Digest, Eid, NodeId, Refusal, Status};
 
 use super::{Agent, Arrival, ContactId, Neighbour, Standing};
 use crate::Event;
@@ -42,6 +42,7 @@ impl Agent {
         self.ahead = arrival.ahead;
         let verdict = self.take(id, &peer, &bundle);
         self.ahead = None;
+        self.note_crossing(&peer.node, &bundle, Some(verdict));
         verdict.inspect_err(|it| self.note_refusal(*it, Some(bundle.header().source.clone())))
     }
 
@@ -49,6 +50,21 @@ impl Agent {
     pub fn note_refusal(&mut self, refusal: Refusal, source: Option<Eid>) {
         *self.refused.entry(refusal).or_default() += 1;
         self.events.push_back(Event::Refused { refusal, source });
+    }
+
+    pub(super) fn note_crossing(
+        &mut self,
+        peer: &NodeId,
+        bundle: &Bundle,
+        verdict: Option<Result<(), Refusal>>,
+    ) {
+        if self.config.report_crossings && !CONTROL.is(&bundle.header().destination) {
+            self.events.push_back(Event::Crossed {
+                peer: peer.clone(),
+                bundle: bundle.clone().into(),
+                verdict,
+            });
+        }
     }
 
     /// Delivers or stores a bundle, and says whether it was new.

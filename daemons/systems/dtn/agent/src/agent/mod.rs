@@ -35,7 +35,7 @@ pub use sending::{Lifetime, Submission};
 use crate::clock::{Clock, Now};
 use crate::delivery_receipts::DeliveryReceipts;
 use crate::inbox::Inbox;
-use crate::keys::{KEY_RECORDS, KeyFile, KeyOptions, Keyring, Keys, Quota};
+use crate::keys::{KEY_RECORDS, KeyFile, KeyOptions, Keyring, Keys, Quota, Window};
 use crate::reassembly::Reassembly;
 use crate::routing::{Router, router};
 use crate::store::Store;
@@ -184,6 +184,11 @@ impl Agent {
         &self.keys
     }
 
+    /// Where the key stands in time, if it is puncturable.
+    pub fn key_window(&mut self) -> Option<Window> {
+        self.keys.window(self.clock.now().earliest)
+    }
+
     /// The size of the stored secret key.
     pub fn key_bytes(&self) -> u64 {
         let records = self.storage.records(KEY_RECORDS);
@@ -257,13 +262,31 @@ impl Agent {
         let stored = self.storage.commit(&[self.ring.record(&file)?]);
         ensure!(stored.is_ok(), "the disk has no room for the key");
         self.ring.insert(file);
-        self.note_present();
-        self.spread_key(&node);
-        self.refill(|contact| contact.peer.node == node);
-        self.has_work = true;
-        // What was parked may have waited for this key.
-        self.parked = self.parked.iter().map(|(_, number)| (0, *number)).collect();
+        self.follow_keys(&[node]);
         Ok(())
+    }
+
+    /// Takes `trusted` in place of the keys that [`Self::open`] was given, and [follows](Self::follow)
+    /// `plan` if there is one. After an error nothing has changed.
+    pub fn reload(&mut self, trusted: Keyring, plan: Option<&str>) -> anyhow::Result<()> {
+        let mut ring = Keyring::load(&*self.storage, trusted)?;
+        ring.insert(self.keys.key_file()?);
+        plan.map(|plan| self.follow(plan)).transpose()?;
+        let old = std::mem::replace(&mut self.ring, ring);
+        let new = self.ring.files().filter(|file| old.is_news(file));
+        let gone = old.files().filter(|it| self.ring.get(&it.node).is_none());
+        self.follow_keys(&Vec::from_iter(new.chain(gone).map(|it| it.node.clone())));
+        Ok(())
+    }
+
+    /// Acts on a change of these nodes' keys.
+    fn follow_keys(&mut self, nodes: &[NodeId]) {
+        self.note_present();
+        nodes.iter().for_each(|node| self.spread_key(node));
+        self.refill(|contact| nodes.contains(&contact.peer.node));
+        self.has_work = true;
+        // What was parked may have waited for one of them.
+        self.parked = self.parked.iter().map(|(_, number)| (0, *number)).collect();
     }
 
     /// Forgets, for good, how to decrypt anything from `sender`.

@@ -15,7 +15,7 @@ pub use own::{KeyOptions, Keys, Scheme, key_parts};
 pub use pairing::Pairing;
 pub(crate) use quota::Quota;
 pub use ring::{Keyring, MAX_KEYS};
-pub use schedule::{MAX_WINDOW, window_for};
+pub use schedule::{MAX_WINDOW, Window, window_for};
 
 use anyhow::Context;
 use openssl::error::ErrorStack;

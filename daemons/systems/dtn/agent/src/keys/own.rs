@@ -8,7 +8,7 @@ use openssl::pkey::{Id, PKey, Private};
 use openssl::pkey_ctx::PkeyCtx;
 use openssl::rsa::Rsa;
 use secbed_curve::Blst;
-use secbed_dtn_crypto::{Error, Label, Part, SecretKey, SessionKey, Shape};
+use secbed_dtn_crypto::{Error, INTERVALS, Label, Part, SecretKey, SessionKey, Shape};
 use secbed_dtn_protocol::endpoint::node_of;
 use secbed_dtn_protocol::security::{self, Authentic};
 use secbed_dtn_protocol::{Header, NodeId, Refusal};
@@ -19,7 +19,7 @@ use super::ahead::{self, Unwrap, Unwrapped};
 use super::key_file::Wrapping;
 use super::pairing::{AnySecret, on_backend};
 use super::quota::{Quota, Slot};
-use super::schedule::{MAX_WINDOW, Schedule, window_for};
+use super::schedule::{MAX_WINDOW, Schedule, Window, window_for};
 use super::{KeyFile, Pairing, SENDER_TAG, labelled, node_named, sender_tag, use_oaep};
 use crate::clock::Now;
 use crate::{Change, DEFAULT_LIFETIME, Random, Storage};
@@ -200,7 +200,8 @@ impl Keys {
         KeyFile::sign(&self.node, &self.signer, wrapping)
     }
 
-    pub(crate) fn decrypts(&self) -> bool {
+    /// Whether bundles can be encrypted for this node.
+    pub fn decrypts(&self) -> bool {
         !matches!(self.unwrapping, Unwrapping::None)
     }
 
@@ -343,6 +344,30 @@ impl Keys {
             }
             _ => BTreeMap::new(),
         }
+    }
+
+    /// The punctures in each bucket of an interval.
+    pub fn bucket_punctures(&self, interval: u64) -> Vec<usize> {
+        let Unwrapping::Puncturable { key, .. } = &self.unwrapping else {
+            return Vec::new();
+        };
+        on_backend!(AnySecret, key, key => {
+            let buckets = 0..1 << key.public().shape().bucket_bits();
+            buckets.map(|bucket| key.bucket_punctures(interval, bucket)).collect()
+        })
+    }
+
+    pub(crate) fn window(&self, now: u64) -> Option<Window> {
+        let Unwrapping::Puncturable { schedule, key, .. } = &self.unwrapping else {
+            return None;
+        };
+        let end = schedule.closes(schedule.start, INTERVALS);
+        Some(Window {
+            oldest: on_backend!(AnySecret, key, key => key.oldest()),
+            current: schedule.at(now),
+            interval: Duration::from_millis(schedule.interval.get()),
+            lasts: Duration::from_millis(end.saturating_sub(now)),
+        })
     }
 
     /// Whether a closed interval's record can go while the others stay as they are. If it was

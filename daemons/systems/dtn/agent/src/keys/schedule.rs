@@ -16,6 +16,19 @@ pub(crate) struct Schedule {
     pub interval: NonZeroU64,
 }
 
+/// Where a puncturable key stands in time. None of this is secret.
+#[derive(Clone, Copy, Debug)]
+pub struct Window {
+    /// The intervals before this one are erased.
+    pub oldest: u64,
+    /// The interval of the present.
+    pub current: u64,
+    /// The length of an interval.
+    pub interval: Duration,
+    /// The time until the key's last interval is over.
+    pub lasts: Duration,
+}
+
 impl Schedule {
     pub fn at(self, time: u64) -> u64 {
         time.saturating_sub(self.start) / self.interval

@@ -5,6 +5,7 @@ mod init;
 mod messages;
 mod ping;
 mod sizing;
+mod status;
 
 use std::path::{Path, PathBuf};
 
@@ -41,8 +42,8 @@ enum Command {
     Recv(messages::RecvArgs),
     /// Measure the round-trip time to a node
     Ping(ping::Args),
-    /// Print the node's state as JSON
-    Status(Folder),
+    /// Show a running node's health, store, key, neighbours and last errors
+    Status(status::Args),
     /// Print the held bundles, as a line of JSON each
     List(held::Args),
     /// Give up held bundles for good
@@ -79,14 +80,15 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
     match args.command {
         Command::Init(args) => init::init(args),
         Command::Run { options, daemon } => {
-            let daemon = Daemon::new(daemon)?;
-            let node = Node::open(*options, daemon.samples(), None).await?;
+            let mut daemon = Daemon::new(daemon)?;
+            let opening = Node::open(*options, daemon.samples(), None);
+            let node = daemon.prepare(opening).await?;
             node.bind().await?.run(daemon).await
         }
         Command::Send(args) => messages::send(args).await,
         Command::Recv(args) => messages::recv(args).await,
         Command::Ping(args) => ping::ping(args).await,
-        Command::Status(folder) => ask(&folder.dir, Request::Status, &[]).await,
+        Command::Status(args) => status::status(args).await,
         Command::List(args) => held::list(args).await,
         Command::Drop(args) => held::drop(args).await,
         Command::PublicKey(folder) => ask(&folder.dir, Request::PublicKey, &[]).await,
@@ -108,10 +110,8 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
 
 async fn ask(state: &Path, request: Request, payload: &[u8]) -> anyhow::Result<()> {
     let mut client = Client::connect(state).await?;
-    match client.call(&request, payload).await?.0 {
-        Reply::Status(summary) => println!("{}", serde_json::to_string_pretty(&summary)?),
-        Reply::PublicKey(file) => print!("{file}"),
-        _ => {}
+    if let (Reply::PublicKey(file), _) = client.call(&request, payload).await? {
+        print!("{file}");
     }
     Ok(())
 }

@@ -21,6 +21,10 @@ const UNSENT_BYTES: u32 = 8 * 1024;
 /// Section 8.10: a tiny Segment MRU would have this node send little but headers.
 const SHORTEST_SEGMENT: u64 = 32;
 
+/// The causes that pass by themselves, and that strangers can provoke.
+pub const BUSY: &str = "neighbour_busy";
+pub const TLS: &str = "tls";
+
 /// Why there is no session, or no more.
 pub enum Failure {
     /// The connection broke, as connections do.
@@ -47,17 +51,22 @@ impl From<Violation> for Failure {
 impl Failure {
     /// The peer has ended the session for this reason.
     pub fn terminated(reason: u8) -> Self {
-        let why = match reason {
-            _ if reason == Termination::ContactFailure as u8 => {
+        let (cause, why) = match reason {
+            _ if reason == Termination::ContactFailure as u8 => (
+                "not_accepted",
                 "it does not accept this node. If it has another key for this node's name, give it the \
-                 output of `secbed-dtn public-key`"
+                 output of `secbed-dtn public-key`",
+            ),
+            _ if reason == Termination::VersionMismatch as u8 => {
+                ("version", "it lacks TCPCLv4. Try tcpv3://")
             }
-            _ if reason == Termination::VersionMismatch as u8 => "it lacks TCPCLv4. Try tcpv3://",
-            _ if reason == Termination::Busy as u8 => "it is too busy",
-            _ if reason == Termination::ResourceExhaustion as u8 => "it is out of resources",
+            _ if reason == Termination::Busy as u8 => (BUSY, "it is too busy"),
+            _ if reason == Termination::ResourceExhaustion as u8 => {
+                (BUSY, "it is out of resources")
+            }
             _ => return Self::Io(io::ErrorKind::ConnectionAborted.into()),
         };
-        Self::Declined(why, why.into())
+        Self::Declined(cause, why.into())
     }
 }
 
@@ -90,7 +99,7 @@ impl Links {
                     None => "Turn TLS off at that end, or call it with --peer",
                 };
                 let why = format!("TLS failed ({error}). {remedy}");
-                Err(Failure::Declined("tls", why))
+                Err(Failure::Declined(TLS, why))
             }
             outcome => outcome,
         }

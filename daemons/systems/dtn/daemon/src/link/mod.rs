@@ -14,7 +14,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use secbed_dtn_protocol::NodeId;
-use secbed_runtime::complain;
+use secbed_runtime::{complain, lock};
 use tokio::net::{TcpListener, TcpStream};
 use tokio::task::JoinSet;
 use tokio::time::{sleep, timeout};
@@ -33,6 +33,15 @@ const FAREWELL: Duration = Duration::from_secs(1);
 /// RFC 9174, section 4.1: calls that fail back off, to no more than a minute.
 const LONGEST_BACKOFF: Duration = Duration::from_secs(60);
 const MAX_DOUBLINGS: u32 = 4;
+
+/// Why a call to a neighbour gave no session.
+#[derive(Clone)]
+pub enum Call {
+    /// It is out of reach or busy, as a DTN's neighbours often are.
+    Failed(String),
+    /// It answers, and one end will not have the other until an operator acts.
+    Mismatched(String),
+}
 
 pub struct Links {
     node: Node,
@@ -103,12 +112,17 @@ impl Links {
                         sleep((retry * (1 << doublings)).min(LONGEST_BACKOFF)).await;
                     }
                 }
-                Err(error) if !std::mem::replace(&mut is_reported, true) => tracing::info!(
-                    "cannot reach {} at {} yet ({error}); its bundles wait",
-                    peer.node,
-                    peer.address
-                ),
-                Err(_) => {}
+                Err(error) => {
+                    if !std::mem::replace(&mut is_reported, true) {
+                        let Peer { node, address, .. } = &peer;
+                        tracing::info!(
+                            "cannot reach {node} at {address} yet ({error}); its bundles wait"
+                        );
+                    }
+                    // A mismatch is not mended by the link's going down.
+                    (lock(&self.node.failed_calls).entry(peer.node.clone()))
+                        .or_insert_with(|| Call::Failed(error.to_string()));
+                }
             }
         }
     }
@@ -137,6 +151,11 @@ impl Links {
             Failure::Io(error) => tracing::debug!("the session with {address} is over: {error}"),
             Failure::Declined(cause, why) => {
                 complain(cause, format_args!("no session with {address}: {why}"));
+                let call = match cause {
+                    greeting::BUSY | greeting::TLS => Call::Failed(why),
+                    _ => Call::Mismatched(why),
+                };
+                lock(&self.node.failed_calls).extend(called.map(|peer| (peer.node, call)));
                 return false;
             }
         }

@@ -86,8 +86,10 @@ impl Seat<'_> {
         for (_, dismissal) in taken.values().rev().filter(is_alike).skip(limit) {
             dismissal.send_replace(Some(Termination::Busy));
             complain(
-                "seats",
-                format_args!("ended the oldest of {limit} like sessions for a new one"),
+                "too_many_sessions",
+                format_args!(
+                    "ended the oldest of {limit} like sessions for a new one. If that goes on, keep strangers from --listen"
+                ),
             );
         }
     }

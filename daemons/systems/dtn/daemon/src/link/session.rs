@@ -60,6 +60,9 @@ pub async fn run(node: &Node, opened: Opened, seat: &Seat<'_>) -> Result<(), Fai
     if standing != Standing::Unproved && !dialled {
         seat.promote(peer.clone());
     }
+    if standing != Standing::Unproved {
+        secbed_runtime::lock(&node.failed_calls).remove(&peer);
+    }
     let now = Instant::now();
     let mut driver = Driver {
         node,
@@ -173,9 +176,9 @@ impl Driver<'_> {
                 self.failure = Some(Failure::terminated(reason));
             }
             Message::Reject { reason, header } => secbed_runtime::complain(
-                "rejected",
+                "message_rejected",
                 format_args!(
-                    "{:?} rejected a message of type {header}, with code {reason}",
+                    "{:?} rejected a message of type {header}, with code {reason}. Check the software there",
                     self.peer.to_string()
                 ),
             ),

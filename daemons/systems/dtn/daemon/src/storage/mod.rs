@@ -10,16 +10,16 @@ use anyhow::Context;
 use nix::fcntl::{PosixFadviseAdvice, posix_fadvise};
 use secbed_dtn_agent::{Change, NoRoom, Storage, StoredBundle};
 use secbed_dtn_protocol::Digest;
-use secbed_runtime::complain;
+use secbed_runtime::{complain, files};
 use zeroize::Zeroizing;
 
 use self::packs::Packs;
 use self::vault::Vault;
 
-/// Why a write did not happen.
 /// With less of the disk free, packs shrink however little of them is gone.
 const CRAMPED: u64 = 6 << 20;
 
+/// Why a write did not happen.
 #[derive(Debug)]
 enum WriteError {
     /// Nothing has changed.
@@ -105,10 +105,10 @@ impl Storage for Disk {
     }
 
     fn free(&self) -> u64 {
-        let disk = nix::sys::statvfs::statvfs(self.vault.folder());
-        disk.map_or(0, |disk| {
-            disk.blocks_available().saturating_mul(disk.fragment_size())
-        })
+        match self.bundles.is_blocked() {
+            true => 0,
+            false => files::free_bytes(self.vault.folder()),
+        }
     }
 
     fn reclaimable(&self) -> u64 {
@@ -123,7 +123,9 @@ fn start_writing(file: &std::fs::File) {
 
 fn no_room(error: WriteError) -> NoRoom {
     match error {
-        WriteError::NoRoom(error) => complain("no room", format_args!("{error:#}")),
+        WriteError::NoRoom(error) => {
+            complain("no_room", format_args!("{error:#}; free some of its disk"))
+        }
         WriteError::Broken(error) => stop(&error),
     }
     NoRoom

@@ -2,6 +2,9 @@
 //!
 //! A pack is written as a draft, and renamed once it is on disk. After that only its marks change.
 //! It goes with its last bundle, or sooner if the others are worth moving to a new pack.
+//!
+//! A full disk may have no room even for the new name. The draft's head then says that it is a
+//! pack, and no other is begun until it has been renamed.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::fs::{File, OpenOptions};
@@ -20,6 +23,8 @@ use super::{WriteError, record, start_writing};
 const FORMAT: u8 = 1;
 const PACK: &str = "pack.";
 const DRAFT: &str = ".tmp";
+/// In the head of a pack that still has the draft's name.
+const UNNAMED: &str = "unnamed";
 /// Each entry starts with one of these. Anything else, as after a torn write, counts as held.
 const HELD: &[u8; 4] = b"held";
 const GONE: &[u8; 4] = b"gone";
@@ -61,6 +66,8 @@ pub struct Packs {
     gone: u64,
     next: u64,
     draft: Option<Draft>,
+    /// The pack that could not be renamed.
+    unnamed: Option<u64>,
     has_renamed: bool,
     /// Bundles in files of their own, as earlier versions kept them.
     singles: HashSet<Digest>,
@@ -78,9 +85,11 @@ impl Packs {
             has_renamed: true,
             ..Self::default()
         };
-        let mut numbers = BTreeSet::new();
+        let (mut numbers, mut has_unnamed) = (BTreeSet::new(), false);
         for name in record::names(folder)? {
-            if name.starts_with(DRAFT) {
+            if name == DRAFT && std::fs::read(folder.join(DRAFT))?.starts_with(&head(UNNAMED)) {
+                has_unnamed = true;
+            } else if name.starts_with(DRAFT) {
                 // A write that never finished, and so was never acknowledged.
                 std::fs::remove_file(folder.join(&name))?;
             }
@@ -92,6 +101,8 @@ impl Packs {
                 .singles
                 .extend(<Digest as hex::FromHex>::from_hex(name).ok());
         }
+        packs.unnamed = has_unnamed.then(|| numbers.last().map_or(0, |it| it.saturating_add(1)));
+        numbers.extend(packs.unnamed);
         // In order, since a crash can leave a bundle beside the one that replaces it.
         for number in numbers {
             packs.next = number.saturating_add(1);
@@ -150,8 +161,16 @@ impl Packs {
         self.gone + self.leaving_len
     }
 
+    /// Whether nothing can be stored until a pack has been renamed.
+    pub fn is_blocked(&self) -> bool {
+        self.unnamed.is_some()
+    }
+
     /// After an error, only a restart can tell what is on disk.
     pub fn sync(&mut self, is_cramped: bool) -> anyhow::Result<()> {
+        if let Some(number) = self.unnamed.take() {
+            self.rename(number);
+        }
         self.shrink(is_cramped)?;
         self.seal()?;
         if std::mem::take(&mut self.has_renamed) {
@@ -206,6 +225,7 @@ impl Packs {
     fn write(&mut self, parts: &[&[u8]]) -> io::Result<Place> {
         let draft = match &mut self.draft {
             Some(draft) => draft,
+            None if self.unnamed.is_some() => return Err(io::ErrorKind::StorageFull.into()),
             None => {
                 let mut options = OpenOptions::new();
                 options
@@ -215,7 +235,7 @@ impl Packs {
                     .truncate(true)
                     .mode(0o600);
                 let file = options.open(self.folder.join(DRAFT))?;
-                file.write_all_at(&record::head(PACK, FORMAT, &[]), 0)?;
+                file.write_all_at(&head(PACK), 0)?;
                 let (number, length) = (self.next, record::HEAD_LEN as u64);
                 self.next += 1;
                 self.draft.insert(Draft {
@@ -248,12 +268,33 @@ impl Packs {
             .take()
             .filter(|it| self.packs.contains_key(&it.number))
         {
-            (draft.file.sync_all())
-                .and_then(|()| std::fs::rename(self.folder.join(DRAFT), self.path(draft.number)))
-                .with_context(|| self.cannot_write())?;
+            draft.file.sync_all().with_context(|| self.cannot_write())?;
+            self.rename(draft.number);
+            if self.is_blocked() {
+                (draft.file.write_all_at(&head(UNNAMED), 0))
+                    .and_then(|()| draft.file.sync_all())
+                    .with_context(|| self.cannot_write())?;
+            }
             self.has_renamed = true;
         }
         Ok(())
+    }
+
+    fn rename(&mut self, number: u64) {
+        let path = self.path(number);
+        match std::fs::rename(self.folder.join(DRAFT), &path) {
+            Ok(()) => self.has_renamed = true,
+            Err(error) => {
+                self.unnamed = Some(number);
+                let path = path.display();
+                complain(
+                    "no_room",
+                    format_args!(
+                        "cannot make {path}: {error}. No bundle is lost, and new ones are refused until the disk has room"
+                    ),
+                );
+            }
+        }
     }
 
     fn read(&self, place: &Place) -> io::Result<Vec<u8>> {
@@ -301,7 +342,9 @@ impl Packs {
     fn unlink(&mut self, number: u64) -> io::Result<()> {
         self.update(number, |pack| *pack = Pack::default());
         self.packs.remove(&number);
-        std::fs::remove_file(self.path(number))
+        std::fs::remove_file(self.path(number))?;
+        self.unnamed.take_if(|unnamed| *unnamed == number);
+        Ok(())
     }
 
     /// Moves the bundles out of the emptiest pack, if too much of the disk is wasted.
@@ -344,12 +387,19 @@ impl Packs {
     }
 
     fn path(&self, number: u64) -> PathBuf {
-        self.folder.join(format!("{PACK}{number}"))
+        match self.unnamed == Some(number) {
+            true => self.folder.join(DRAFT),
+            false => self.folder.join(format!("{PACK}{number}")),
+        }
     }
 
     fn cannot_write(&self) -> String {
         format!("cannot write in {}", self.folder.display())
     }
+}
+
+fn head(kind: &str) -> Vec<u8> {
+    record::head(kind, FORMAT, &[])
 }
 
 /// Each entry's name, its span, and whether it is held. What is no entry is skipped.
@@ -459,6 +509,34 @@ mod tests {
         }
         let expected: Vec<_> = (0..8).map(|number| vec![number]).collect();
         assert_eq!(bodies(&Packs::open(folder.path()).unwrap()), expected);
+    }
+
+    #[test]
+    fn a_pack_that_cannot_be_renamed_stops_nothing_and_outlasts_a_crash() {
+        for crashes in [false, true] {
+            let folder = tempfile::tempdir().unwrap();
+            let (mut packs, obstacle) = (
+                Packs::open(folder.path()).unwrap(),
+                folder.path().join("pack.0"),
+            );
+            std::fs::create_dir(&obstacle).unwrap();
+            b"ab".iter().for_each(|it| store(&mut packs, *it, &[*it]));
+            packs.sync(false).unwrap();
+            packs.remove(&[b'a'; 16]);
+            packs.sync(false).unwrap();
+            let refused = packs.append(&[0; 16], &[b"more"]);
+            assert!(matches!(refused, Err(super::WriteError::NoRoom(_))));
+            assert_eq!(bodies(&packs), [b"b"]);
+
+            std::fs::remove_dir(obstacle).unwrap();
+            if crashes {
+                packs = Packs::open(folder.path()).unwrap();
+            }
+            packs.sync(false).unwrap();
+            store(&mut packs, b'c', b"c");
+            packs.sync(false).unwrap();
+            assert_eq!(bodies(&Packs::open(folder.path()).unwrap()), [b"b", b"c"]);
+        }
     }
 
     #[test]

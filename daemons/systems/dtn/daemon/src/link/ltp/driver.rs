@@ -155,7 +155,7 @@ impl Driver {
                 && let Err(error) = self.engine.socket.send_to(&datagram, address).await
             {
                 complain(
-                    "ltp send",
+                    "ltp_send",
                     format_args!("cannot send to {address}: {error}"),
                 );
             }
@@ -169,16 +169,19 @@ impl Driver {
         let (key, name) = (datagram.key().map(key_id), &self.peer.node);
         let is_there =
             |address: SocketAddr| address.ip().to_canonical() == from.ip().to_canonical();
-        let why = match self.known {
-            Some(_) if key != self.known => {
-                "it is not signed with that node's key. If that node has made new keys, use `secbed-dtn trust`"
-            }
-            None if !self.address.is_some_and(is_there) => {
-                "that node has another address, and its key is not known. Correct --peer"
-            }
-            _ if key.is_some() && !datagram.verifies(self.engine.own) => {
-                "its signature is wrong, or for another node. Check --peer at that end"
-            }
+        let (cause, why) = match self.known {
+            Some(_) if key != self.known => (
+                "ltp_other_key",
+                "it is not signed with that node's key. If that node has made new keys, use `secbed-dtn trust`",
+            ),
+            None if !self.address.is_some_and(is_there) => (
+                "ltp_other_address",
+                "that node has another address, and its key is not known. Correct --peer",
+            ),
+            _ if key.is_some() && !datagram.verifies(self.engine.own) => (
+                "ltp_signature",
+                "its signature is wrong, or for another node. Check --peer at that end",
+            ),
             _ => {
                 self.take_to_be(key);
                 self.ping_at = None;
@@ -186,7 +189,7 @@ impl Driver {
             }
         };
         complain(
-            why,
+            cause,
             format_args!("dropped a segment from {from} as {name}: {why}"),
         );
     }
@@ -258,7 +261,7 @@ impl Driver {
                 (Event::Settled(..), None) => {}
                 (Event::Refused(refusal), _) => node.tell(move |it| it.note_refusal(refusal, None)),
                 (Event::Silent, _) => complain(
-                    "ltp silent",
+                    "ltp_silent",
                     format_args!(
                         "{} has not answered over LTP, so its bundles wait. Check its --peer for this \
                          node, and the range in the plan or the URL",
@@ -364,7 +367,7 @@ async fn resolve(engine: Arc<Engine>, peer: Peer) -> Answer {
     if address.is_none() {
         let Peer { node, address, .. } = &peer;
         complain(
-            "ltp address",
+            "ltp_address",
             format_args!(
                 "{address} has no address of the kind in --listen, so bundles for {node} wait"
             ),

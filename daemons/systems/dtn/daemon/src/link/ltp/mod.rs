@@ -99,8 +99,17 @@ impl Engine {
             let Ok((length, from)) = self.socket.recv_from(&mut buffer).await else {
                 continue;
             };
-            if let Some(lane) = self.lane_of(&buffer[..length], from) {
-                let _ = queues[lane].try_send((from, buffer[..length].to_vec()));
+            if let Some(lane) = self.lane_of(&buffer[..length], from)
+                && queues[lane]
+                    .try_send((from, buffer[..length].to_vec()))
+                    .is_err()
+            {
+                complain(
+                    "ltp_backlog",
+                    format_args!(
+                        "dropped a segment from {from}: {BACKLOG} others wait. Lower the rate in its --peer"
+                    ),
+                );
             }
         }
     }
@@ -109,7 +118,7 @@ impl Engine {
     fn lane_of(&self, bytes: &[u8], from: SocketAddr) -> Option<usize> {
         let Some(Datagram { segment, .. }) = Datagram::parse(bytes) else {
             complain(
-                "not ltp",
+                "not_ltp",
                 format_args!("dropped a datagram from {from}: it is not LTP"),
             );
             return None;
@@ -121,7 +130,7 @@ impl Engine {
         if lane.is_none() {
             let engine = segment.originator;
             complain(
-                "ltp stranger",
+                "ltp_stranger",
                 format_args!(
                     "dropped a segment from {from}: LTP engine {engine} is no neighbour. Name it with \
                      --peer NODE=ltp://HOST:PORT"
