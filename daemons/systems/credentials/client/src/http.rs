@@ -66,6 +66,11 @@ impl Client {
         Self::new(&self.url, Some(self.peer_key()?))
     }
 
+    /// Where it sends its requests.
+    pub fn url(&self) -> &Url {
+        &self.url
+    }
+
     /// The TLS key that receives every request. It is known once there has been a reply.
     pub fn peer_key(&self) -> anyhow::Result<Fingerprint> {
         self.pin.get().copied().context("nobody has answered yet")

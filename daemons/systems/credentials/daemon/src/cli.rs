@@ -37,7 +37,7 @@ impl Command {
             Self::Issuer(command) => command.run()?,
             Self::Wallet(command) => command.run().map_err(printable)?,
             Self::Verifier(args) => args.run()?,
-            Self::TlsKey { file } => println!("{}", TlsKey::open_or_create(&file)?.fingerprint),
+            Self::TlsKey { file } => println!("{}", TlsKey::open_or_create(&file)?.fingerprint()),
         }
         Ok(())
     }

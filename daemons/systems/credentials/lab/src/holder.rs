@@ -10,6 +10,7 @@ use secbed_credentials::{clock, store};
 use secbed_credentials_client::{Client, IssuerClient};
 use secbed_credentials_crypto::{Feature, PublicKey, Token};
 use secbed_credentials_protocol::{Accepted, Asked, Refusal, Showing};
+use secbed_runtime::inspect::{self, Fate};
 use secbed_runtime::{Action, Daemon, DaemonArgs};
 use serde::Deserialize;
 use tokio::sync::Mutex;
@@ -17,7 +18,7 @@ use tokio::sync::Mutex;
 use crate::impersonation::guessable_secret;
 use crate::meter::Meter;
 use crate::pseudonyms::sign_in;
-use crate::{ISSUER_KEY, VERIFIER_KEY, address_of};
+use crate::{ISSUER_KEY, VERIFIER_KEY, address_of, sights};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -192,6 +193,12 @@ async fn show(holder: Arc<Holder>, action: Action<Show>) -> anyhow::Result<()> {
         let showing = holder
             .proving
             .observe_closure_duration(|| wallet.present(&asked, tls_key, token))?;
+        if inspect::is_on() {
+            sights::at_the_holder(
+                &showing,
+                &wallet.entry(asked.issuer)?.stored.last().attributes,
+            );
+        }
         let accepted = verdict(&mut connection, &showing).await?.is_some();
         meter.add(&to, &connection)?;
         meter.lap()?;
@@ -216,7 +223,15 @@ fn has_unshown(wallet: &mut Wallet, key: &PublicKey) -> bool {
 
 /// A refusal is a result. Any other failure is an error, and so cannot pass for a defence.
 pub async fn verdict(verifier: &mut Client, showing: &Showing) -> anyhow::Result<Option<Accepted>> {
-    match verifier.submit(showing).await {
+    let outcome = verifier.submit(showing).await;
+    if inspect::is_on() {
+        let answer = outcome.as_ref().map_or_else(
+            |error| error.root_cause().to_string(),
+            |_| "accepted".into(),
+        );
+        secbed_credentials::verifier::show(Fate::Sent, &verifier.url().host, showing, &answer);
+    }
+    match outcome {
         Err(error)
             if error
                 .downcast_ref::<Refusal>()

@@ -2,6 +2,7 @@
 
 use std::num::NonZeroU64;
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use anyhow::{Context, ensure};
 use clap::ArgAction::Set;
@@ -161,11 +162,17 @@ impl Args {
             Box::new(move |peer, message: &[u8]| recorder.issuance(peer, message)) as Observer
         });
         let (tls, lifetime) = (TlsKey::generate()?, self.serve.lifetime);
-        let routes = Issuer::new(folder.clone(), &tls, lifetime, self.lists, observer)?.routes();
-        let mut server = Server::new(self.serve, tls, transcripts.serve(routes))?;
+        let issuer = Arc::new(Issuer::new(
+            folder.clone(),
+            &tls,
+            lifetime,
+            self.lists,
+            observer,
+        )?);
+        let mut server = Server::new(self.serve, tls, transcripts.serve(issuer.routes()))?;
         server.routes = usage::report(server.routes);
         server.daemon = server.daemon.action_of(&folder, "revoke", revoke);
-        server.run(async {})
+        server.run(issuer)
     }
 
     fn records(&self, schema: &Schema) -> anyhow::Result<Vec<Record>> {

@@ -11,10 +11,16 @@ use anyhow::Context;
 use rand::rngs::StdRng;
 use rand::seq::{IteratorRandom, SliceRandom};
 use rand::{Rng, SeedableRng};
-use secbed_runtime::Action;
+use secbed_runtime::{Action, inspect};
 use serde::Deserialize;
 
+use crate::sights;
 use crate::transcripts::{self, Message};
+
+/// How many showings the console is given.
+const SHOWN: usize = 20;
+/// Windows that reach a byte or two past a header match by chance, but never this many.
+const BY_CHANCE: usize = 16;
 
 #[derive(Deserialize)]
 pub struct Pool {
@@ -35,6 +41,7 @@ struct Observed {
 pub async fn link(action: Action<Pool>) -> anyhow::Result<()> {
     let Pool { issuer, verifiers } = action.with;
     let (mut issuances, mut showings) = (BTreeMap::<_, Ngrams>::new(), Vec::new());
+    let mut pooled = Vec::new();
     for (place, node) in verifiers.iter().chain([&issuer]).enumerate() {
         for entry in transcripts::fetch(node).await? {
             match entry.message {
@@ -44,6 +51,7 @@ pub async fn link(action: Action<Pool>) -> anyhow::Result<()> {
                 Message::Showing(showing) => {
                     let mut ngrams = Ngrams::default();
                     ngrams.add(&showing.presentation.proof);
+                    pooled.push(showing);
                     showings.push(Observed {
                         holder: entry.peer,
                         verifier: place,
@@ -58,7 +66,18 @@ pub async fn link(action: Action<Pool>) -> anyhow::Result<()> {
         action.samples.record_flag("traced", traced);
         action.samples.record_flag("linked", linked);
     }
+    let shown = if inspect::is_on() { SHOWN } else { 0 };
+    for (number, showing) in pooled.iter().enumerate().take(shown) {
+        sights::in_the_pool(showing, repeats(&showings, number));
+    }
     Ok(())
+}
+
+/// Whether a showing is far more like one of the others than like another. All share some headers.
+fn repeats(showings: &[Observed], number: usize) -> bool {
+    let others = showings.iter().enumerate().filter(|(at, _)| *at != number);
+    let shared = Vec::from_iter(others.map(|(_, it)| it.ngrams.shared(&showings[number].ngrams)));
+    shared.iter().max().copied() > shared.iter().min().map(|least| least + BY_CHANCE)
 }
 
 /// For each showing: was it traced to its holder's issuances, and linked to another showing?

@@ -12,6 +12,7 @@ mod issuer;
 mod linking;
 mod meter;
 mod pseudonyms;
+mod sights;
 mod transcripts;
 mod usage;
 mod verifier;
@@ -82,7 +83,7 @@ impl Command {
             ),
             Self::TlsKey { file, public } => store::create_public(
                 &public.join(VERIFIER_KEY),
-                &TlsKey::open_or_create(&file)?.fingerprint,
+                &TlsKey::open_or_create(&file)?.fingerprint(),
             ),
             Self::Issuer(args) => args.run(),
             Self::Verifier(args) => args.run(),

@@ -15,7 +15,7 @@ use secbed_runtime::Action;
 use serde::de::IgnoredAny;
 
 use crate::transcripts::Transcripts;
-use crate::{FIRST_LIST, usage};
+use crate::{FIRST_LIST, sights, usage};
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
 enum Check {
@@ -95,7 +95,7 @@ impl Args {
         let mut server = Server::new(self.verifier.serve, tls, transcripts.serve(routes))?;
         server.routes = usage::report(server.routes);
         server.daemon = server.daemon.action_of(&verifier, "refresh", refresh);
-        server.run(verifier.follow())
+        server.run(verifier)
     }
 }
 
@@ -123,6 +123,10 @@ impl Judge for Undefended {
         };
         verifier.verify(showing, now)
     }
+
+    fn assurance(&self) -> &'static str {
+        "some checks are off, so it may be false"
+    }
 }
 
 impl Judge for Recording {
@@ -132,11 +136,17 @@ impl Judge for Recording {
         peer: IpAddr,
         showing: &Showing,
     ) -> Result<Accepted, Refusal> {
-        let accepted = self.judge.judge(verifier, peer, showing)?;
+        let verdict = self.judge.judge(verifier, peer, showing);
+        sights::at_the_verifier(showing, &verdict, self.assurance());
+        let accepted = verdict?;
         if let Some(transcripts) = &self.transcripts {
             transcripts.showing(peer, showing.clone());
         }
         Ok(accepted)
+    }
+
+    fn assurance(&self) -> &'static str {
+        self.judge.assurance()
     }
 }
 

@@ -70,6 +70,11 @@ impl VerifierEndorsement {
         Ok(this)
     }
 
+    /// When it ends, in seconds since the Unix epoch.
+    pub fn expires(&self) -> u64 {
+        self.expires
+    }
+
     /// Checks that `issuer` vouches, at `now`, for `key` as that of the verifier `name`.
     pub fn check(
         &self,

@@ -47,6 +47,11 @@ impl<T> Sessions<T> {
         Ok(())
     }
 
+    /// The issuances that can still be finished.
+    pub fn open(&self, now: Instant) -> impl Iterator<Item = &OpenSession<T>> {
+        self.0.iter().filter(move |open| open.expiry >= now)
+    }
+
     /// Adds an issuance, within the limits.
     pub fn insert(&mut self, open: OpenSession<T>, now: Instant) -> Result<(), Refusal> {
         self.admit(open.holder, now)?;

@@ -6,6 +6,7 @@ mod service;
 
 use std::num::NonZeroU64;
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use anyhow::Context;
 use secbed_credentials_crypto::{Attribute, PublicKey, Schema, Scheme};
@@ -160,8 +161,8 @@ impl Command {
                 if folder.key.public().calendar().is_none() {
                     tracing::warn!("this key's credentials never expire; those of a new key do");
                 }
-                let issuer = Issuer::new(folder, &tls, serve.lifetime, lists, None)?;
-                Server::new(serve, tls, issuer.routes())?.run(async {})?;
+                let issuer = Arc::new(Issuer::new(folder, &tls, serve.lifetime, lists, None)?);
+                Server::new(serve, tls, issuer.routes())?.run(issuer)?;
             }
         }
         Ok(())

@@ -5,6 +5,7 @@ use std::net::IpAddr;
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
+use anyhow::Context;
 use axum::Router;
 use axum::extract::{ConnectInfo, State};
 use axum::routing::{get, post};
@@ -14,12 +15,15 @@ use secbed_credentials_protocol::{
     Closing, Invitation, Issued, IssuerEndorsement, KeyId, Nonces, OpenSession, Opening, Reason,
     Refusal, Sessions, Signed, Step,
 };
-use secbed_runtime::lock;
+use secbed_runtime::inspect::{self, Fate};
+use secbed_runtime::{Row, Status, complain, lock};
 
 use super::ListArgs;
 use super::folder::{Folder, Register, Revision};
 use crate::clock;
-use crate::server::{Json, TlsKey, reply};
+use crate::server::{Json, Party, TlsKey, reply};
+
+const ENROLLED: &str = "its signature verifies, and its holder is enrolled";
 
 /// Is called with each message of an issuance, with the holder's address.
 pub type Observer = Box<dyn Fn(IpAddr, &[u8]) + Send + Sync>;
@@ -53,7 +57,7 @@ impl Issuer {
             nonces: Mutex::new(Nonces::new(lifetime, Instant::now())),
             sessions: Mutex::default(),
             issued: register_int_counter!("abc_issued_total", "Issuances completed")?,
-            endorsement: IssuerEndorsement::new(&folder.key, tls.fingerprint)?,
+            endorsement: IssuerEndorsement::new(&folder.key, tls.fingerprint())?,
             folder,
             lists,
             lifetime,
@@ -62,7 +66,7 @@ impl Issuer {
     }
 
     /// The HTTP API.
-    pub fn routes(self) -> Router {
+    pub fn routes(self: &Arc<Self>) -> Router {
         type Shared = State<Arc<Issuer>>;
         type Peer = ConnectInfo<IpAddr>;
         let key = async |it: Shared| Json(it.folder.key.public().clone());
@@ -78,7 +82,7 @@ impl Issuer {
             .route("/nonces", post(async |it: Shared| Json(it.invite())))
             .route(Opening::PATH, post(open))
             .route(Closing::PATH, post(close))
-            .with_state(Arc::new(self))
+            .with_state(self.clone())
     }
 
     fn list(&self) -> Result<Option<RevocationList>, Refusal> {
@@ -120,6 +124,9 @@ impl Issuer {
             session,
         };
         lock(&self.sessions).insert(open, now)?;
+        inspect::packet(Fate::Accepted, "Request for an offer", |it| {
+            (it.peer(peer).field("holder", &register.holders[place].name)).verdict(ENROLLED)
+        });
         self.observe(peer, &offer.message);
         Ok(offer)
     }
@@ -130,6 +137,17 @@ impl Issuer {
         let response = session.answer(&step.body.request)?;
         self.observe(peer, &step.body.request);
         self.observe(peer, &response);
+        inspect::packet(Fate::Accepted, "Request for a credential", |it| {
+            let it = it.peer(peer).field("holder's key", step.holder);
+            it.field("request", format_args!("{} bytes", step.body.request.len()))
+                .verdict(ENROLLED)
+        });
+        inspect::packet(Fate::Sent, "Credential", |it| {
+            let it = it
+                .peer(peer)
+                .field("scheme", self.folder.key.public().scheme());
+            it.field("response", format_args!("{} bytes", response.len()))
+        });
         self.issued.inc();
         Ok(Issued { response })
     }
@@ -138,8 +156,15 @@ impl Issuer {
         self.folder.key.public().into()
     }
 
-    /// The register, read again if `enrol` or `revoke` has replaced it.
     fn register(&self) -> Result<Arc<Register>, Refusal> {
+        self.current_register().map_err(|error| {
+            complain("register", format_args!("{error:#}"));
+            Reason::Internal.because("the issuer cannot read its register")
+        })
+    }
+
+    /// The register, read again if `enrol` or `revoke` has replaced it.
+    fn current_register(&self) -> anyhow::Result<Arc<Register>> {
         let current = || {
             let (revision, mut known) = (self.folder.revision()?, lock(&self.register));
             if known.0 != revision {
@@ -147,10 +172,9 @@ impl Issuer {
             }
             anyhow::Ok(known.1.clone())
         };
-        current().map_err(|error| {
-            tracing::error!("{error:#}");
-            Reason::Internal.because("the issuer cannot read its register")
-        })
+        current().context(
+            "nothing is issued until the register is restored, since it may revoke someone",
+        )
     }
 
     /// The position in `register` of the holder that signed.
@@ -179,5 +203,39 @@ impl Issuer {
         if let Some(observer) = &self.observer {
             observer(peer, message);
         }
+    }
+}
+
+impl Party for Issuer {
+    fn status(&self) -> Status {
+        let (key, now) = (self.folder.key.public(), Instant::now());
+        let problem = self
+            .current_register()
+            .err()
+            .map(|error| format!("{error:#}"));
+        let register = lock(&self.register).1.clone();
+        let session = |open: &OpenSession<Session>| {
+            let holder = register.holders.iter().find(|it| it.key == open.holder);
+            Row::default()
+                .with("holder", holder.map(|it| &it.name))
+                .with("seconds_left", (open.expiry - now).as_secs())
+        };
+        Status::default()
+            .problems(problem)
+            .problems(clock::doubt(key))
+            .fact("scheme", key.scheme().to_string())
+            .fact("issuer", self.id())
+            .fact("period", key.period_at(clock::now()))
+            .fact("holders", register.holders.len())
+            .fact(
+                "revoked",
+                register.holders.iter().filter(|it| it.revoked).count(),
+            )
+            .fact("issued", self.issued.get())
+            .table("sessions", lock(&self.sessions).open(now).map(session))
+    }
+
+    async fn reload(&self) -> anyhow::Result<()> {
+        self.current_register().map(drop)
     }
 }

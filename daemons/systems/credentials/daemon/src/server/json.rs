@@ -1,6 +1,6 @@
 //! The bodies of requests and replies.
 
-use std::sync::LazyLock;
+use std::sync::Arc;
 use std::time::Duration;
 
 use axum::body::{Body, HttpBody};
@@ -10,7 +10,6 @@ use bytes::Bytes;
 use http_body_util::{BodyExt, LengthLimitError, Limited};
 use hyper::StatusCode;
 use hyper::header::{CONTENT_TYPE, HeaderValue};
-use prometheus::{IntCounterVec, register_int_counter_vec};
 use secbed_credentials_protocol::{Reason, Refusal, padded};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -21,15 +20,10 @@ const MAX_BODY: usize = 128 * 1024;
 /// The wait for a handshake, for a request's head, and for its body.
 pub const READ_TIMEOUT: Duration = Duration::from_secs(10);
 
-pub static REFUSED: LazyLock<IntCounterVec> = LazyLock::new(|| {
-    register_int_counter_vec!("abc_refused_total", "Requests refused", &["reason"])
-        .expect("registered once")
-});
-
 /// A JSON body. Unlike axum's own, it is read under a deadline and written with padding.
 pub struct Json<T>(pub T);
 
-/// A [`Refusal`] as a reply. Sending it counts it in `abc_refused_total`.
+/// A [`Refusal`] as a reply. It carries the refusal as an extension too, for the server to log.
 pub struct Refused(pub Refusal);
 
 /// A handler's outcome as a reply.
@@ -59,10 +53,10 @@ impl<T: Serialize> IntoResponse for Json<T> {
 
 impl IntoResponse for Refused {
     fn into_response(self) -> Response {
-        let reason = self.0.reason;
-        REFUSED.with_label_values(&[reason.to_string()]).inc();
-        let status = StatusCode::from_u16(reason.status()).unwrap_or(StatusCode::FORBIDDEN);
-        (status, Json(self.0)).into_response()
+        let status = StatusCode::from_u16(self.0.reason.status()).unwrap_or(StatusCode::FORBIDDEN);
+        let mut response = (status, Json(&self.0)).into_response();
+        response.extensions_mut().insert(Arc::new(self.0));
+        response
     }
 }
 

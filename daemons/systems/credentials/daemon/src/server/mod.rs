@@ -3,10 +3,12 @@
 //! `axum::serve` has neither TLS nor limits on connections.
 
 mod json;
+mod refusals;
 mod tls;
 
-use std::collections::HashMap;
+use std::collections::BTreeMap;
 use std::convert::Infallible;
+use std::future::ready;
 use std::net::{IpAddr, SocketAddr};
 use std::num::NonZeroUsize;
 use std::sync::{Arc, Mutex};
@@ -23,17 +25,16 @@ use hyper::server::conn::http1;
 use hyper::service::{Service, service_fn};
 use hyper_util::rt::{TokioIo, TokioTimer};
 use hyper_util::service::TowerToHyperService;
-use secbed_credentials_protocol::Reason;
-use secbed_runtime::{Daemon, DaemonArgs, lock, quantities};
+use secbed_credentials_protocol::{Reason, Refusal};
+use secbed_runtime::{Daemon, DaemonArgs, Row, Status, complain, lock, quantities};
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::{TcpListener, TcpStream};
 use tokio::runtime::Builder;
 use tokio::time::timeout;
-use tokio_rustls::TlsAcceptor;
 
+use self::json::READ_TIMEOUT;
 pub(crate) use self::json::reply;
 pub use self::json::{Json, Refused};
-use self::json::{READ_TIMEOUT, REFUSED};
 pub use self::tls::TlsKey;
 
 /// The first byte that a TLS client sends. No HTTP method begins with it.
@@ -60,25 +61,44 @@ pub struct ServeArgs {
     daemon: DaemonArgs,
 }
 
+/// What a [`Server`] asks of the issuer or verifier behind it.
+pub trait Party: Send + Sync + 'static {
+    /// What `status` shows, and `health` judges.
+    fn status(&self) -> Status;
+
+    /// Reads its files again.
+    fn reload(&self) -> impl Future<Output = anyhow::Result<()>> + Send;
+
+    /// What must be done before the first request.
+    fn prepare(&self) -> impl Future<Output = ()> {
+        async {}
+    }
+
+    /// What goes on beside the requests.
+    fn background(&self) -> impl Future<Output = ()> {
+        async {}
+    }
+}
+
 /// A daemon about to serve.
 pub struct Server {
     /// The control API, to which a caller can add actions.
     pub daemon: Daemon,
     /// The HTTP API. Each request carries its peer's address as `ConnectInfo<IpAddr>`.
     pub routes: Router,
-    tls: TlsAcceptor,
+    tls: TlsKey,
     listen: SocketAddr,
     threads: usize,
 }
 
 struct Api {
     routes: TowerToHyperService<Router>,
-    tls: TlsAcceptor,
+    tls: TlsKey,
 }
 
 /// Open connections by address.
 #[derive(Clone, Default)]
-struct Connections(Arc<Mutex<HashMap<IpAddr, usize>>>);
+struct Connections(Arc<Mutex<BTreeMap<IpAddr, usize>>>);
 
 /// One connection's place among them.
 struct Slot(Connections, IpAddr);
@@ -95,41 +115,43 @@ impl Server {
     pub fn new(args: ServeArgs, key: TlsKey, routes: Router) -> anyhow::Result<Self> {
         Ok(Self {
             routes: routes.route("/health", get(async || Json(()))),
-            tls: key.acceptor,
+            tls: key,
             daemon: Daemon::new(args.daemon)?,
             listen: args.listen,
             threads: args.threads.get(),
         })
     }
 
-    /// Serves beside `background` until a signal comes. Handlers compute on threads of their own,
-    /// so the control API answers under any load.
-    pub fn run(self, background: impl Future<Output = ()>) -> anyhow::Result<()> {
+    /// Serves until a signal comes. Handlers compute on threads of their own, so the control API
+    /// answers under any load.
+    pub fn run(self, party: Arc<impl Party>) -> anyhow::Result<()> {
         let workers = Builder::new_multi_thread()
             .worker_threads(self.threads)
             .enable_all()
             .build()?;
-        let listener = workers.block_on(TcpListener::bind(self.listen));
-        let listener = listener.with_context(|| format!("cannot listen on {}", self.listen))?;
-        tracing::info!("listening on https://{}", listener.local_addr()?);
-        // Prometheus misses a counter's first increase unless it has seen the counter at zero.
-        for reason in [
-            Reason::Nonce,
-            Reason::Proof,
-            Reason::Policy,
-            Reason::Expired,
-            Reason::StaleList,
-        ] {
-            REFUSED.with_label_values(&[reason.to_string()]);
-        }
+        refusals::start();
         let api = Api {
             // `with_state` builds the handlers now, and not once for each request.
             routes: TowerToHyperService::new(self.routes.with_state(())),
             tls: self.tls,
         };
-        let serving = workers.spawn(accept(listener, api.into()));
-        self.daemon.readiness().set();
-        let work = async { Ok(tokio::join!(serving, background).0?) };
+        let (connections, readiness) = (Connections::default(), self.daemon.readiness());
+        let (operations, open) = (self.daemon.operations(), connections.clone());
+        let (reporting, reloading) = (party.clone(), party.clone());
+        operations.on_status(move || ready(reporting.status().table("peers", open.rows())));
+        operations.on_reload(move || {
+            let party = reloading.clone();
+            async move { party.reload().await }
+        });
+        let work = async {
+            party.prepare().await;
+            let listener = workers.spawn(TcpListener::bind(self.listen)).await?;
+            let listener = listener.with_context(|| format!("cannot listen on {}", self.listen))?;
+            readiness.set();
+            tracing::info!("listening on https://{}", listener.local_addr()?);
+            let serving = workers.spawn(accept(listener, api.into(), connections));
+            Ok(tokio::join!(serving, party.background()).0?)
+        };
         Builder::new_current_thread()
             .enable_all()
             .build()?
@@ -137,20 +159,22 @@ impl Server {
     }
 }
 
-async fn accept(listener: TcpListener, api: Arc<Api>) {
-    let connections = Connections::default();
+async fn accept(listener: TcpListener, api: Arc<Api>, connections: Connections) {
     loop {
         let (stream, peer) = match listener.accept().await {
             Ok(accepted) => accepted,
             Err(error) => {
-                tracing::warn!(%error, "cannot accept a connection");
+                complain(
+                    "accept",
+                    format_args!("cannot accept a connection: {error}"),
+                );
                 tokio::time::sleep(Duration::from_millis(100)).await;
                 continue;
             }
         };
         match connections.admit(peer.ip()) {
             Some(slot) => drop(tokio::spawn(serve_connection(stream, api.clone(), slot))),
-            None => REFUSED.with_label_values(&["connections"]).inc(),
+            None => refusals::connection(peer.ip()),
         }
     }
 }
@@ -163,7 +187,10 @@ async fn serve_connection(stream: TcpStream, api: Arc<Api>, slot: Slot) {
         if first != [TLS_HANDSHAKE] {
             return api.serve(stream, slot.1, false).await;
         }
-        let stream = timeout(READ_TIMEOUT, api.tls.accept(stream)).await??;
+        let stream = timeout(READ_TIMEOUT, api.tls.acceptor().accept(stream)).await?;
+        let stream = stream.inspect_err(|error| {
+            complain("tls", format_args!("no TLS 1.3 with {}: {error}. A wallet ends the handshake if it expects another key", slot.1));
+        })?;
         api.serve(stream, slot.1, true).await
     };
     if let Ok(Err(error)) = timeout(CONNECTION_LIFETIME, served).await {
@@ -197,16 +224,39 @@ impl Api {
     ) -> Result<Response, Infallible> {
         // What a GET gives is public. An issuance and a showing each begin with a POST that has no
         // body, so a client without TLS is stopped before it has sent anything of the holder's.
-        if !is_secure && !request.method().is_safe() {
+        let uri = request.uri().clone();
+        let response = if is_secure || request.method().is_safe() {
+            request.extensions_mut().insert(ConnectInfo(peer));
+            self.routes.call(request).await?
+        } else {
             let refusal = Reason::Malformed.because("this needs TLS: use https, or a later wallet");
-            return Ok(Refused(refusal).into_response());
+            Refused(refusal).into_response()
+        };
+        match response.extensions().get::<Arc<Refusal>>() {
+            Some(refusal) => refusals::request(peer, uri.path(), refusal),
+            None if response.status().is_client_error() => complain(
+                "no_such_path",
+                format_args!(
+                    "refused {peer}, which may take an issuer for a verifier or the other way round. It asked for {}",
+                    uri.path()
+                ),
+            ),
+            None => {}
         }
-        request.extensions_mut().insert(ConnectInfo(peer));
-        self.routes.call(request).await
+        Ok(response)
     }
 }
 
 impl Connections {
+    fn rows(&self) -> Vec<Row> {
+        let row = |(address, count)| {
+            Row::default()
+                .with("address", address)
+                .with("connections", count)
+        };
+        lock(&self.0).iter().map(row).collect()
+    }
+
     fn admit(&self, address: IpAddr) -> Option<Slot> {
         let mut open = lock(&self.0);
         let own = open.get(&address).copied().unwrap_or_default();

@@ -2,7 +2,7 @@
 //! holds its key, and the wallet decides by the key's [`Fingerprint`] whether to send it anything.
 
 use std::path::Path;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
 use anyhow::Context;
 use rcgen::{CertificateParams, KeyPair};
@@ -12,18 +12,16 @@ use rustls::pki_types::{CertificateDer, PrivateKeyDer};
 use rustls::server::ParsedCertificate;
 use secbed_credentials_crypto::{Bytes, Format};
 use secbed_credentials_protocol::Fingerprint;
+use secbed_runtime::lock;
 use serde::{Deserialize, Serialize};
 use tokio_rustls::TlsAcceptor;
 use zeroize::Zeroizing;
 
 use crate::store;
 
-/// A daemon's key, and a certificate that the key signs itself.
-pub struct TlsKey {
-    /// What wallets know the key by.
-    pub fingerprint: Fingerprint,
-    pub(super) acceptor: TlsAcceptor,
-}
+/// A daemon's key, and a certificate that the key signs itself. Clones share it.
+#[derive(Clone)]
+pub struct TlsKey(Arc<Mutex<(Fingerprint, TlsAcceptor)>>);
 
 #[derive(Deserialize, Serialize)]
 struct StoredKey {
@@ -51,9 +49,31 @@ impl TlsKey {
 
     /// Reads a file that [`TlsKey::open_or_create`] made.
     pub fn open(path: &Path) -> anyhow::Result<Self> {
-        let stored: StoredKey = store::read(path)?;
+        let stored: StoredKey = store::read(path).map_err(|error| match error.is::<serde_json::Error>() {
+            true => anyhow::anyhow!(
+                "{} is not a TLS key that this `secbed-abc tls-key` can read, and is left as it is. For a new key, name a file that does not exist. The cause: {}",
+                path.display(),
+                error.root_cause()
+            ),
+            false => error,
+        })?;
         let pair = KeyPair::try_from(&*stored.pkcs8);
         Self::new(pair.with_context(|| format!("{} has no TLS key", path.display()))?)
+    }
+
+    /// What wallets know the key by.
+    pub fn fingerprint(&self) -> Fingerprint {
+        lock(&self.0).0
+    }
+
+    pub(super) fn acceptor(&self) -> TlsAcceptor {
+        lock(&self.0).1.clone()
+    }
+
+    /// Serves new connections under `other`.
+    pub(crate) fn replace(&self, other: &Self) {
+        let other = lock(&other.0).clone();
+        *lock(&self.0) = other;
     }
 
     fn new(pair: KeyPair) -> anyhow::Result<Self> {
@@ -73,9 +93,7 @@ impl TlsKey {
             .with_single_cert(vec![certificate], key)?;
         // A ticket would let the server recognise a holder at its next connection.
         config.send_tls13_tickets = 0;
-        Ok(Self {
-            fingerprint,
-            acceptor: Arc::new(config).into(),
-        })
+        let acceptor = Arc::new(config).into();
+        Ok(Self(Arc::new(Mutex::new((fingerprint, acceptor)))))
     }
 }

@@ -1,22 +1,18 @@
 //! The verifier. It needs only the issuer's public key, and never tells the issuer of a showing.
 
+mod operations;
 mod revocations;
 mod service;
 
 use std::path::PathBuf;
 use std::sync::Arc;
-use std::time::Duration;
 
 use secbed_credentials_crypto::{Condition, Policy, PublicKey};
-use tokio::time::timeout;
 
 pub use self::revocations::{Args as RevocationArgs, Revocations};
-pub use self::service::{AllChecks, Judge, Verifier};
+pub use self::service::{AllChecks, Judge, Verifier, in_words, show};
 use crate::server::{ServeArgs, Server, TlsKey};
 use crate::store;
-
-/// How long a starting verifier waits for its first list.
-const CATCH_UP: Duration = Duration::from_secs(5);
 
 /// Serve challenges and verify the answers
 #[derive(clap::Args)]
@@ -63,10 +59,7 @@ impl Args {
         let tls = self.tls()?;
         let revocations = self.revocations.open(&key)?;
         let verifier = Arc::new(Verifier::new(&self, key, &tls, revocations)?);
-        if let Some(revocations) = &verifier.revocations {
-            catch_up(revocations);
-        }
-        Server::new(self.serve, tls, verifier.routes(AllChecks))?.run(verifier.follow())
+        Server::new(self.serve, tls, verifier.routes(AllChecks))?.run(verifier)
     }
 
     /// The key in `--tls-key`, or a new one.
@@ -81,10 +74,4 @@ impl Args {
             pseudonym: self.pseudonym.clone(),
         }
     }
-}
-
-/// Fetches the list before the first showing, unless the issuer is slow to answer.
-#[tokio::main(flavor = "current_thread")]
-async fn catch_up(revocations: &Revocations) {
-    timeout(CATCH_UP, revocations.refresh_or_warn()).await.ok();
 }

@@ -13,7 +13,7 @@ use secbed_credentials_crypto::{
     Error, Format, LIST_LIFETIME, LatestList, PublicKey, RevocationList,
 };
 use secbed_credentials_protocol::format_time;
-use secbed_runtime::lock;
+use secbed_runtime::{complain, lock};
 use serde::{Deserialize, Serialize};
 
 use crate::{clock, store};
@@ -106,6 +106,30 @@ impl Revocations {
         lock(&self.latest).clone()
     }
 
+    /// What `health` says of a list that has ended, or has a tenth of its life left.
+    pub(super) fn problem(&self) -> Option<String> {
+        let (latest, remedy) = (
+            self.latest(),
+            "Check --issuer, or put a new list in --revocations",
+        );
+        let lifetime = latest.list().and_then(RevocationList::lifetime);
+        let margin = lifetime.map_or(LIST_LIFETIME, |it| it.end.saturating_sub(it.start)) / 10;
+        match latest.expires().saturating_sub(clock::now()) {
+            0 => Some(format!(
+                "it has no current revocation list, so it accepts nobody. {remedy}"
+            )),
+            left if left <= margin => {
+                Some(format!("its revocation list ends in {left} s. {remedy}"))
+            }
+            _ => None,
+        }
+    }
+
+    /// Whether new lists are put in the file by hand.
+    pub(super) fn is_carried(&self) -> bool {
+        self.issuer.is_none()
+    }
+
     pub(super) async fn follow(&self) {
         loop {
             let usable = self.current(clock::now()).is_ok();
@@ -120,11 +144,17 @@ impl Revocations {
     pub(super) async fn refresh_or_warn(&self) {
         if let Err(error) = self.refresh().await {
             match self.current(clock::now()) {
-                Ok(_) => tracing::warn!(
-                    "no new revocation list, and the last one ends at {}: {error:#}",
-                    format_time(self.latest().expires())
+                Ok(_) => complain(
+                    "no_new_list",
+                    format_args!(
+                        "no new revocation list, and the last one ends at {}: {error:#}",
+                        format_time(self.latest().expires())
+                    ),
                 ),
-                Err(_) => tracing::error!("no revocation list, so nobody is accepted: {error:#}"),
+                Err(_) => complain(
+                    "no_list",
+                    format_args!("no revocation list, so nobody is accepted: {error:#}"),
+                ),
             }
         }
     }

@@ -1,31 +1,32 @@
 //! Challenges and verdicts.
 
+use std::fmt::Display;
 use std::io::Write;
 use std::net::IpAddr;
-use std::path::PathBuf;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 use std::time::Instant;
 
-use anyhow::Context;
 use axum::Router;
 use axum::extract::{ConnectInfo, State};
 use axum::routing::post;
 use prometheus::{
     Histogram, IntCounter, exponential_buckets, register_histogram, register_int_counter,
 };
-use secbed_credentials_crypto::{Challenge, Feature, Policy, PublicKey};
+use secbed_credentials_crypto::{Attributes, Challenge, Feature, Policy, PublicKey};
 use secbed_credentials_protocol::{
-    Accepted, Asked, Fingerprint, Nonces, Reason, Refusal, Showing, VerifierEndorsement,
-    verifier_name,
+    Accepted, Asked, Nonces, Reason, Refusal, Showing, VerifierEndorsement, verifier_name,
 };
+use secbed_runtime::inspect::{self, Fate};
 use secbed_runtime::lock;
 
 use super::Args;
+use super::operations::Files;
 use super::revocations::Revocations;
+use crate::clock;
 use crate::server::{Json, TlsKey, reply};
-use crate::{clock, store};
 
-const SELF_ASSERTED: &str = "holders of this scheme choose their own values, and the verifier has no --accept-self-asserted";
+pub(super) const SELF_ASSERTED: &str = "holders of this scheme choose their own values, and the verifier has no --accept-self-asserted";
 
 /// Decides whether a showing is accepted.
 pub trait Judge: Send + Sync + 'static {
@@ -36,6 +37,11 @@ pub trait Judge: Send + Sync + 'static {
         peer: IpAddr,
         showing: &Showing,
     ) -> Result<Accepted, Refusal>;
+
+    /// What is known of a showing that it has accepted.
+    fn assurance(&self) -> &'static str {
+        "its nonce is fresh, and its proof verifies under the issuer's key"
+    }
 }
 
 /// The judge of a deployed verifier: the nonce, the period, the policy and the proof must hold.
@@ -61,14 +67,17 @@ pub struct Verifier {
     /// The issuer's public key.
     pub key: PublicKey,
     /// Showings are bound to it, so none that was made for another server passes here.
-    fingerprint: Fingerprint,
-    endorsement: Option<VerifierEndorsement>,
-    name: String,
+    pub(super) tls: TlsKey,
+    pub(super) endorsement: Mutex<Option<VerifierEndorsement>>,
+    pub(super) files: Files,
+    pub(super) name: String,
     policy: Policy,
-    trusts_values: bool,
+    pub(super) trusts_values: bool,
     prints: bool,
+    /// Whether the last line could not be printed.
+    pub(super) is_mute: AtomicBool,
     nonces: Mutex<Nonces>,
-    accepted: IntCounter,
+    pub(super) accepted: IntCounter,
     duration: Histogram,
 }
 
@@ -81,19 +90,18 @@ impl Verifier {
         revocations: Option<Revocations>,
     ) -> anyhow::Result<Self> {
         let (name, policy, fingerprint) =
-            (verifier_name(&args.name)?, args.policy(), tls.fingerprint);
+            (verifier_name(&args.name)?, args.policy(), tls.fingerprint());
         key.check_policy(&policy)?;
         if revocations.is_none() {
             // It stays at zero, so that a dashboard has the series under every key.
             super::revocations::register_length()?;
         }
-        let endorsed = |path: &PathBuf| {
-            let endorsement: VerifierEndorsement = store::read(path)?;
-            let verdict = endorsement.check(&key, &name, fingerprint, clock::now());
-            verdict.with_context(|| path.display().to_string())?;
-            anyhow::Ok(endorsement)
+        let files = Files {
+            key: args.key.clone(),
+            tls_key: args.tls_key.clone(),
+            endorsement: args.endorsement.clone(),
         };
-        let endorsement = args.endorsement.as_ref().map(endorsed).transpose()?;
+        let endorsement = files.endorsement(&key, &name, tls)?;
         if args.tls_key.is_none() && !args.serve.listen.ip().is_loopback() {
             tracing::warn!(
                 "with no --tls-key and --endorsement, wallets on other hosts need --fingerprint {fingerprint}, until the next start"
@@ -107,8 +115,10 @@ impl Verifier {
         Ok(Self {
             revocations,
             name,
-            fingerprint,
-            endorsement,
+            tls: tls.clone(),
+            endorsement: Mutex::new(endorsement),
+            files,
+            is_mute: AtomicBool::new(false),
             prints: args.print_accepted,
             nonces: Mutex::new(Nonces::new(args.serve.lifetime, Instant::now())),
             accepted: register_int_counter!("abc_accepted_total", "Showings accepted")?,
@@ -127,24 +137,21 @@ impl Verifier {
     pub fn routes(self: &Arc<Self>, judge: impl Judge) -> Router {
         type Shared = State<Arc<Verifier>>;
         let judge = Arc::new(judge);
-        let show = move |it: Shared, peer: ConnectInfo<IpAddr>, Json(showing)| async move {
-            reply(
-                judge
-                    .judge(&it, *peer, &showing)
-                    .and_then(|accepted| it.announce(accepted)),
-            )
+        let take = move |it: Shared, peer: ConnectInfo<IpAddr>, Json(showing)| async move {
+            let accepted = judge.judge(&it, *peer, &showing);
+            let accepted = accepted.and_then(|accepted| it.announce(accepted));
+            if accepted.is_ok() {
+                show(Fate::Accepted, *peer, &showing, judge.assurance());
+            }
+            reply(accepted)
         };
         Router::new()
-            .route("/challenges", post(async |it: Shared| reply(it.ask())))
-            .route("/presentations", post(show))
+            .route(
+                "/challenges",
+                post(async |it: Shared, peer: ConnectInfo<IpAddr>| reply(it.ask(*peer))),
+            )
+            .route("/presentations", post(take))
             .with_state(self.clone())
-    }
-
-    /// Keeps the revocation list current, if there is one.
-    pub async fn follow(&self) {
-        if let Some(revocations) = &self.revocations {
-            revocations.follow().await;
-        }
     }
 
     /// Checks that the showing's nonce is this verifier's and unused, and uses it up.
@@ -159,8 +166,12 @@ impl Verifier {
         }
         let challenge = self.challenge(&showing.nonce, now)?;
         let verified = self.duration.observe_closure_duration(|| {
-            self.key
-                .verify(&showing.presentation, &challenge, &self.fingerprint.0, now)
+            self.key.verify(
+                &showing.presentation,
+                &challenge,
+                &self.tls.fingerprint().0,
+                now,
+            )
         })?;
         Ok(Accepted {
             disclosed: verified.disclosed().clone(),
@@ -168,19 +179,28 @@ impl Verifier {
         })
     }
 
-    fn ask(&self) -> Result<Asked, Refusal> {
+    fn ask(&self, peer: IpAddr) -> Result<Asked, Refusal> {
         let nonce = lock(&self.nonces).issue(Instant::now());
+        let challenge = self.challenge(&nonce, clock::now())?;
+        inspect::packet(Fate::Sent, "Challenge", |it| {
+            let required = Vec::from_iter(self.policy.require.iter().map(ToString::to_string));
+            (it.peer(peer).bytes("nonce", &nonce))
+                .field("disclose", self.policy.disclose.join(", "))
+                .field("require", required.join(", "))
+        });
         Ok(Asked {
-            endorsement: self.endorsement.clone(),
+            endorsement: lock(&self.endorsement).clone(),
             issuer: (&self.key).into(),
-            challenge: self.challenge(&nonce, clock::now())?,
+            challenge,
         })
     }
 
     fn announce(&self, accepted: Accepted) -> Result<Accepted, Refusal> {
         if self.prints {
             // The program that reads this line acts on it, so without it the holder is not let in.
-            print(&accepted)
+            let printed = print(&accepted);
+            self.is_mute.store(printed.is_err(), Ordering::Relaxed);
+            printed
                 .map_err(|_| Reason::Internal.because("the verifier cannot write its output"))?;
         }
         self.accepted.inc();
@@ -193,6 +213,28 @@ impl Verifier {
             revocations: list.transpose()?.flatten(),
             ..Challenge::new(&self.name, nonce, self.policy.clone())
         })
+    }
+}
+
+/// Shows the console a showing, which came from or goes to `peer`.
+pub fn show(fate: Fate, peer: impl Display, showing: &Showing, verdict: &str) {
+    inspect::packet(fate, "Showing", |it| {
+        (it.peer(peer)
+            .field("discloses", in_words(&showing.presentation.disclosed)))
+        .bytes("nonce", &showing.nonce)
+        .bytes("proof", &showing.presentation.proof)
+        .verdict(verdict)
+    });
+}
+
+/// Attributes, as people write them.
+pub fn in_words(attributes: &Attributes) -> String {
+    let pairs = attributes
+        .iter()
+        .map(|(name, value)| format!("{name} = {value}"));
+    match Vec::from_iter(pairs).join(", ") {
+        words if words.is_empty() => "no attribute".into(),
+        words => words,
     }
 }
 
