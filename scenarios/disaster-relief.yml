@@ -25,18 +25,18 @@ nodes:
   authority: {role: ndn-key-generator, with: {admits: [family, school, shelter, forger, medic]}}
   family:
     role: relief-family
-    with: {identity: /families/Alice, authority: authority, tracker: school, coding: $coding}
+    with: {identity: /town/family, authority: authority, tracker: school, coding: $coding}
   school:
     role: relief-school
-    with: {identity: /school/Bob, authority: authority, tracker: school, coding: $coding, size: $maps, block: $block}
+    with: {identity: /town/school, authority: authority, tracker: school, coding: $coding, size: $maps, block: $block}
   shelter:
     role: relief-shelter
     with:
-      identity: /relief/Shelter
+      identity: /relief/shelter
       authority: authority
       moderates: [safety, notices]
       policy: hold
-      allows: [/families/Alice]
+      allows: [/town/family]
       defences: $signatures
       exports: safety
       mirror: city
@@ -52,7 +52,7 @@ nodes:
   city: {role: relief-city, with: {of: shelter, scheme: $city_keys, interval: 2min, max_delay: $lifetime}}
   medic:
     role: relief-medic
-    with: {identity: /city/Carol, authority: authority, moderates: [inbox], defences: $signatures}
+    with: {identity: /city/medic, authority: authority, moderates: [inbox], defences: $signatures}
   agency:
     role: abc-issuer
     with:
@@ -87,11 +87,11 @@ timeline:
   - at: 0s
     node: medic
     do: follow
-    with: {group: &safety /relief/Shelter/safety, awaiting: safe and well, count: 6, matching: FORGED, for: $listening}
+    with: {group: &safety /relief/shelter/safety, awaiting: safe and well, count: 6, matching: FORGED, for: $listening}
     as: news
-    say: A quiet morning. The authority has handed out keys, and the relief agency certifies Carol as a medic
+    say: A quiet morning. The authority has handed out keys, and the agency gives the medic a credential
   - {at: 0s, node: ambulance, do: get, with: {from: agency, ahead: true}, as: credential}
-  - {at: 2s, node: family, do: post, with: {group: &inbox /city/Carol/inbox, text: Good morning, timeout: 30s}, as: before}
+  - {at: 2s, node: family, do: post, with: {group: &inbox /city/medic/inbox, text: Good morning, timeout: 30s}, as: before}
   - {at: 8s, until: before.sent == 1, within: $patience}
   - {at: 8s, until: credential.done == 1, within: $patience}
   - {at: 8s, link: [agency, ambulance], set: {state: down}}
@@ -103,13 +103,13 @@ timeline:
     do: post
     with: {group: *safety, text: We are safe and well, rate: 1/s, for: 5s, timeout: 30s}
     as: families
-    say: Alice's family tells the shelter that all five are safe. A name is a public key, so its moderator checks and countersigns with nobody to ask
+    say: The family tells the shelter that all five are safe. A name is a public key, so the shelter's moderator checks and countersigns with nobody to ask
   - at: 25s
     node: forger
     do: forge
-    with: {group: *safety, victim: /families/Alice, rate: 2/s, for: 6s, timeout: 30s}
+    with: {group: *safety, victim: /town/family, rate: 2/s, for: 6s, timeout: 30s}
     as: forging
-    say: A forger posts "leave the shelter" in Alice's name
+    say: The forger posts "leave the shelter" in the family's name
   - {at: 34s, until: families.sent == 5, within: $patience}
   - {at: 34s, until: forging.sent == 12, within: $patience}
   - at: 34s
@@ -117,17 +117,17 @@ timeline:
     do: post
     with: {group: *safety, text: "We are safe and well at the school, but one of us needs insulin", timeout: 30s}
     as: request
-    say: Bob writes from the school that someone needs insulin. The moderator does not know him, and holds his message for a person to read
+    say: The school writes that someone needs insulin. The shelter's moderator does not know the sender, and holds the message for a person to read
   - {at: 44s, until: request.sent == 1, within: $patience}
-  - {at: 44s, node: shelter, do: review, say: A volunteer approves it. Each moderated packet leaves in a bundle that only the city can open}
+  - {at: 44s, node: shelter, do: review, say: A volunteer at the shelter approves it. Each moderated packet leaves in a bundle that only the city can open}
 
   # 2. NDN over DTN
   - {at: 51s, until: shelter.exported >= 6, within: $patience}
   - {at: 51s, until: courier.received >= shelter.bundles, within: $patience}
-  - {at: 51s, link: [shelter, courier], set: {state: down}, say: A courier sets out for the city with the bundles}
-  - {at: 58s, link: [courier, thief], set: {state: up}, say: "The courier arrives, and a thief at the city's gate copies every bundle"}
+  - {at: 51s, link: [shelter, courier], set: {state: down}, say: The courier sets out for the city with the bundles}
+  - {at: 58s, link: [courier, thief], set: {state: up}, say: "The courier arrives, and the thief at the city's gate copies every bundle"}
   - {at: 64s, until: news.awaited >= 6, within: $patience}
-  - {at: 64s, say: "The city serves the packets over NDN. Carol gets each once, and verifies both its author and the shelter's moderator"}
+  - {at: 64s, say: "The city serves the packets over NDN. The medic gets each once, and verifies both its author and the shelter's moderator"}
   - {at: 72s, until: city.mirrored >= 6, within: $patience}
   - {at: 72s, link: [courier, thief], set: {state: down}}
   - {at: 72s, node: city, do: kill, with: {program: daemon}, say: The thief seizes the secret keys of the city's DTN node}
@@ -151,34 +151,34 @@ timeline:
     do: fetch
     with: {from: records, tries: 200}
     as: record
-    say: Carol needs the patient's record. Her ambulance proves "role = medic" to the hospital, without her name, and gets one tunnel
+    say: The medic needs the patient's record. Her ambulance proves "role = medic" to the hospital, without her name, and gets one tunnel
   - {at: 96s, until: record.time > 0s, within: $patience}
   - at: 96s
     node: medic
     do: load
     with: {from: [records], size: 1kB, rate: 80kbit, for: 10s, tries: 50}
     as: scans
-    say: An eavesdropper routes all of it, and searches the packets for the names that she asks for
+    say: The eavesdropper routes all of it, and searches the packets for the names that the medic asks for
   - {at: 106s, node: eavesdropper, do: study, as: spying}
   - at: 106s
     node: impostor
     do: relay
     with: {to: hospital, from: records, timeout: $luring}
     as: relaying
-    say: An impostor has posed as a second hospital, and relays Carol's proof to the real one. A proof is bound to its own handshake
+    say: The impostor has posed as a second hospital, and relays the ambulance's proof to the real one. A proof is bound to its own handshake
   - {at: 112s, node: impostor, do: seal, with: {to: hospital, from: records, timeout: 3s}, as: boxes, say: "The impostor tries sealed boxes, which need no handshake"}
 
   # 4. Secure network coding
-  - {at: 118s, link: &overhead [drone, school], set: {state: up}, say: A drone passes over the shelters with maps of the safe roads}
+  - {at: 118s, link: &overhead [drone, school], set: {state: up}, say: The drone passes over the school and the shelter with maps of the safe roads}
   - {at: 118s, link: &nearby [drone, shelter], set: {state: up}}
   - {at: 118s, node: drone, do: seed, with: {copies: 0.6, for: $patience}, as: first_pass}
   - {at: 118s, node: polluter, do: seed}
   - {at: 120s, node: [shelter, school, family], do: get, with: {for: $download, stay: true, polluters: [polluter]}, as: maps}
-  - {at: 125s, say: "A polluter offers spoilt blocks too. Every coded block is signed, so a bad one gives its sender away"}
+  - {at: 125s, say: "The polluter offers spoilt blocks too. Every coded block is signed, so a bad one gives its sender away"}
   - {at: 134s, until: first_pass.stayed > 0s, within: $patience}
-  - {at: 134s, link: *overhead, set: {state: down}, say: The drone is gone with the job half done. The shelters trade mixtures of what they caught}
+  - {at: 134s, link: *overhead, set: {state: down}, say: The drone is gone with the job half done. The school and the shelter trade mixtures of what they caught}
   - {at: 134s, link: *nearby, set: {state: down}}
-  - {at: 144s, link: *overhead, set: {state: up}, say: "The drone is back, and any new mixture helps. Alice's family never hears it, and gets the maps from the shelters"}
+  - {at: 144s, link: *overhead, set: {state: up}, say: "The drone is back, and any new mixture helps. The family never hears it, and gets the maps from the school and the shelter"}
   - {at: 144s, link: *nearby, set: {state: up}}
   - {at: 144s, node: drone, do: seed}
   - {at: 158s, until: maps.done == 3, within: $download}
@@ -193,9 +193,9 @@ controls:
   - {label: Forward secrecy, switch: city_keys, on: puncturable, off: rsa}
   - {label: Tunnel, switch: vpn_without, on: nothing, off: tunnel}
   - {label: Signed coding, switch: coding, on: secure, off: unsigned}
-  - {label: Post as Bob, node: school, do: post, with: {group: &notices /relief/Shelter/notices, text: We have water}, field: text, reply: held}
-  - {label: Approve as moderator, node: shelter, do: review, with: {quote: true}, reply: approved}
-  - {label: Read as Alice, node: family, do: follow, with: {group: *notices, quote: true, for: 3s}, reply: delivered}
+  - {label: Post as the school, node: school, do: post, with: {group: &notices /relief/shelter/notices, text: We have water}, field: text, reply: held}
+  - {label: Approve at the shelter, node: shelter, do: review, with: {quote: true}, reply: approved}
+  - {label: Read as the family, node: family, do: follow, with: {group: *notices, quote: true, for: 3s}, reply: delivered}
 picture:
   attackers: [forger, thief, eavesdropper, impostor, polluter]
   places: {family: [0, 1.2], school: [1, 0], shelter: [1, 2.4], drone: [1.8, 1.1], polluter: [3, 0.6], forger: [0, 3.6],
@@ -218,36 +218,36 @@ soak:
   expect: [resumed.lost == 0, resumed.correct == 100%]
 expect:
   - {that: before.accepted == 1, say: "Before the earthquake, the family reaches the city"}
-  - {that: cut_off.accepted == 0, say: "After it, nothing gets through"}
-  - {that: families.accepted == 5, say: The moderator signs the family's five messages}
+  - {that: cut_off.accepted == 0, say: "After the earthquake, nothing gets through"}
+  - {that: families.accepted == 5, say: The shelter signs the family's five messages}
   - {that: forging.refused == 12, when: {signatures: true}, say: Every forged post is refused}
-  - {that: request.held == 1, say: A stranger's message is held for approval}
+  - {that: request.held == 1, say: The school's message is held for approval}
 
   - {that: news.awaited >= 6, say: All six messages reach the medic}
-  - {that: news.duplicates == 0, say: None comes twice}
-  - {that: news.signers == 2, say: They verify under author and moderator}
-  - {that: news.matched == 0, when: {signatures: true}, say: She reads no forgery}
-  - {that: news.matched > 0, when: {signatures: false}, say: "With no checks, she reads the forgeries"}
+  - {that: news.duplicates == 0, say: No message comes twice}
+  - {that: news.signers == 2, say: Each message verifies under its author and the shelter}
+  - {that: news.matched == 0, when: {signatures: true}, say: The medic reads no forgery}
+  - {that: news.matched > 0, when: {signatures: false}, say: "With no checks, the medic reads the forgeries"}
   - {that: loot.recorded > 0, say: The thief has copied the bundles}
   - {that: loot.read == 0, when: {city_keys: puncturable}, say: The stolen keys open no delivered bundle}
-  - {that: loot.still_open > 0, when: {city_keys: puncturable}, say: That holds within an open interval too}
-  - {that: loot.read == loot.recorded, when: {city_keys: rsa}, say: "With RSA, the stolen key opens them all"}
+  - {that: loot.still_open > 0, when: {city_keys: puncturable}, say: Punctures protect bundles whose interval is still open}
+  - {that: loot.read == loot.recorded, when: {city_keys: rsa}, say: "With RSA, the stolen key opens every bundle"}
 
   - {that: hospital.admitted > 0, when: &tunnel {vpn_without: [nothing, binding, box-refusal]}, say: The hospital admits a nameless medic}
   - {that: record.intact == 100%, say: The patient's record arrives intact}
-  - {that: scans.delivered == 100%, say: So do the scans}
+  - {that: scans.delivered == 100%, say: The patient's scans all arrive}
   - {that: spying.names_read == 0%, when: *tunnel, say: The eavesdropper reads no name}
   - {that: spying.names_read > 0%, when: {vpn_without: tunnel}, say: "With no tunnel, the eavesdropper reads the names"}
   - {that: relaying.refused == 100%, when: {vpn_without: [nothing, box-refusal]}, say: A relayed proof is refused}
   - {that: relaying.fetched == 100%, when: {vpn_without: binding}, say: "With no binding, a relayed proof fetches the record"}
   - {that: hospital.sealed_boxes > 0, when: &refusing {vpn_without: [nothing, binding]}, say: The hospital refuses sealed boxes}
-  - {that: boxes.fetched == 0%, when: *refusing, say: They fetch nothing}
+  - {that: boxes.fetched == 0%, when: *refusing, say: The impostor's sealed boxes fetch nothing}
   - {that: boxes.fetched == 100%, when: {vpn_without: box-refusal}, say: "If they are opened, sealed boxes fetch the record"}
 
   - {that: first_pass.copies < 1, say: The drone leaves before it has sent one copy}
   - {that: maps.correct == 100%, when: &signed {coding: secure}, say: Everyone ends with the right maps}
   - {that: maps.polluters_banned == 100%, when: *signed, say: The polluter is banned}
-  - {that: maps.honest_banned == 0, when: *signed, say: No honest peer is}
+  - {that: maps.honest_banned == 0, when: *signed, say: No honest peer is banned}
   - {that: maps.ruined == 0, when: *signed, say: No map is spoilt}
   - {that: maps.ruined > 0, when: {coding: unsigned}, say: "With no signatures, the polluter spoils the maps"}
 

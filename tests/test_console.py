@@ -1,16 +1,38 @@
 """The live console, in Chromium."""
 
+import json
 import re
 
 from helpers import background, eventually, read_until, write
 from playwright.sync_api import expect
 
 HOSTILE = "<img src=x onerror=alert(1)> & co"
+REPORTS = [
+    {"series": f"inspect/{kind}", "value": 1, "detail": detail}
+    for kind, detail in [
+        ("packet", {"fate": "dropped", "kind": HOSTILE, "peer": "udp://b:1", "verdict": HOSTILE}),
+        ("packet", {"fate": "accepted", "kind": "Data", "peer": HOSTILE, "fields": [[HOSTILE, HOSTILE]] * 2}),
+        ("message", {"id": "1", "party": "sender", "readable": True, "text": HOSTILE, "note": HOSTILE}),
+        ("message", {"id": "1", "party": "eavesdropper", "readable": False, "text": "c0ffee"}),
+        ("strip", {"title": HOSTILE, "legend": ["none", HOSTILE], "cells": "0110", "caption": HOSTILE}),
+    ]
+]
+TELLER = {
+    "teller": """
+    summary: A probe that reports to the console, if it is asked to
+    include: [probe]
+    actions:
+      tell:
+        summary: Writes the reports
+        command: [sh, -c, '[ "$SECBED_INSPECT" = 1 ] && cat "$0" > "$SECBED_SAMPLES"', "{here}/reports.json"]
+    """
+}
 STORY = f"""
     title: "{HOSTILE}"
-    nodes: {{a: {{role: probe}}, b: {{role: probe}}}}
+    nodes: {{a: {{role: teller}}, b: {{role: probe}}}}
     links: [{{between: [a, b]}}]
     timeline:
+      - {{at: 0s, node: a, do: tell}}
       - {{at: 0s, node: a, do: ping, with: {{to: b, timeout: 30s}}, as: first, say: "{HOSTILE}"}}
       - {{at: 1h, node: a, do: ping, with: {{to: b}}, as: second, say: Again}}
       - {{at: 2h, node: b, do: ping, with: {{to: a}}, say: The dead do not ping}}
@@ -19,7 +41,13 @@ STORY = f"""
 """
 
 
-def test_a_visitor_watches_breaks_and_restarts_a_scenario(tmp_path, page):
+def click_link(page, name):
+    """A level line has no height, so Playwright takes it for invisible."""
+    box = page.get_by_role("button", name=name, exact=True).locator(".wire").bounding_box()
+    page.mouse.dblclick(box["x"] + box["width"] / 3, box["y"] + box["height"] / 2)
+
+
+def test_a_visitor_inspects_breaks_and_restarts_a_scenario(tmp_path, page):
     requests, errors = [], []
     page.on("request", lambda request: requests.append(request.url))
     page.on("pageerror", errors.append)
@@ -28,19 +56,62 @@ def test_a_visitor_watches_breaks_and_restarts_a_scenario(tmp_path, page):
     def press(name):
         page.get_by_role("button", name=name, exact=True).press("Enter")
 
-    with background("up", write(tmp_path, STORY)) as up:
-        address = re.search(r"Console +(http\S+)", read_until(up, "Ctrl-C"))[1]
+    scenario = write(tmp_path, STORY, TELLER)
+    (tmp_path / "roles" / "reports.json").write_text("".join(json.dumps(each) + "\n" for each in REPORTS))
+    with background("up", scenario) as up:
+        sites = dict(re.findall(r"(\S+) +(http\S+)", read_until(up, "Ctrl-C")))
+        address = sites["Console"]
         page.goto(address)
         expect(page.locator("h1")).to_have_text(HOSTILE)
         expect(page.locator("#narration")).to_have_text(HOSTILE)
         expect(verdicts).to_have_text(["✓ held", "waiting"])
 
+        expect(page.locator("#expectations small").first).to_have_text("loss: 0%")
+
+        press("a (teller)")
+        packets = page.locator("#packets li")
+        expect(packets).to_have_count(2)
+        expect(page.locator("#packets .accepted code")).to_have_text([HOSTILE] * 2)
+        page.get_by_label("Only drops").press("Space")
+        expect(packets.locator(".verdict")).to_have_text([HOSTILE])
+        expect(packets).to_have_count(1)
+        page.get_by_label("Only drops").press("Space")
+        expect(page.get_by_role("img", name=f"a: 2 none, 2 {HOSTILE}")).to_be_visible()
+        expect(page.locator("#sights code")).to_have_text([HOSTILE, "c0 ff ee"])
+        expect(page.locator("img")).to_have_count(0)
+        page.keyboard.press("Escape")
+        expect(page.get_by_role("button", name="a (teller)")).to_be_focused()
+
+        audience = page.context.new_page()
+        audience.goto(sites["Read-only"])
+        audience.get_by_role("button", name="a (teller)").click()
+        expect(audience.locator("#packets")).to_have_text("The presenter does not share packets.")
+        assert audience.request.get(f"{sites['Read-only']}api/reports").status == 403
+        page.get_by_label("Share packets").press("Space")
+        expect(audience.locator("#packets li")).to_have_count(2)
+        expect(audience.get_by_role("button", name="Kill")).to_have_count(0)
+        page.get_by_label("Share packets").press("Space")
+        expect(audience.locator("#message")).to_be_hidden()
+        audience.close()
+
+        click_link(page, "a \N{EN DASH} b")
+        expect(packets).to_have_count(1)
+        expect(packets).to_contain_text("at a, from b")
+        assert all(link["open"] for link in page.request.get(f"{address}api/state").json()["links"])
+        page.get_by_role("button", name="Cut").click()
+        expect(topology).to_contain_text("down")
+        press("Restore")
+        expect(topology).not_to_contain_text("down")
         press("Cut")
         expect(topology).to_contain_text("down")
         press("Step")
         expect(verdicts).to_have_text(["✓ held", "✕ failed"])
 
-        page.get_by_label("Node").select_option("b")
+        page.get_by_role("button", name="b (probe)").click()
+        press("Kill")
+        expect(topology).to_contain_text("killed")
+        press("Start again")
+        expect(topology).not_to_contain_text("killed")
         press("Kill")
         expect(topology).to_contain_text("killed")
         press("Step")
@@ -51,7 +122,8 @@ def test_a_visitor_watches_breaks_and_restarts_a_scenario(tmp_path, page):
         expect(page.locator("#round")).to_have_text("Round 2")
         expect(verdicts).to_have_text(["✓ held", "waiting"])
         expect(topology).not_to_contain_text("✕")
-        expect(page.locator("#charts .scatterlayer .trace").first).to_be_attached()
+        expect(page.get_by_role("img", name="Memory").locator(".line")).to_have_count(2)
+        expect(page.get_by_role("button", name="Overview")).to_have_attribute("aria-pressed", "true")
     assert not errors
     assert all(url.startswith(address) for url in requests)
 
@@ -80,7 +152,7 @@ def test_a_visitor_posts_approves_and_switches_a_defence_off(page):
         expect(press("Approve")).to_have_text(f"→ approved: 1 “{HOSTILE}”")
         # A read lasts a fixed time, which a busy host may not find enough.
         eventually(lambda: f"delivered: 1 “{HOSTILE}”" in read())
-        expect(press("Forge")).to_contain_text("accepted: 0, refused: 1")
+        expect(press("Forge a post")).to_contain_text("accepted: 0, refused: 1")
 
         defences = page.get_by_role("switch", name="Signature checks")
         expect(defences).to_be_checked()
@@ -91,9 +163,9 @@ def test_a_visitor_posts_approves_and_switches_a_defence_off(page):
         audience = page.context.new_page()
         audience.goto(sites["Read-only"])
         expect(audience.get_by_role("switch")).not_to_be_checked()
-        expect(audience.get_by_role("button")).to_have_count(0)
+        expect(audience.locator("header, #controls").get_by_role("button")).to_have_count(0)
         expect(audience.get_by_role("textbox")).to_have_count(0)
-        for route in ("link", "fault", "pace", "switch", "button", "state"):
+        for route in ("link", "fault", "pace", "switch", "button", "share", "state"):
             assert audience.request.post(f"{sites['Read-only']}api/{route}", data={}).status in (404, 405)
         for route, body in [
             ("button", {"index": 0, "text": "x" * 201}),
@@ -120,9 +192,9 @@ def test_a_visitor_sees_nodes_move_into_range(tmp_path, page):
     """
     errors = []
     page.on("pageerror", errors.append)
-    # The bus is drawn first. Each picture is read at once, since the next one replaces its elements.
-    look = """() => [[...document.querySelectorAll("#topology .moving")].map((g) => g.getAttribute("transform")),
-        document.querySelectorAll("#topology .radio .wire:not([points=''])").length]"""
+    # The bus is drawn first. Both are read at once, since the next frame moves them.
+    look = """() => [[...document.querySelectorAll("#topology .node")].map((g) => g.getAttribute("transform")),
+        document.querySelectorAll("#topology .radio:not(.far)").length]"""
     places = {0: [], 1: []}
 
     def has_seen_both():
@@ -133,6 +205,8 @@ def test_a_visitor_sees_nodes_move_into_range(tmp_path, page):
     with background("up", write(tmp_path, story)) as up:
         page.goto(re.search(r"Console +(http\S+)", read_until(up, "Ctrl-C"))[1])
         eventually(has_seen_both)
-        expect(page.get_by_label("Link")).to_have_value("bus \N{EN DASH} kiosk")
+        page.get_by_role("button", name="kiosk (probe)").click()
+        page.get_by_role("button", name="Link to bus").press("Enter")
+        expect(page.locator("#inspected")).to_have_text("bus \N{EN DASH} kiosk")
     assert max(places[0]) <= min(places[1])
     assert not errors

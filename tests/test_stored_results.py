@@ -37,7 +37,7 @@ def test_an_artifact_verifies_or_names_the_versions_that_drew_it():
     file = FIXTURES.parent / "2" / "artifact" / "pings.zip"
     with zipfile.ZipFile(file) as packed:
         versions = json.loads(packed.read("artifact.json"))["versions"]
-    others = {name: version for name, version in versions.items() if redraw.versions()[name] != version}
+    others = {name: version for name, version in versions.items() if redraw.versions().get(name) != version}
     done = secbed("verify", file)
     said = done.stdout + done.stderr
     assert done.returncode in ((0, 3) if others else (0,)), said

@@ -21,7 +21,7 @@ panels:
     query: sum by (node, event) (rate(ccvpn_events_total{event=~"challenge|session_started"}[$__rate_interval]))
     legend: "{{node}}: {{event}}"
   - {title: Sessions granted, unit: count, query: ccvpn_sessions}
-  - {title: Pending Interests, unit: count, query: ccvpn_pending_interests}
+  - {title: Interests waiting in the gateways, unit: count, query: ccvpn_pending_interests}
   - title: Caching and aggregation inside the domains
     unit: 1/s
     query: sum by (node, outcome) (rate(forwarder_interests_total{outcome=~"cache_.*|aggregated",role="ccvpn-router"}[$__rate_interval]))

@@ -29,6 +29,6 @@ panels:
     unit: 1/s
     query: sum by (outcome) (rate(forwarder_interests_total[$__rate_interval]))
     legend: "{{outcome}}"
-  - title: Pending Interests
+  - title: Interests waiting in the forwarders
     unit: count
     query: forwarder_table_entries{table="pit"}

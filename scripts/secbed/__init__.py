@@ -26,6 +26,7 @@ __all__ = [
     "compare",
     "load",
     "pack",
+    "replay",
     "report",
     "reproduce",
     "rerun",
@@ -38,6 +39,7 @@ if TYPE_CHECKING:
     from secbed.api.artifacts import pack, rerun, verify
     from secbed.api.comparisons import Comparison, compare
     from secbed.api.experiments import check, run
+    from secbed.api.replays import replay
     from secbed.api.results import Results, load, report
     from secbed.api.studies import bench, reproduce, search
     from secbed.common.errors import BadInput, EnvironmentFailure, SecbedError
@@ -48,6 +50,7 @@ _MODULES = {
     "api.comparisons": ["Comparison", "compare"],
     "api.studies": ["bench", "reproduce", "search"],
     "api.artifacts": ["pack", "rerun", "verify"],
+    "api.replays": ["replay"],
     "api.results": ["Results", "load", "report"],
     "common.errors": ["BadInput", "EnvironmentFailure", "SecbedError"],
 }

@@ -36,6 +36,7 @@ app.command("exec", context_settings={"allow_interspersed_args": False})(live.ex
 app.command("link")(live.link)
 app.command("new")(scenarios.new)
 app.command("report")(experiments.report)
+app.command("replay")(experiments.replay)
 app.command("compare")(experiments.compare)
 app.command("pack")(artifacts.pack)
 app.command("verify")(artifacts.verify)

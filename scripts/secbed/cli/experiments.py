@@ -1,4 +1,4 @@
-"""Commands that make or read a results folder: run, report and compare."""
+"""Commands that make or read a results folder: run, report, replay and compare."""
 
 import json
 from pathlib import Path
@@ -81,6 +81,20 @@ def run(
 def report(folder: Annotated[Path, typer.Argument(metavar="DIR")]) -> None:
     """Draw the report again from a folder's trials, also from an unfinished run's."""
     _conclude(secbed.report(folder), folder)
+
+
+def replay(
+    folders: Annotated[list[Path], typer.Argument(metavar="DIR...")],
+    out: Annotated[
+        Path | None, typer.Option(metavar="FILE.html", help="Default: replay.html in the first DIR.")
+    ] = None,
+    variant: Annotated[
+        int | None, typer.Option(min=1, metavar="N", help="Only this one. Default: the first eight.")
+    ] = None,
+    trial: Annotated[int | None, typer.Option(min=1, metavar="N", help="Default: the first.")] = None,
+) -> None:
+    """Write one HTML file that replays runs in the console's view, offline."""
+    terminal.say(f"Replay: {secbed.replay(*folders, out=out, variant=variant, trial=trial)}")
 
 
 def compare(

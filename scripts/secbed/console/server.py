@@ -1,13 +1,10 @@
 """The conductor's web servers under `up`: the console, the latest report, and the API behind both."""
 
 import asyncio
-import json
 import socket
 import sys
-import time
 from collections.abc import Callable
 from functools import partial
-from importlib.metadata import distribution
 from pathlib import Path
 from typing import Any, Literal
 
@@ -18,23 +15,20 @@ from pydantic import BaseModel, Field, ValidationError
 
 from secbed.common import limits
 from secbed.common.errors import BadInput, SecbedError, unknown
-from secbed.console import hosts, view
+from secbed.console import hosts
 from secbed.console.buttons import Buttons
 from secbed.console.charts import Charts
-from secbed.console.movement import Moving
-from secbed.plan import layout
-from secbed.plan.mobility.picture import Picture
+from secbed.console.view import View
 from secbed.results.trial import Trial
+from secbed.results.view import STATIC
 from secbed.run.conductor.rounds import Rounds
 
 WAITING = (
     '<!doctype html><meta http-equiv="refresh" content="2"><title>secbed</title>The first round is playing.'
 )
-STATIC = Path(__file__).parent / "static"
 # Against clickjacking: no other site may frame the page.
 POLICY = "default-src 'self'; img-src 'self' data:; style-src 'self' 'unsafe-inline'; frame-ancestors 'none'"
-# However large the audience, its state is worked out once in this many seconds.
-SHARED_FOR = 0.4
+ASKED_NODES = 50  # in one state of a network that is too large to draw
 
 
 class LinkRequest(BaseModel):
@@ -52,6 +46,10 @@ class PaceRequest(BaseModel):
     command: Literal["play", "pause", "step", "restart"]
 
 
+class ShareRequest(BaseModel):
+    on: bool
+
+
 class SwitchRequest(BaseModel):
     index: int = Field(ge=0)
     on: bool
@@ -67,26 +65,26 @@ class ConsoleServer:
         """`grafana` is its port on the host."""
         self._rounds = rounds
         self._session = rounds.session
-        plan = self._session.plan
-        self._places = layout.places(plan)
-        self._moving = Moving(plan, Picture(plan, plan.movement)) if plan.movement else None
-        self._charts = Charts(prometheus)
         self._buttons = Buttons(rounds)
+        self._view = View(rounds, self._buttons)
+        self._charts = Charts(prometheus, not self._view.is_whole)
+        # Packets may hold what a user sends over the nodes, and the audience's port has no password.
+        self._shares_packets = False
         self._grafana = grafana
         self._record = folder / "round.json.gz"
         self._drawn: tuple[Trial | None, bytes] = (None, WAITING.encode())
         self._drawing = asyncio.Lock()
-        self._shared = (0.0, "")
 
     async def serve(self, listener: socket.socket, is_ours: Callable[[str], bool], may_drive: bool) -> None:
         """`is_ours` judges a request's host name. Without `may_drive` the server has no route that changes anything."""
         guards = [hosts.only(is_ours), *([_guard] if may_drive else [])]
         app = web.Application(middlewares=guards, client_max_size=1 << 16)
-        for route, file in {"/": STATIC / "index.html", "/plotly.js": _plotly()}.items():
-            app.router.add_get(route, partial(_send_file, file))
+        app.router.add_get("/", _page)
         app.router.add_static("/static", STATIC)
         app.router.add_get("/report", self._report)
-        app.router.add_get("/api/state", self._state if may_drive else self._shared_state)
+        app.router.add_get("/api/state", partial(self._state, may_drive))
+        app.router.add_get("/api/scene", self._scene)
+        app.router.add_get("/api/reports", partial(self._reports, may_drive))
         app.router.add_get("/api/charts", self._latest_charts)
         if may_drive:
             app.router.add_post("/api/link", self._link)
@@ -94,19 +92,34 @@ class ConsoleServer:
             app.router.add_post("/api/pace", self._pace)
             app.router.add_post("/api/switch", self._switch)
             app.router.add_post("/api/button", self._button)
+            app.router.add_post("/api/share", self._share)
         runner = web.AppRunner(app, access_log=None)
         await runner.setup()
         await web.SockSite(runner, listener).start()
 
-    async def _state(self, _: web.Request) -> web.Response:
-        state = view.state(self._rounds, self._buttons, self._places, self._moving)
-        return web.json_response(state | {"may_drive": True, "grafana": self._grafana})
+    async def _state(self, may_drive: bool, request: web.Request) -> web.Response:
+        nodes = self._session.nodes
+        is_all = self._view.is_whole or (may_drive and "all" in request.query)
+        asked = dict.fromkeys(name for name in request.query.getall("node", []) if name in nodes)
+        if len(asked) > ASKED_NODES:
+            raise web.HTTPBadRequest(text=f"ask for at most {ASKED_NODES} nodes")
+        own = {"may_drive": may_drive, "shared": self._shares_packets, "grafana": may_drive and self._grafana}
+        return web.json_response(self._view.state(nodes if is_all else asked) | own)
 
-    async def _shared_state(self, _: web.Request) -> web.Response:
-        if time.monotonic() - self._shared[0] > SHARED_FOR:
-            state = view.state(self._rounds, self._buttons, self._places, self._moving)
-            self._shared = (time.monotonic(), json.dumps(state | {"may_drive": False}))
-        return web.json_response(text=self._shared[1])
+    async def _scene(self, _: web.Request) -> web.Response:
+        return web.json_response(text=self._view.scene()[1])
+
+    async def _reports(self, may_drive: bool, request: web.Request) -> web.Response:
+        if not may_drive and not self._shares_packets:
+            raise web.HTTPForbidden(text="the presenter does not share packets")
+        after = request.query.get("after", "0")
+        if not after.isdecimal() or len(after) > 18:
+            raise web.HTTPBadRequest(text="after: expected a whole number")
+        return web.json_response(self._session.inspector.news(request.query.get("era", ""), int(after)))
+
+    async def _share(self, request: web.Request) -> web.Response:
+        self._shares_packets = ShareRequest.model_validate_json(await request.read()).on
+        return web.json_response({})
 
     async def _latest_charts(self, _: web.Request) -> web.Response:
         try:
@@ -168,12 +181,8 @@ class ConsoleServer:
         return web.Response(body=self._drawn[1], content_type="text/html", charset="utf-8")
 
 
-def _plotly() -> Path:
-    return Path(str(distribution("plotly").locate_file("plotly/package_data/plotly.min.js")))
-
-
-async def _send_file(file: Path, _: web.Request) -> web.FileResponse:
-    return web.FileResponse(file, headers={"Content-Security-Policy": POLICY})
+async def _page(_: web.Request) -> web.FileResponse:
+    return web.FileResponse(STATIC / "index.html", headers={"Content-Security-Policy": POLICY})
 
 
 @web.middleware

@@ -1,4 +1,4 @@
-"""Writes a results folder's summary, samples, figures, tables and report from its trials."""
+"""Writes a results folder's summary, samples, figures, tables, report and replay from its trials."""
 
 import csv
 import io
@@ -10,6 +10,7 @@ from secbed.common.errors import BadInput
 from secbed.results import pcap, report, tables
 from secbed.results.store import Store, Trials
 from secbed.results.summary import Summary, summarise
+from secbed.results.view import replay
 
 
 def write(store: Store, into: Path | None = None, *, with_dissectors: bool = True) -> Summary:
@@ -38,6 +39,7 @@ def write(store: Store, into: Path | None = None, *, with_dissectors: bool = Tru
     for table in made.tables:
         files.write(folder / "tables" / f"{table.name}.tex", tables.latex(summary, table))
     files.write(folder / "report.html", made.html())
+    files.write(folder / replay.FILE, replay.html(replay.chosen(store)))
     # Last, since it marks the run as finished.
     files.write(folder / "summary.json", summary.model_dump_json(indent=1))
     return summary

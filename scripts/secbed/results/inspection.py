@@ -14,6 +14,7 @@ Text = Annotated[str, Field(max_length=500)]
 class Report(BaseModel):
     at: float  # Unix time
     node: str
+    number: int = Field(default=0, exclude=True)  # in the order of arrival, while the trial plays
 
 
 class Packet(Report):

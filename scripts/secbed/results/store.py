@@ -15,7 +15,16 @@ from secbed.common.errors import BadInput
 from secbed.results.summary import Manifest, Summary, summarise
 from secbed.results.trial import Trial
 
-OUTPUTS = ("summary.json", "summary.csv", "samples.csv", "report.html", "figures", "tables", "captures")
+OUTPUTS = (
+    "summary.json",
+    "summary.csv",
+    "samples.csv",
+    "report.html",
+    "replay.html",
+    "figures",
+    "tables",
+    "captures",
+)
 
 Model = TypeVar("Model", bound=BaseModel)
 

@@ -45,7 +45,7 @@ def find(scenario: str | None) -> Running:
 
 def state(run: Running) -> Any:
     """The nodes and links as they are now, in the JSON that the console draws."""
-    return _call(run, "state")
+    return _call(run, "state?all")
 
 
 def set_link(run: Running, ends: tuple[str, str], both_ways: bool, settings: dict[str, Any]) -> None:

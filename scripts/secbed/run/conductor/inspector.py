@@ -2,18 +2,21 @@
 
 import re
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
+from secrets import token_hex
 from typing import Any, TypeVar
 
 from pydantic import ValidationError
 
 from secbed.common import limits
-from secbed.results.inspection import Inspection, Packet, Sight, Strip
+from secbed.results.inspection import Inspection, Packet, Report, Sight, Strip
 from secbed.results.trial import Trial
 from secbed.run.conductor.client import NodeClient
 
 _WORD = re.compile(r"\w[\w-]*(?:\.\d+){3}|\w[\w-]*")
+
+NEWS = 40  # the most packets of one node and fate that a page is sent at once
 
 T = TypeVar("T")
 
@@ -23,12 +26,15 @@ class Inspector:
 
     def __init__(self) -> None:
         self.kept = Inspection()
+        self._count = 0
+        self._era = token_hex(4)  # changes when the reports so far no longer count
         self._names: dict[str, str] = {}  # of the nodes, by address and by name
         self._packets = limits.PACKETS_OF_A_FATE
 
     def follow(self, trial: Trial, nodes: Mapping[str, NodeClient]) -> None:
         """Goes on in a new round's trial. A program reports a strip only when it changes, so those carry over."""
         if trial.plan.steps:
+            self._era = token_hex(4)
             strips = self.kept.strips.items()
             self.kept = Inspection(strips={n: {t: each[-1:] for t, each in own.items()} for n, own in strips})
         trial.inspection = self.kept
@@ -37,6 +43,7 @@ class Inspector:
         self._packets = min(max(share, 4), limits.PACKETS_OF_A_FATE)
 
     def forget(self) -> None:
+        self._era = token_hex(4)
         for reports in (self.kept.packets, self.kept.strips, self.kept.messages):
             reports.clear()
 
@@ -44,7 +51,8 @@ class Inspector:
         """Leaves out a malformed report, which must not end a trial."""
         if not isinstance(sample["detail"], dict):
             return
-        report = sample["detail"] | {"node": node, "at": round(sample["at"], 3)}
+        self._count += 1
+        report = sample["detail"] | {"node": node, "number": self._count, "at": round(sample["at"], 3)}
         with suppress(ValidationError):
             match sample["series"]:
                 case "inspect/packet":
@@ -53,6 +61,17 @@ class Inspector:
                     self._add_sight(Sight.model_validate(report))
                 case "inspect/strip":
                     self._add_strip(Strip.model_validate(report))
+
+    def news(self, era: str, after: int) -> dict[str, Any]:
+        """The reports that a page lacks, which gives the `era` and `after` of its last news."""
+        kept, after = self.kept, after if era == self._era else 0
+        reports: dict[str, Iterable[Report]] = {
+            "packets": (p for own in kept.packets.values() for each in own.values() for p in each[-NEWS:]),
+            "strips": (each[-1] for own in kept.strips.values() for each in own.values()),
+            "sights": (sight for each in kept.messages.values() for sight in each),
+        }
+        fresh = {kind: [r.model_dump() for r in each if r.number > after] for kind, each in reports.items()}
+        return {"era": self._era, "after": self._count, **fresh}
 
     def _add_packet(self, packet: Packet) -> None:
         named = (self._names[word] for word in _WORD.findall(packet.peer or "") if word in self._names)

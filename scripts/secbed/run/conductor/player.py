@@ -67,6 +67,10 @@ class Player:
         targets = self._targets(node, None)
         return "killed" if targets & self._killed else "frozen" if targets & self._frozen else "running"
 
+    def stopped(self) -> set[str]:
+        """The nodes with a program that is killed or frozen."""
+        return {node for node, _ in self._killed | self._frozen}
+
     def acting(self) -> set[str]:
         """The nodes on which an action of the timeline is running."""
         acts = self.plan.effects(Act)

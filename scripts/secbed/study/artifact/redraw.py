@@ -20,7 +20,7 @@ from secbed import __version__
 from secbed.common import paths
 from secbed.common.errors import BadInput, EnvironmentFailure, SecbedError
 
-LIBRARIES = ("matplotlib", "fonttools", "kiwisolver", "networkx", "numpy", "plotly", "scipy")
+LIBRARIES = ("matplotlib", "fonttools", "kiwisolver", "networkx", "numpy", "scipy")
 MEMORY = 8 * 2**30
 SECONDS = 300
 SECONDS_PER_MEGABYTE = 60  # of compressed trials
@@ -38,8 +38,9 @@ def versions() -> dict[str, str]:
 
 def _drawing_code() -> str:
     """A digest, since a clone draws otherwise from one commit to the next, under one version."""
-    files = [file for name in ("common", "results") for file in sorted((paths.PACKAGE / name).rglob("*"))]
-    sources = (file.read_bytes() for file in files if file.suffix in (".py", ".html", ".js", ".css"))
+    folders = [paths.PACKAGE / "common", paths.PACKAGE / "results", paths.CONFIGS / "dashboards"]
+    files = [file for folder in folders for file in sorted(folder.rglob("*"))]
+    sources = (file.read_bytes() for file in files if file.suffix in (".py", ".html", ".js", ".css", ".yml"))
     return hashlib.sha256(b"".join(sources)).hexdigest()[:8]
 
 

@@ -152,7 +152,7 @@ def _may_differ(name: str, folder: Path, present: set[str], drawn: dict[str, Pat
         return set(facts(label)) <= set((folder / name).read_bytes().decode(errors="replace").splitlines())
     if name == "summary.json":
         return name in present and _same_numbers(Store(folder).summary(), Store(drawn[name].parent).summary())
-    return name in ("report.html", "summary.csv") or name.startswith(("figures/", "tables/"))
+    return name in ("report.html", "replay.html", "summary.csv") or name.startswith(("figures/", "tables/"))
 
 
 def _same_numbers(packed: Summary, drawn: Summary) -> bool:

@@ -3,11 +3,11 @@ import { element, setText } from "./page.js";
 
 let made = { layout: "" };
 
-function makeSwitch({ label }, index, mayDrive, act) {
+function makeSwitch({ label }, index, act) {
   const position = element("b", "");
   position.ariaHidden = true;
   const button = element("button", "switch", position, label);
-  Object.assign(button, { role: "switch", disabled: !mayDrive });
+  button.role = "switch";
   button.addEventListener("click", () => act("switch", { index, on: button.ariaChecked !== "true" }));
   return { button, position };
 }
@@ -36,14 +36,15 @@ export function showControls(section, { switches, buttons, may_drive: mayDrive }
   if (made.layout !== layout) {
     made = {
       layout,
-      switches: switches.map((each, index) => makeSwitch(each, index, mayDrive, act)),
+      switches: switches.map((each, index) => makeSwitch(each, index, act)),
       buttons: buttons.map((each, index) => makeButton(each, index, mayDrive, act)),
     };
     const panel = element("div", "switches", ...made.switches.map(({ button }) => button));
     section.replaceChildren(panel, ...made.buttons.map(({ form }) => form));
     section.hidden = !switches.length && !buttons.length;
   }
-  switches.forEach(({ on }, index) => {
+  switches.forEach(({ on, may_flip: mayFlip = mayDrive }, index) => {
+    made.switches[index].button.disabled = !mayFlip;
     made.switches[index].button.ariaChecked = on;
     setText(made.switches[index].position, on ? "ON" : "OFF");
   });

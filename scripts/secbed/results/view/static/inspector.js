@@ -1,0 +1,122 @@
+// What the chosen node or link saw, and the buttons that act on it.
+import { $, button, counted, element, linkName, quantity, refill, setText } from "./page.js";
+
+const ROWS = 40;
+const LINKS = 16;
+const OTHER_STRIPS = 6;
+const FATES = { sent: "→ sent", accepted: "✓ taken", dropped: "✕ dropped" };
+// From the emptiest state to the fullest. They differ in lightness, so that no one needs to tell hues apart.
+const SHADES = [[227, 231, 235], [245, 200, 76], [0, 114, 178], [11, 42, 74]];
+
+const duration = (seconds) => (seconds < 1 ? `${Number((seconds * 1000).toPrecision(3))} ms` : `${Number(seconds.toPrecision(3))} s`);
+
+function describe({ from, to, open, rate, delay, loss, traffic }) {
+  const settings = [rate ? quantity(rate, "bit/s", 3) : "unlimited", delay && duration(delay), loss && `${Number((100 * loss).toPrecision(2))}% loss`];
+  const use = !open ? "down" : traffic ? `carrying ${quantity(traffic, "bit/s")}` : "quiet";
+  return `${from} → ${to}: ${[use, ...settings].filter(Boolean).join(", ")}`;
+}
+
+function shade(state, legend) {
+  const position = (Math.min(state, legend.length - 1) / Math.max(legend.length - 1, 1)) * (Math.min(Math.max(legend.length, 3), 4) - 1);
+  const [low, high] = [Math.floor, Math.ceil].map((round) => SHADES[round(position)]);
+  return `rgb(${low.map((value, index) => value + (high[index] - value) * (position % 1))})`;
+}
+
+function cell(state, legend) {
+  const made = Object.assign(element("i", ""), { title: legend[state] ?? "" });
+  made.style.background = shade(state, legend);
+  return made;
+}
+
+function cells({ node, cells: states, legend }) {
+  const row = element("div", states.length > 128 ? "cells many" : "cells", ...[...states].map((state) => cell(Number(state), legend)));
+  const counts = legend.map((name, state) => `${[...states].filter((each) => Number(each) === state).length} ${name}`);
+  return Object.assign(row, { role: "img", ariaLabel: `${node}: ${counts.join(", ")}` });
+}
+
+// The node's own strip, and under it the same one of other nodes, so that a swarm fills in together.
+function stripFigure([own, ...others]) {
+  const key = own.legend.map((name, state) => element("span", "", cell(state, own.legend), " ", name));
+  const rows = [own, ...others].flatMap((strip) => [element("small", strip === own ? "own" : "", strip.node), cells(strip)]);
+  return element(
+    "figure",
+    "",
+    element("figcaption", "", element("b", "", own.title), " ", element("bdi", "", own.caption)),
+    element("div", "rows", ...rows),
+    element("small", "legend", ...key),
+  );
+}
+
+function packetRow({ at, node, fate, kind, peer, size, fields, verdict }, began, namesNode) {
+  const [headline, ...rest] = fields;
+  const way = peer ? `${fate === "sent" ? "to" : "from"} ${peer}` : "";
+  const where = [namesNode && `at ${node}`, way, size !== null && quantity(size, "B", 3)].filter(Boolean).join(", ");
+  const time = began && at >= began ? `${(at - began).toFixed(1)} s` : "earlier";
+  return element(
+    "li",
+    fate,
+    element("span", "", element("b", "", FATES[fate]), element("small", "", time)),
+    element(
+      "span",
+      "",
+      element("div", "", element("b", "", kind), " ", Object.assign(element("code", "", headline?.[1] ?? ""), { title: headline?.[0] ?? "" })),
+      element("small", "", where, ...rest.flatMap(([name, value]) => [` · ${name} `, element("code", "", value)])),
+      ...(verdict ? [element("div", "verdict", verdict)] : []),
+    ),
+  );
+}
+
+function whyNone(scene, reports, isOnlyDrops) {
+  if (!scene.is_inspected) return "Programs report no packets here: the run is a measurement, has over 100 nodes, or is from an earlier secbed.";
+  if (!reports) return "The presenter does not share packets.";
+  return isOnlyDrops ? "No drop so far." : "No packet has been reported so far.";
+}
+
+function showPackets(chosen, scene, reports) {
+  const isOnlyDrops = $("drops").checked;
+  const seen = (fate) =>
+    chosen.flatMap((node, index) => reports?.packets(node, fate).filter(({ peer }) => chosen.length === 1 || peer === chosen[1 - index]) ?? []);
+  const drops = seen("dropped");
+  const latest = (isOnlyDrops ? drops : [...drops, ...seen("accepted"), ...seen("sent")]).toSorted((a, b) => b.at - a.at).slice(0, ROWS);
+  const list = $("packets");
+  const subject = `${chosen} ${isOnlyDrops}`;
+  if (list.dataset.subject !== subject) list.scrollTop = 0;
+  list.dataset.subject = subject;
+  $("drops").parentElement.classList.toggle("failed", drops.length > 0);
+  // Rows would slide away under a reader who has scrolled down.
+  setText($("held"), list.scrollTop > 0 ? "held while you scroll" : "");
+  if (list.scrollTop > 0) return;
+  const rows = () => latest.map((packet) => packetRow(packet, reports.began, chosen.length > 1));
+  const none = whyNone(scene, reports, isOnlyDrops);
+  refill(list, [subject, latest, none], () => (latest.length ? rows() : [element("li", "none", none)]));
+}
+
+export function showInspector({ chosen, scene, network, state, reports, choose }) {
+  const [name, other] = chosen;
+  $("inspector").hidden = !name;
+  $("story").hidden = Boolean(name);
+  if (!name) return;
+  $("node-actions").hidden = Boolean(other);
+  $("link-actions").hidden = !other;
+  setText($("inspected"), linkName(chosen));
+  if (other) {
+    const directions = state.links.filter(({ from, to }) => chosen.includes(from) && chosen.includes(to));
+    setText($("facts"), directions.map(describe).join("\n") || "out of range");
+    refill($("related"), chosen, () => ["Ends:", ...chosen.map((end) => button(end, () => choose([end])))]);
+  } else {
+    const node = state.nodes.find((each) => each.name === name);
+    const facts = [network.roles.get(name), network.attackers.has(name) && "attacker", node.address, node.state];
+    setText($("facts"), facts.filter(Boolean).join(", "));
+    const peers = network.neighbours.get(name);
+    refill($("related"), [name, peers.length], () => [
+      peers.length ? "Links to:" : "No links",
+      ...peers.slice(0, LINKS).map((peer) => Object.assign(button(peer, () => choose([name, peer])), { ariaLabel: `Link to ${peer}` })),
+      peers.length > LINKS ? `and ${counted(peers.length - LINKS, "other node")}` : "",
+    ]);
+  }
+  const strips = (other ? [] : (reports?.strips() ?? [])).filter((strip) => strip.cells).toSorted((a, b) => a.node.localeCompare(b.node));
+  const alike = (own) => strips.filter((each) => each !== own && each.title === own.title && `${each.legend}` === `${own.legend}`);
+  const figures = strips.filter(({ node }) => node === name).map((own) => [own, ...alike(own).slice(0, OTHER_STRIPS)]);
+  refill($("strips"), figures, () => figures.map(stripFigure));
+  showPackets(chosen, scene, reports);
+}

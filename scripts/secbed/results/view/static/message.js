@@ -1,0 +1,62 @@
+// One message side by side, as its sender, an eavesdropper and its receiver see it.
+import { $, element, quantity, refill } from "./page.js";
+
+const PARTIES = ["sender", "eavesdropper", "receiver"];
+// Left alone, the panel turns to the latest message this often, so that there is time to read.
+const SECONDS = 4;
+const LATEST = "";
+
+let pinned = null; // the id of a message that the reader has turned to
+
+// Each party's last word on a message. A party that has read it once, has read it.
+function viewsOf(sights) {
+  const of = (party) => sights.filter((each) => each.party === party);
+  const views = PARTIES.map((party) => of(party).findLast(({ readable }) => readable) ?? of(party).at(-1) ?? null);
+  return { id: sights[0].id, views, at: sights.at(-1).at, flow: views[0]?.node, parties: views.filter(Boolean).length };
+}
+
+function column(sight, index) {
+  const party = PARTIES[index];
+  if (!sight) return element("div", "sight", element("h3", "", party), element("small", "", "has not seen it"));
+  const isLeak = party === "eavesdropper" && sight.readable;
+  const text = sight.readable ? sight.text : sight.text.replace(/..(?!$)/g, "$& ");
+  const size = sight.size === null ? "" : `, ${quantity(sight.size, "B", 3)}`;
+  return element(
+    "div",
+    `sight ${party} ${isLeak ? "leaked" : sight.readable ? "plain" : "sealed"}`,
+    element("h3", "", sight.node === party ? party : `${party}: ${sight.node}`, element("small", "", `${sight.readable ? "readable" : "sealed"}${size}`)),
+    Object.assign(element("code", "", text), { title: text }),
+    Object.assign(element("small", "", sight.note), { title: sight.note }),
+  );
+}
+
+export function showMessage(reports, refresh) {
+  $("message").hidden = !reports?.hasMessages;
+  if ($("message").hidden) return;
+  const all = reports.messages().map(viewsOf).toSorted((a, b) => a.at - b.at);
+  const flows = Map.groupBy(all.filter(({ flow }) => flow), ({ flow }) => flow);
+  const wanted = $("flow").value;
+  refill($("flow"), [...flows.keys()].toSorted(), (names) => [
+    new Option("the latest", LATEST),
+    ...names.map((name) => new Option(`from ${name}`, name, false, name === wanted)),
+  ]);
+  // Of each sender's messages, those that the most parties have seen.
+  const fullest = (messages) => {
+    const most = Math.max(...messages.map(({ parties }) => parties));
+    return messages.filter(({ parties }) => parties === most);
+  };
+  const senders = $("flow").value === LATEST ? [...flows.values()] : [flows.get($("flow").value)];
+  const messages = (flows.size ? senders.flatMap(fullest) : all).toSorted((a, b) => a.at - b.at);
+  const settled = reports.now - (reports.now % SECONDS);
+  const latest = messages.findLast(({ at }) => at <= settled) ?? messages[0];
+  const shown = messages.find(({ id }) => id === pinned) ?? latest;
+  refill($("sights"), shown?.views ?? [null, null, null], (views) => views.map(column));
+  const turn = (id) => {
+    pinned = id;
+    refresh();
+  };
+  // Past the last one, the panel follows the latest again.
+  $("earlier").onclick = () => turn(messages[Math.max(messages.indexOf(shown) - 1, 0)]?.id);
+  $("later").onclick = () => turn(messages[messages.indexOf(shown) + 1]?.id);
+  $("flow").onchange = () => turn(null);
+}

@@ -1,0 +1,48 @@
+// What the programs have reported: packets, strips and messages. Times are Unix times.
+import { bisect } from "./page.js";
+
+// A live page keeps this many of each list.
+const KEPT = 1000;
+const DROPPING_FOR = 5; // seconds
+
+function file(lists, key, report) {
+  if (!lists.has(key)) lists.set(key, []);
+  const list = lists.get(key);
+  list.splice(bisect(list, ({ at }) => at <= report.at), 0, report);
+}
+
+export class Reports {
+  #packets = new Map();
+  #strips = new Map();
+  #messages = new Map();
+
+  add({ packets, strips, sights }) {
+    // Drops have a list of their own, so that no flood pushes them out.
+    for (const each of packets) file(this.#packets, `${each.node} ${each.fate}`, each);
+    for (const each of strips) file(this.#strips, `${each.node} ${each.title}`, each);
+    for (const each of sights) file(this.#messages, each.id, each);
+  }
+
+  trim() {
+    for (const list of this.#packets.values()) list.splice(0, list.length - KEPT);
+    for (const list of this.#strips.values()) list.splice(0, list.length - 1);
+    const busiest = () => [...Map.groupBy(this.#messages, ([, [first]]) => first.node).values()].toSorted((a, b) => b.length - a.length)[0];
+    if (this.#messages.size > KEPT) for (const [id] of busiest().slice(0, KEPT / 10)) this.#messages.delete(id);
+  }
+
+  // What had been reported by `end`, in a round that began at `began` and has come to `now`.
+  at(began, now, end) {
+    const known = (list = []) => list.slice(0, bisect(list, ({ at }) => at <= end));
+    const packets = (node, fate) => known(this.#packets.get(`${node} ${fate}`));
+    return {
+      began,
+      now,
+      packets,
+      hasPackets: this.#packets.size > 0,
+      hasMessages: this.#messages.size > 0,
+      isDropping: (node) => packets(node, "dropped").at(-1)?.at > now - DROPPING_FOR,
+      strips: () => [...this.#strips.values()].flatMap((list) => known(list).slice(-1)),
+      messages: () => [...this.#messages.values()].map((sights) => known(sights)).filter((sights) => sights.length),
+    };
+  }
+}
