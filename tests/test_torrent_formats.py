@@ -6,7 +6,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 from helpers import read_until
-from torrent_lab import LIBTORRENT, contents, free_port, lab_fixture  # noqa: F401
+from torrent_lab import lab_fixture  # noqa: F401
 from torrents import Raw, bencode, describe, info, link, noise, padding
 
 A, B = noise(20000), noise(300)
@@ -38,10 +38,10 @@ def lay_out(folder, sizes):
 @pytest.mark.parametrize("case", ODD)
 def test_an_odd_torrent_gives_the_files_that_libtorrent_seeds(lab, case):
     lab.torrent.write_bytes(bencode({"info": ODD[case], "comment": "unsorted"}) + b"\r\n")
-    [(_, sizes)], port = describe(lab.torrent), free_port()
+    [(_, sizes)] = describe(lab.torrent)
     lay_out(lab.source, sizes)
-    read_until(lab.start("/usr/bin/python3", "-c", LIBTORRENT, lab.torrent, lab.source, str(port)), "seeding")
-    lab.get("--peer", f"127.0.0.1:{port}")
+    read_until(stock := lab.libtorrent(lab.torrent, lab.source), "seeding")
+    lab.get("--peer", stock.address)
     lab.assert_copied()
 
 

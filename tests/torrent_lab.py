@@ -8,19 +8,25 @@ import socket
 import subprocess
 import tempfile
 import threading
+from http.client import HTTPConnection
 from pathlib import Path
 
 import pytest
-from helpers import PATIENCE, read_until
+from helpers import PATIENCE, eventually, read_until
 from torrents import describe
 
-# Shares a torrent with libtorrent, from Debian's Python, and says when it has all of it.
+# Shares a torrent or a magnet link with libtorrent, from Debian's Python, and says when it has all of it.
 LIBTORRENT = """
 import sys, time, libtorrent as lt
 torrent, folder, port = sys.argv[1:]
 off = dict.fromkeys("enable_dht enable_lsd enable_upnp enable_natpmp enable_outgoing_utp".split(), False)
 session = lt.session(off | {"listen_interfaces": f"127.0.0.1:{port}", "dht_bootstrap_nodes": ""})
-handle = session.add_torrent({"ti": lt.torrent_info(torrent), "save_path": folder, "flags": 0})
+if torrent.startswith("magnet:"):
+    params = lt.parse_magnet_uri(torrent)
+    params.save_path, params.flags = folder, 0
+else:
+    params = {"ti": lt.torrent_info(torrent), "save_path": folder, "flags": 0}
+handle = session.add_torrent(params)
 while not handle.status().is_seeding:
     time.sleep(0.05)
 print("seeding", handle.info_hash(), flush=True)
@@ -36,6 +42,7 @@ torrent = lt.create_torrent(files, 65536, lt.create_torrent.v2_only if version =
 lt.set_piece_hashes(torrent, os.path.dirname(path))
 open(out, "wb").write(lt.bencode(torrent.generate()))
 """
+SESSION_ID = "X-Transmission-Session-Id"
 
 
 class Lab:
@@ -79,8 +86,17 @@ class Lab:
         seed = self.start(self.binary, "seed", self.torrent, *arguments)
         return re.search(r"listening on (\S+)", read_until(seed, "listening"))[1]
 
-    def get(self, *options, status=0):
-        return self.run("get", self.torrent, "--dir", self.copy, *options, status=status).stderr
+    def link(self):
+        return self.run("magnet", self.torrent).stdout.strip()
+
+    def libtorrent(self, torrent, folder):
+        port = free_port()
+        stock = self.start("/usr/bin/python3", "-c", LIBTORRENT, torrent, folder, str(port))
+        stock.address = f"127.0.0.1:{port}"
+        return stock
+
+    def get(self, *options, status=0, torrent=None):
+        return self.run("get", torrent or self.torrent, "--dir", self.copy, *options, status=status).stderr
 
     def daemon(self, command, *options, torrent=None):
         """A peer with a control socket, whose `ask` runs `status` or `health` on it."""
@@ -92,6 +108,31 @@ class Lab:
         daemon.ask = lambda *words, status=0: self.run(*words, "--control", control, status=status)
         daemon.status = lambda: json.loads(daemon.ask("status", "--json").stdout)
         return daemon
+
+    def transmission(self, folder, torrent):
+        """Gives its address, and a function that reads a field of its only torrent."""
+        home, port, rpc = self.folder / "transmission", free_port(), free_port()
+        home.mkdir()
+        off = dict.fromkeys(
+            [f"{it}-enabled" for it in ["dht", "lpd", "pex", "port-forwarding", "utp"]], False
+        )
+        here = {"bind-address-ipv4": "127.0.0.1", "bind-address-ipv6": "::1", "rpc-bind-address": "127.0.0.1"}
+        settings = off | here | {"peer-port": port, "rpc-port": rpc, "download-dir": str(folder)}
+        (home / "settings.json").write_text(json.dumps(settings))
+        self.start("transmission-daemon", "--foreground", "--log-error", "--config-dir", home)
+        token = {}
+
+        def call(method, **arguments):
+            with contextlib.closing(HTTPConnection("127.0.0.1", rpc)) as server:
+                body = json.dumps({"method": method, "arguments": arguments})
+                with contextlib.suppress(ConnectionError):
+                    server.request("POST", "/transmission/rpc", body, token)
+                    reply = server.getresponse()
+                    token[SESSION_ID] = reply.getheader(SESSION_ID) or token[SESSION_ID]
+                    return reply.status == 200 and json.load(reply)["arguments"]
+
+        eventually(lambda: call("torrent-add", filename=str(torrent)))
+        return f"127.0.0.1:{port}", lambda name: call("torrent-get", fields=[name])["torrents"][0][name]
 
     def udp_socket(self, host="127.0.0.1"):
         family = socket.AF_INET6 if ":" in host else socket.AF_INET

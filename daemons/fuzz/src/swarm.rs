@@ -5,11 +5,15 @@ use std::time::Duration;
 use bytes::BytesMut;
 use secbed_torrent_crypto::{Element, Header};
 use secbed_torrent_lab::simulation::{Kind, Net, PIECE, PIECES};
-use secbed_torrent_protocol::wire::{Answer, Block, CODED_ID, Coded, Message};
+use secbed_torrent_protocol::wire::{
+    Answer, Block, CODED_ID, Coded, Extensions, METADATA_ID, Message, Metadata,
+};
 
 use crate::Seeds;
 
 const GENERATION: usize = 2;
+/// What [`conversation`] offers as a torrent's metadata.
+const METADATA: &[u8] = b"d1:a2:bce";
 const STRANGER: usize = 9;
 /// An undefended peer takes chunks that nobody signed, and so decodes whatever it is sent.
 const KINDS: [Kind; 3] = [Kind::Secure, Kind::Undefended, Kind::Plain];
@@ -40,10 +44,12 @@ pub fn conversation() -> Vec<u8> {
         [offer, Coded::Fragment { id, data }].map(coded)
     };
     let opening = [
-        Message::Extensions {
+        Message::Extensions(Extensions {
             coded: Some(CODED_ID),
             requests: Some(9),
-        },
+            metadata: Some(METADATA_ID),
+            metadata_size: Some(9),
+        }),
         Message::Bitfield(vec![0, 0, 0x30].into()),
         Message::Choke(false),
         Message::Interested(true),
@@ -53,6 +59,16 @@ pub fn conversation() -> Vec<u8> {
             answer: Answer::Accept,
             rank: 2,
         }),
+        Message::Metadata(METADATA_ID, Metadata::Request(0)),
+        Message::Metadata(
+            METADATA_ID,
+            Metadata::Data {
+                piece: 0,
+                total: 9,
+                data: METADATA.into(),
+            },
+        ),
+        Message::Metadata(METADATA_ID, Metadata::Reject(0)),
         Message::Request(block(0)),
         Message::Cancel(block(0)),
     ];

@@ -1,15 +1,21 @@
-//! Bencode, torrent files with their coding keys, tracker replies, handshakes and peer messages.
+//! Bencode, torrent files with their coding keys, magnet links, tracker replies, handshakes and peer messages.
 
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use bytes::BytesMut;
 use secbed_torrent_crypto::SecretKey;
-use secbed_torrent_protocol::Metainfo;
+use secbed_torrent_protocol::fetch::Fetch;
 use secbed_torrent_protocol::metainfo::{File, Info, Kind};
-use secbed_torrent_protocol::tracker::Answer;
+use secbed_torrent_protocol::swarm::{Endpoint, Remote};
+use secbed_torrent_protocol::tracker::{Answer, udp};
 use secbed_torrent_protocol::wire::{Handshake, Message};
+use secbed_torrent_protocol::{Magnet, Metainfo};
 
 use crate::Seeds;
+
+/// To the metadata that the swarm's conversation offers.
+const LINK: &str = "magnet:?xt=urn:btih:8c9f6bcaf17b7e9c8650e845ad90319f246804bb";
 
 pub fn seeds() -> Seeds {
     let file = |path: &[&str], length| File {
@@ -46,6 +52,11 @@ pub fn seeds() -> Seeds {
         b"d8:intervali9e12:min intervali1e5:peers6:\x7f\0\0\x01\x1a\xe16:peers60:e".into(),
         b"d8:intervali9e5:peersld2:ip9:127.0.0.34:porti7eeee".into(),
         b"d14:failure reason2:noe".into(),
+        b"\0\0\0\0\0\0\0\x07connects".into(),
+        b"\0\0\0\x01\0\0\0\x07\0\0\0\x09\0\0\0\0\0\0\0\x01\x7f\0\0\x01\x1a\xe1".into(),
+        b"\0\0\0\x03\0\0\0\x07no".into(),
+        format!("{LINK}&dn=a+b&tr.1=udp%3A%2F%2Ft%3A1&x.pe=[::1]:2").into(),
+        format!("magnet:?xt=urn:btih:{}&xt=urn:btmh:1220{}", "A".repeat(32), "0".repeat(64)).into(),
         handshake.to_bytes(),
         crate::swarm::conversation(),
     ];
@@ -65,15 +76,41 @@ pub fn run(input: &[u8]) {
         }
         let sizes = (0..torrent.pieces()).map(|piece| torrent.piece_size(piece) as u64);
         assert_eq!(sizes.sum::<u64>(), torrent.length);
+        assert!(Magnet::of(&torrent).matches(&torrent.metadata));
+    }
+    if let Ok(magnet) = Magnet::parse(&String::from_utf8_lossy(input)) {
+        // Escaping may take it past the limit on a link's length.
+        let again = Magnet::parse(&magnet.to_string());
+        assert!(again.is_err() || again == Ok(magnet));
     }
     let _ = (
         Answer::parse(input),
+        udp::parse_connection(input),
+        [true, false].map(|is_ipv4| udp::parse_answer(input, is_ipv4)),
         input.first_chunk().map(Handshake::parse),
     );
+    let (magnet, mut now) = (Magnet::parse(LINK).unwrap(), Instant::now());
+    let mut fetch = Fetch::new(magnet.clone(), [0; 20], now);
+    // More peers than are asked at once, all saying the same.
+    let peers = 1..=4_u8;
+    for id in peers.clone() {
+        let remote = Remote {
+            address: ([192, 0, 2, id], 1).into(),
+            peer_id: [id; 20],
+            dialled: true,
+        };
+        fetch.handle_connected(id.into(), remote, true, now);
+    }
     let mut stream = BytesMut::from(input);
     while let Ok(Some(message)) = Message::take(&mut stream) {
         let mut again = BytesMut::new();
         message.put(&mut again);
+        now += Duration::from_secs(1);
+        peers
+            .clone()
+            .for_each(|id| fetch.handle_message(id.into(), message.clone(), now));
+        fetch.handle_timeout(now);
         assert_eq!(Message::take(&mut again), Ok(Some(message)));
     }
+    assert!(fetch.metadata().is_none_or(|it| magnet.matches(it)));
 }

@@ -6,9 +6,9 @@ use std::sync::Arc;
 
 use anyhow::{Context, ensure};
 use secbed_torrent_crypto::{Layout, SecretKey};
-use secbed_torrent_protocol::Metainfo;
 use secbed_torrent_protocol::metainfo::{File, Info, Kind, MAX_FILES};
 use secbed_torrent_protocol::wire::BLOCK;
+use secbed_torrent_protocol::{Magnet, Metainfo};
 use sha1::{Digest, Sha1};
 use walkdir::WalkDir;
 
@@ -58,9 +58,25 @@ enum Generation {
     Whole,
 }
 
-/// Writes the torrent and prints its infohash.
+/// Writes the torrent. Its infohash goes to standard output, for scripts, and its link to the user.
 pub fn run(args: &Args) -> anyhow::Result<()> {
-    println!("{}", hex::encode(create(args)?.infohash));
+    let torrent = create(args)?;
+    println!("{}", hex::encode(torrent.infohash));
+    if !torrent.info.is_private {
+        eprintln!("{}", Magnet::of(&torrent));
+    }
+    Ok(())
+}
+
+/// Prints the magnet link of a torrent file.
+pub fn print_link(path: &Path) -> anyhow::Result<()> {
+    let torrent = crate::read_torrent(path)?;
+    ensure!(
+        !torrent.info.is_private,
+        "{} is private, so peers do not hand it out; share the file itself",
+        path.display()
+    );
+    println!("{}", Magnet::of(&torrent));
     Ok(())
 }
 

@@ -101,8 +101,19 @@ pub fn judged(judgement: &Judgement, torrent: &Metainfo, passed: &str) {
                 "decoded to garbage: one bad chunk spoils every piece that it is mixed with",
             )
         }),
+        Judgement::Metadata(peer, is_good) => metadata(*peer, *is_good),
         Judgement::Banned(_) => {}
     }
+}
+
+pub fn metadata(peer: SocketAddr, is_good: bool) {
+    let (fate, verdict) = match is_good {
+        true => (Fate::Accepted, "it has the magnet link's hash"),
+        false => (Fate::Dropped, "wrong hash: its sender is banned"),
+    };
+    inspect::packet(fate, "Metadata", |it| {
+        it.peer(peer).field("from", peer).verdict(verdict)
+    });
 }
 
 /// In a large torrent a cell stands for several pieces, and shows the one that lags.

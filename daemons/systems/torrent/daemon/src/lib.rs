@@ -10,6 +10,7 @@ mod metrics;
 mod network;
 mod policy;
 mod progress;
+mod search;
 mod session;
 mod storage;
 mod trackers;

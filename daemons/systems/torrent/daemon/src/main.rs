@@ -1,5 +1,6 @@
 //! The command line of `secbed-torrent`. The peer itself is this package's library.
 
+use std::path::PathBuf;
 use std::process::ExitCode;
 use std::sync::Arc;
 
@@ -10,8 +11,13 @@ use secbed_torrent::{Defence, Signatures, create, transfer};
 #[derive(Parser)]
 #[command(name = "secbed-torrent", version)]
 enum Command {
-    /// Make a torrent of a file or a folder
+    /// Make a torrent of a file or a folder, and print its infohash and magnet link
     Create(create::Args),
+    /// Print a torrent's magnet link
+    Magnet {
+        /// The torrent file
+        torrent: PathBuf,
+    },
     /// Share a torrent's files until stopped
     Seed {
         #[command(flatten)]
@@ -50,6 +56,7 @@ impl Coding {
 fn main() -> ExitCode {
     secbed_runtime::program(|command| match command {
         Command::Create(args) => create::run(&args),
+        Command::Magnet { torrent } => create::print_link(&torrent),
         Command::Seed { args, coding } => transfer::seed(args, coding.defence()),
         Command::Get { args, coding } => transfer::get(args, coding.defence()),
     })

@@ -17,7 +17,8 @@ pub use names::check_host_and_port;
 use rand::Rng;
 use rand::distributions::Alphanumeric;
 use refusals::Ending;
-use secbed_torrent_protocol::swarm::{Endpoint, MAX_PEERS, PeerId, Reason};
+use secbed_runtime::{Row, complain};
+use secbed_torrent_protocol::swarm::{Endpoint, MAX_PEERS, PeerId, Reason, Remote};
 use secbed_torrent_protocol::tracker::Announce;
 use secbed_torrent_protocol::wire::{Handshake, Message};
 use tokio::net::{TcpListener, TcpStream};
@@ -120,7 +121,11 @@ impl Network {
 
     /// Whether there is any way to meet a peer.
     pub fn can_meet(&self) -> bool {
-        self.listener.is_some() || !self.trackers.is_empty() || !self.lookups.is_empty()
+        self.listener.is_some() || self.can_dial()
+    }
+
+    pub fn can_dial(&self) -> bool {
+        !self.trackers.is_empty() || !self.lookups.is_empty()
     }
 
     pub fn listening(&self) -> Option<SocketAddr> {
@@ -294,6 +299,14 @@ pub fn identity(infohash: [u8; 20]) -> Handshake {
     }
 }
 
+/// The start of a neighbour's row in `status`.
+pub fn peer_row(remote: &Remote) -> Row {
+    Row::default()
+        .with("address", remote.address)
+        .with("client", remote.peer_id[..8].escape_ascii().to_string())
+        .with("dialled", remote.dialled)
+}
+
 async fn accept(listener: Option<&TcpListener>) -> (TcpStream, SocketAddr) {
     let Some(listener) = listener else {
         return std::future::pending().await;
@@ -301,7 +314,7 @@ async fn accept(listener: Option<&TcpListener>) -> (TcpStream, SocketAddr) {
     loop {
         match listener.accept().await {
             Ok(accepted) => return accepted,
-            Err(error) => secbed_runtime::complain(
+            Err(error) => complain(
                 "cannot_accept",
                 format_args!("cannot accept a peer: {error}; raise the limit on open files"),
             ),

@@ -54,7 +54,7 @@ pub struct Session {
 /// A session whose files have been checked, and that has no sockets yet.
 pub(crate) struct Loaded {
     settings: Settings,
-    swarm: Swarm,
+    pub swarm: Swarm,
     workers: Workers,
 }
 

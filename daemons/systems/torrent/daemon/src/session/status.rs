@@ -4,6 +4,7 @@ use secbed_runtime::{Row, Status};
 use secbed_torrent_protocol::swarm::Endpoint;
 
 use super::Session;
+use crate::network::peer_row;
 
 impl Session {
     /// Its progress, neighbours, trackers and bans.
@@ -11,13 +12,7 @@ impl Session {
         let (torrent, stats) = (&self.settings.torrent, self.swarm.stats());
         let percent = |part: u64, whole: u64| (part * 100).checked_div(whole).unwrap_or(100);
         let peers = self.swarm.neighbours().map(|peer| {
-            Row::default()
-                .with("address", peer.remote.address)
-                .with(
-                    "client",
-                    peer.remote.peer_id[..8].escape_ascii().to_string(),
-                )
-                .with("dialled", peer.remote.dialled)
+            peer_row(&peer.remote)
                 .with("coding", peer.is_coding)
                 .with(
                     "has_percent",

@@ -318,7 +318,11 @@ impl Rows for StoredRows<'_> {
 
 /// Where an unfinished download in `folder` keeps its state.
 pub fn state_folder(folder: &Path, torrent: &Metainfo) -> PathBuf {
-    folder.join(format!("{STATE_PREFIX}{}", hex::encode(torrent.infohash)))
+    state_folder_of(folder, &torrent.infohash)
+}
+
+pub fn state_folder_of(folder: &Path, infohash: &[u8]) -> PathBuf {
+    folder.join(format!("{STATE_PREFIX}{}", hex::encode(infohash)))
 }
 
 fn holds_something_else(path: &Path) -> String {

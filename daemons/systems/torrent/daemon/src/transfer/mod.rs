@@ -1,6 +1,7 @@
 //! The commands `seed` and `get`.
 
 mod job;
+mod link;
 
 use std::net::SocketAddr;
 use std::path::PathBuf;
@@ -17,7 +18,7 @@ use crate::{Access, Defence};
 /// The arguments of `seed`, which `get` has too.
 #[derive(clap::Args)]
 pub struct Args {
-    /// The torrent file
+    /// The torrent file, or a magnet link in quotes
     torrent: PathBuf,
     /// The folder in which the torrent's file or folder lies
     #[arg(long, default_value = ".")]
@@ -28,6 +29,9 @@ pub struct Args {
     /// A peer to dial, besides those that trackers name. May be repeated
     #[arg(long = "peer", value_name = "HOST:PORT", value_parser = check_host_and_port)]
     peers: Vec<String>,
+    /// Keep a magnet link's torrent in this file, and take it from there the next time
+    #[arg(long, value_name = "FILE")]
+    save_torrent: Option<PathBuf>,
     #[command(flatten)]
     daemon: DaemonArgs,
 }

@@ -10,6 +10,7 @@ use std::borrow::Cow;
 use std::collections::HashSet;
 use std::sync::Arc;
 
+use bytes::Bytes;
 use files::Listing;
 pub use files::{File, Kind, MAX_FILES};
 pub use paths::STATE_PREFIX;
@@ -44,6 +45,10 @@ pub type Hash = [u8; 20];
 pub struct Metainfo {
     /// What the infohash covers.
     pub info: Info,
+    /// The same as it is written, which is what peers hand to each other (BEP 9).
+    pub metadata: Bytes,
+    /// Whether it is for BitTorrent v2, alone or as a hybrid.
+    pub has_v2: bool,
     /// The torrent's name in the swarm.
     pub infohash: Hash,
     /// Announce URLs, in tiers (BEP 12).
@@ -82,7 +87,8 @@ impl Metainfo {
         let info = root.dictionary("info")?;
         let piece_length = info.number("piece length", MAX_PIECE_LENGTH)? as usize;
         require!(piece_length > 0, "'piece length' is 0");
-        let is_v2 = info.number("meta version", 2) == Ok(2) && !info.has("pieces");
+        let has_v2 = info.number("meta version", 2) == Ok(2);
+        let is_v2 = has_v2 && !info.has("pieces");
         let mut infohash: Hash = Sha1::digest(info.raw).into();
         if is_v2 {
             infohash.copy_from_slice(&Sha256::digest(info.raw)[..size_of::<Hash>()]);
@@ -120,6 +126,8 @@ impl Metainfo {
                 key,
                 is_private: info.number("private", u64::MAX).is_ok_and(|it| it != 0),
             },
+            metadata: Bytes::copy_from_slice(info.raw),
+            has_v2,
             infohash,
             trackers: trackers(&root),
             length,
@@ -199,14 +207,20 @@ impl Info {
         info.push(("pieces", Value::Bytes(self.hashes.as_flattened().into())));
         info.extend(self.key.as_deref().map(|key| (CODING, encode_key(key))));
         info.extend(self.is_private.then_some(("private", Value::Integer(1))));
-        let mut root = vec![("info", dictionary(info))];
-        root.extend(trackers.first().map(|url| ("announce", text(url))));
-        if trackers.len() > 1 {
-            let tiers = trackers.iter().map(|url| Value::List(vec![text(url)]));
-            root.push(("announce-list", Value::List(tiers.collect())));
-        }
-        bencode::encode(&dictionary(root))
+        torrent_file(&bencode::encode(&dictionary(info)), trackers)
     }
+}
+
+/// Puts `metadata` in as it is, since encoding it anew could change its hash.
+pub(crate) fn torrent_file(metadata: &[u8], trackers: &[String]) -> Vec<u8> {
+    let mut root = Vec::from_iter(trackers.first().map(|url| ("announce", text(url))));
+    if trackers.len() > 1 {
+        let tiers = trackers.iter().map(|url| Value::List(vec![text(url)]));
+        root.push(("announce-list", Value::List(tiers.collect())));
+    }
+    let mut open = bencode::encode(&dictionary(root));
+    open.pop();
+    [&open[..], b"4:info", metadata, b"e"].concat()
 }
 
 fn parse_hashes(

@@ -130,7 +130,7 @@ impl<'a> Walk<'a> {
             rest.is_empty()
                 && layer.len() as u64 == pieces
                 && root(layer.to_vec(), self.empty_piece) == top,
-            "'piece layers' lacks the hashes of {file}"
+            "'piece layers' lacks the hashes of {file}; only a v2 torrent's file has them, and not its magnet link"
         );
         let blocks = file.length.min(piece_length).div_ceil(BLOCK as u64) as usize;
         let starts = (0..file.length).step_by(self.piece_length);

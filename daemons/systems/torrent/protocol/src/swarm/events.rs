@@ -81,6 +81,8 @@ pub enum Judgement {
     BadPiece(Option<SocketAddr>, usize),
     /// This generation decoded to pieces with the wrong hash.
     Ruined(u32),
+    /// Whether its copy of the metadata has the link's hash. If not, it is banned.
+    Metadata(SocketAddr, bool),
     /// This peer is banned from now on.
     Banned(SocketAddr),
 }

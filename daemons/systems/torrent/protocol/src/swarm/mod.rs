@@ -3,6 +3,7 @@
 //! With stock clients it trades plain pieces: `download` picks them and `upload` chokes and serves.
 //! With peers that code, `offers` sends chunks, `intake` receives them and `coding` holds them.
 //! `slots` limits how many are sent at once, and `overdue` gives up on slow senders.
+//! `metadata` serves peers that have only a magnet link.
 //!
 //! Its tests join several peers in memory, and are in the lab crate's `simulation`.
 
@@ -11,6 +12,7 @@ mod coding;
 mod download;
 mod events;
 mod intake;
+mod metadata;
 mod offers;
 mod overdue;
 mod peer;
@@ -36,16 +38,16 @@ use rand::rngs::StdRng;
 pub use view::{Neighbour, PieceState};
 
 use crate::bencode::require;
-use crate::wire::{CODED_ID, Coded, MAX_REQUESTS, Message};
+use crate::wire::{CODED_ID, Coded, Extensions, MAX_REQUESTS, METADATA_ID, Message, Metadata};
 use crate::{Bitfield, Malformed, Metainfo};
 
 /// The most connections.
 pub const MAX_PEERS: usize = 128;
 /// Leaves room for a few peers behind one NAT.
 pub const MAX_FROM_HOST: usize = 8;
-const TICK: Duration = Duration::from_millis(250);
+pub(crate) const TICK: Duration = Duration::from_millis(250);
 /// BEP 3 has keep-alives every two minutes.
-const SILENCE: Duration = Duration::from_secs(150);
+pub(crate) const SILENCE: Duration = Duration::from_secs(150);
 /// A peer that owes data and sends none for this long is dropped.
 const SNUB: Duration = Duration::from_secs(60);
 /// A download that gets nothing for this long needs other neighbours.
@@ -106,13 +108,14 @@ impl Endpoint for Swarm {
         }
         if extensions {
             let coded = self.coding.key.is_some().then_some(CODED_ID);
-            self.send(
-                id,
-                Message::Extensions {
-                    coded,
-                    requests: Some(MAX_REQUESTS),
-                },
-            );
+            let metadata_size = self.metadata_on_offer();
+            let ours = Extensions {
+                coded,
+                metadata: metadata_size.and(Some(METADATA_ID)),
+                metadata_size,
+                requests: Some(MAX_REQUESTS),
+            };
+            self.send(id, Message::Extensions(ours));
         }
     }
 
@@ -267,6 +270,11 @@ impl Swarm {
         &self.examined
     }
 
+    /// Takes the bans of a [`Fetch`](crate::fetch::Fetch), before any connection.
+    pub(crate) fn inherit(&mut self, bans: Bans) {
+        self.bans = bans;
+    }
+
     fn admit(&mut self, remote: &Remote) -> Result<(), Reason> {
         // Anyone can claim an id, so it identifies a peer only together with the host.
         let same = |other: &Remote| {
@@ -312,7 +320,17 @@ impl Swarm {
             Message::Request(block) => self.on_request(id, block)?,
             Message::Piece(block, data) => self.on_block(id, block, data),
             Message::Cancel(block) => self.peer(id).requests.retain(|&waiting| waiting != block),
-            Message::Extensions { coded, requests } => {
+            Message::Metadata(_, Metadata::Request(piece)) => self.on_metadata_request(id, piece),
+            Message::Metadata(..) => {}
+            Message::Extensions(Extensions {
+                coded,
+                metadata,
+                requests,
+                ..
+            }) => {
+                if let Some(number) = metadata {
+                    self.note_asker(id, number);
+                }
                 let peer = self.peer(id);
                 peer.pipeline.limit = requests.unwrap_or(peer.pipeline.limit).max(1);
                 if let Some(number) = coded {

@@ -4,6 +4,7 @@ use std::collections::VecDeque;
 use std::time::{Duration, Instant};
 
 use super::Remote;
+use super::metadata::Asker;
 use super::offers::Link;
 use super::pipeline::Pipeline;
 use crate::Bitfield;
@@ -34,6 +35,7 @@ pub(super) struct Peer {
 
     /// Present if both ends speak the coding extension.
     pub link: Option<Link>,
+    pub asker: Option<Asker>,
 
     pub download: Rate,
     pub heard_at: Instant,
@@ -60,6 +62,7 @@ impl Peer {
             serving: 0,
             upload: Rate::new(Duration::from_millis(100), now),
             link: None,
+            asker: None,
             download: Rate::new(Duration::from_secs(3), now),
             heard_at: now,
             delivered_at: now,

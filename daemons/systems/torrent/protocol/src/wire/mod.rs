@@ -1,14 +1,16 @@
-//! The peer protocol's messages (BEP 3 and 10).
+//! The peer protocol's messages (BEP 3, 9 and 10).
 
 mod coded;
+mod extensions;
 #[cfg(test)]
 mod tests;
 
 use bytes::{Buf, BufMut, Bytes, BytesMut};
 pub use coded::{Answer, Coded};
+pub use extensions::{Extensions, Metadata};
 
 use crate::Malformed;
-use crate::bencode::{self, Value, dictionary, require, text};
+use crate::bencode::require;
 use crate::metainfo::{Hash, MAX_PIECES};
 
 /// The bytes that a request asks for, and that a fragment of a chunk carries.
@@ -21,9 +23,10 @@ pub const MAX_REQUESTS: usize = 2048;
 const PROTOCOL: &[u8; 20] = b"\x13BitTorrent protocol";
 const EXTENSION_BIT: u64 = 1 << 20;
 const EXTENDED: u8 = 20;
-const EXTENSION_NAME: &str = "sb_coding1";
 /// The number under which this peer receives the coding extension.
 pub const CODED_ID: u8 = 1;
+/// The number under which it receives those of BEP 9.
+pub const METADATA_ID: u8 = 2;
 
 /// The first bytes in each direction.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -100,12 +103,9 @@ pub enum Message {
     /// Takes a request back.
     Cancel(Block),
     /// The extension handshake.
-    Extensions {
-        /// The number under which the sender receives [`Message::Coded`].
-        coded: Option<u8>,
-        /// How many requests it queues.
-        requests: Option<usize>,
-    },
+    Extensions(Extensions),
+    /// A message of BEP 9, under the receiver's number for it.
+    Metadata(u8, Metadata),
     /// A message of the coding extension, under the receiver's number for it.
     Coded(u8, Coded),
 }
@@ -146,17 +146,13 @@ impl Message {
             Self::Cancel(block) => {
                 put_fields(buffer, 8, &[block.piece, block.offset, block.length], &[])
             }
-            Self::Extensions { coded, requests } => {
-                let names = dictionary(coded.map(|id| (EXTENSION_NAME, Value::Integer(id.into()))));
-                let fields = [
-                    ("m", names),
-                    ("v", text(concat!("secbed ", env!("CARGO_PKG_VERSION")))),
-                ];
-                let queue = requests.map(|most| ("reqq", Value::Integer(most as i64)));
+            Self::Extensions(extensions) => {
                 buffer.put_slice(&[EXTENDED, 0]);
-                buffer.put_slice(&bencode::encode(&dictionary(
-                    fields.into_iter().chain(queue),
-                )));
+                extensions.put(buffer);
+            }
+            Self::Metadata(id, message) => {
+                buffer.put_slice(&[EXTENDED, *id]);
+                message.put(buffer);
             }
             Self::Coded(id, message) => {
                 buffer.put_slice(&[EXTENDED, *id]);
@@ -167,11 +163,13 @@ impl Message {
         buffer[start..start + 4].copy_from_slice(&length.to_be_bytes());
     }
 
-    /// Whether it carries file data, and so may wait behind messages that do not.
+    /// Whether it carries file data or metadata, and so may wait behind messages that do not.
     pub fn is_bulk(&self) -> bool {
         matches!(
             self,
-            Self::Piece(..) | Self::Coded(_, Coded::Fragment { .. })
+            Self::Piece(..)
+                | Self::Coded(_, Coded::Fragment { .. })
+                | Self::Metadata(_, Metadata::Data { .. })
         )
     }
 
@@ -200,7 +198,10 @@ impl Message {
             }
             (8, 12) => Self::Cancel(block(&mut body)),
             (EXTENDED, 1..) => match body.get_u8() {
-                0 => parse_extensions(&body).unwrap_or(Self::KeepAlive),
+                // A client whose handshake cannot be read can still exchange plain pieces.
+                0 => Extensions::parse(&body).map_or(Self::KeepAlive, Self::Extensions),
+                METADATA_ID => Metadata::parse(body)
+                    .map_or(Self::KeepAlive, |it| Self::Metadata(METADATA_ID, it)),
                 CODED_ID => Self::Coded(CODED_ID, Coded::parse(body)?),
                 _ => Self::KeepAlive,
             },
@@ -210,21 +211,6 @@ impl Message {
             _ => Self::KeepAlive,
         })
     }
-}
-
-/// A client whose handshake cannot be read can still exchange plain pieces.
-fn parse_extensions(body: &[u8]) -> Option<Message> {
-    let root = bencode::decode(body).ok()?;
-    let coded = root
-        .dictionary("m")
-        .and_then(|names| names.number(EXTENSION_NAME, u8::MAX.into()));
-    Some(Message::Extensions {
-        coded: coded.ok().filter(|&id| id != 0).map(|id| id as u8),
-        requests: root
-            .number("reqq", u32::MAX.into())
-            .ok()
-            .map(|most| most as usize),
-    })
 }
 
 fn first_length(buffer: &[u8]) -> Option<usize> {

@@ -3,7 +3,7 @@ use proptest::collection::vec;
 use proptest::prelude::{ProptestConfig, any, proptest};
 use proptest::test_runner::RngSeed;
 
-use super::{Answer, Block, CODED_ID, Coded, Message};
+use super::{Answer, Block, CODED_ID, Coded, Extensions, METADATA_ID, Message, Metadata};
 
 #[test]
 fn messages_survive_any_split_of_the_stream() {
@@ -43,12 +43,24 @@ fn messages_survive_any_split_of_the_stream() {
         Message::Have(7),
         Message::Bitfield(data.clone()),
         Message::Request(block),
+        Message::Metadata(METADATA_ID, Metadata::Request(1)),
+        Message::Metadata(
+            METADATA_ID,
+            Metadata::Data {
+                piece: 1,
+                total: 2,
+                data: data.clone(),
+            },
+        ),
+        Message::Metadata(METADATA_ID, Metadata::Reject(1)),
         Message::Piece(block, data),
         Message::Cancel(block),
-        Message::Extensions {
+        Message::Extensions(Extensions {
             coded: Some(9),
             requests: Some(250),
-        },
+            metadata: Some(METADATA_ID),
+            metadata_size: Some(9),
+        }),
     ];
     sent.extend(coded.map(|message| Message::Coded(CODED_ID, message)));
     let mut stream = BytesMut::new();

@@ -10,7 +10,9 @@ use proptest::collection::vec;
 use proptest::prelude::{ProptestConfig, Strategy, any, proptest};
 use proptest::test_runner::RngSeed;
 use secbed_torrent_protocol::swarm::{Endpoint, PeerId, Reason};
-use secbed_torrent_protocol::wire::{Answer, Block, CODED_ID, Coded, Message};
+use secbed_torrent_protocol::wire::{
+    Answer, Block, CODED_ID, Coded, Extensions, METADATA_ID, Message,
+};
 
 use super::{Kind, Net, PIECE, PIECES};
 
@@ -47,10 +49,12 @@ fn attach_coder(net: &mut Net, node: usize, far: usize) {
     net.tell(
         node,
         far,
-        Message::Extensions {
+        Message::Extensions(Extensions {
             coded: Some(CODED_ID),
             requests: None,
-        },
+            metadata: Some(METADATA_ID),
+            metadata_size: Some(9),
+        }),
     );
 }
 
@@ -327,10 +331,12 @@ fn plausible_message() -> impl Strategy<Value = Message> {
             2 => Message::Have(a),
             3 => Message::Request(block),
             4 => Message::Piece(block, vec![0; PIECE].into()),
-            5 => Message::Extensions {
+            5 => Message::Extensions(Extensions {
                 coded: flag.then_some(CODED_ID),
                 requests: Some(a as usize),
-            },
+                metadata: Some(METADATA_ID),
+                metadata_size: Some(9),
+            }),
             6 => coded(Coded::Ranks(vec![(a, b)])),
             7 | 8 => offer(a, b as usize, 1),
             9 => coded(Coded::Answer {
