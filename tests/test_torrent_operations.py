@@ -110,3 +110,11 @@ def test_a_terminal_gets_a_bar_that_no_log_line_runs_into(lab):
     while b"nothing to reload" not in screen:
         screen += os.read(ours, 4096)
     assert re.search(rb"\r\x1b\[2K[-\d]+T\S+ +WARN this daemon has nothing to reload", screen)
+
+
+def test_a_command_keeps_its_samples_when_the_console_looks_on(lab):
+    lab.create(KIB)
+    samples, rates = lab.folder / "samples", ["--peers=1", "--uplink=8", "--seed-uplink=8"]
+    watched = ["--samples", samples, "--action=a", "--inspect"]
+    lab.run("bound", lab.torrent, *rates, *watched, program="secbed-torrent-lab")
+    assert [json.loads(line)["series"] for line in samples.read_text().splitlines()] == ["plain", "coded"]

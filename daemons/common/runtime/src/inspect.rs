@@ -34,6 +34,11 @@ pub(crate) fn start(samples: &Samples) {
     SAMPLES.get_or_init(|| samples.clone());
 }
 
+/// The static keeps the samples' buffer from ever being dropped, which is what would write it out.
+pub(crate) fn flush() {
+    SAMPLES.get().map(Samples::flush);
+}
+
 /// Whether anyone is looking.
 #[inline]
 pub fn is_on() -> bool {
@@ -155,7 +160,7 @@ pub fn message(id: impl Display, party: Party, sight: Sight, note: impl Display)
     });
     write("inspect/message", detail);
     // The text must not wait in this process, and a command has no timer that would flush it.
-    SAMPLES.get().map(Samples::flush);
+    flush();
 }
 
 /// Shows up to 1,024 cells, such as a key's intervals or a file's pieces, if they have changed.

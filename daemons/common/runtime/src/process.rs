@@ -36,7 +36,9 @@ pub fn main(body: impl FnOnce() -> anyhow::Result<()>) -> ExitCode {
             std::io::stderr()
         })
         .init();
-    match body() {
+    let outcome = body();
+    crate::inspect::flush();
+    match outcome {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {
             eprintln!("error: {error:#}");
