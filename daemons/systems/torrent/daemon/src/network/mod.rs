@@ -203,7 +203,10 @@ impl Network {
         match event {
             Event::Connected(remote, handshake, outbox) => {
                 connection.outbox = Some(outbox);
-                inspect::handshake(remote.address, &handshake);
+                // Trackers name the peer to itself.
+                if handshake != self.identity {
+                    inspect::handshake(remote.address, &handshake);
+                }
                 endpoint.handle_connected(id, remote, handshake.extensions, now);
             }
             Event::Received(message) => {
