@@ -96,6 +96,7 @@ def test_peers_meet_by_a_link_through_opentracker_which_hears_them_stop(
     port, seeds = opentracker
     if scheme == "https":
         port, certificate = tls_front(lab, port, ssl.TLSVersion.TLSv1_2)
+        certificate.write_text(certificate.read_text(), encoding="utf-8-sig", newline="\r\n")
         monkeypatch.setenv("SSL_CERT_FILE", str(certificate))
     publish(lab, [[f"{scheme}://127.0.0.1:{port}/announce"]])
     seed = lab.daemon("seed")

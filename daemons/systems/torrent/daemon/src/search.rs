@@ -46,7 +46,7 @@ impl Search {
             "the magnet link names no usable tracker and no peer, and secbed-torrent has no DHT";
         ensure!(
             network.can_meet(),
-            "{no_dht}; add &tr=URL to the link, give --peer, or use the torrent file"
+            "{no_dht}; add &tr=URL to the link and put it in quotes, give --peer, or use the torrent file"
         );
         if !network.can_dial() {
             tracing::warn!("{no_dht}, so it waits for a peer to dial it");

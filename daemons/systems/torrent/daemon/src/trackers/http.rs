@@ -1,10 +1,9 @@
 //! Getting a URL from a tracker.
 //!
-//! hyper's client speaks HTTP, and rustls TLS. This file chooses where it may connect: from the address that the
+//! hyper's client speaks HTTP. This file chooses where it may connect: from the address that the
 //! peer listens on, and after a redirect never to an address nearer than the last.
 
 use std::net::IpAddr;
-use std::sync::{Arc, LazyLock};
 
 use anyhow::{Context, anyhow, bail, ensure};
 use base64::prelude::{BASE64_STANDARD, Engine};
@@ -19,11 +18,11 @@ use hyper_util::client::legacy::connect::HttpInfo;
 use hyper_util::rt::{TokioExecutor, TokioIo};
 use iri_string::types::{UriAbsoluteStr, UriReferenceStr};
 use percent_encoding::{AsciiSet, CONTROLS, percent_decode_str, percent_encode};
-use rustls::{ClientConfig, RootCertStore};
 use tokio::net::TcpStream;
 use tower::service_fn;
 
 use super::look_up;
+use super::tls::{self, is_secure};
 use crate::network::connect;
 
 const MAX_ANSWER: usize = 1 << 20;
@@ -51,19 +50,6 @@ enum Scope {
     Public,
 }
 
-/// The system's root certificates, or those of `SSL_CERT_FILE` and `SSL_CERT_DIR`.
-static ROOTS: LazyLock<Arc<RootCertStore>> = LazyLock::new(|| {
-    let (found, mut roots) = (
-        rustls_native_certs::load_native_certs(),
-        RootCertStore::empty(),
-    );
-    for error in found.errors {
-        tracing::warn!("cannot read a root certificate: {error}");
-    }
-    roots.add_parsable_certificates(found.certs);
-    roots.into()
-});
-
 /// The body of the response, after any redirects.
 pub async fn get(mut uri: Uri, from: Option<IpAddr>) -> anyhow::Result<Bytes> {
     let mut nearest = Scope::Host;
@@ -71,10 +57,12 @@ pub async fn get(mut uri: Uri, from: Option<IpAddr>) -> anyhow::Result<Bytes> {
         let connector = service_fn(move |uri| {
             Box::pin(async move { dial(&uri, from, nearest).await.map(TokioIo::new) })
         });
-        let connector = HttpsConnector::from((connector, tls(&uri)?));
+        let connector = HttpsConnector::from((connector, tls::config(&uri)?));
         let client = Client::builder(TokioExecutor::new()).build(connector);
         let response = client.request(request(&uri)?).await;
-        let (head, body) = response.map_err(explain)?.into_parts();
+        let (head, body) = response
+            .map_err(|error| tls::explain(error.into()))?
+            .into_parts();
         let location = head.headers.get(LOCATION);
         let Some(location) = location.filter(|_| head.status.is_redirection()) else {
             ensure!(head.status.is_success(), "HTTP status {}", head.status);
@@ -86,42 +74,6 @@ pub async fn get(mut uri: Uri, from: Option<IpAddr>) -> anyhow::Result<Bytes> {
         uri = follow(&uri, location.as_bytes()).context("cannot follow its redirect")?;
     }
     bail!("more than {MAX_REDIRECTS} redirects")
-}
-
-fn is_secure(uri: &Uri) -> bool {
-    uri.scheme() == Some(&Scheme::HTTPS)
-}
-
-/// The roots are read only when a URL needs them.
-fn tls(uri: &Uri) -> anyhow::Result<ClientConfig> {
-    let roots = match is_secure(uri) {
-        true => ROOTS.clone(),
-        false => RootCertStore::empty().into(),
-    };
-    ensure!(
-        !(is_secure(uri) && roots.is_empty()),
-        "this host has no root certificates; install ca-certificates, or set SSL_CERT_FILE"
-    );
-    #[allow(
-        deprecated,
-        reason = "ring has no post-quantum key exchange, and peers talk in the clear anyway"
-    )]
-    let provider = rustls::crypto::ring::default_provider();
-    Ok(ClientConfig::builder_with_provider(provider.into())
-        .with_safe_default_protocol_versions()?
-        .with_root_certificates(roots)
-        .with_no_client_auth())
-}
-
-/// Leaves out the wrappers' words, and adds the remedy for a certificate.
-fn explain(error: hyper_util::client::legacy::Error) -> anyhow::Error {
-    let cause = anyhow::Error::from(error).root_cause().to_string();
-    match cause.contains("UnknownIssuer") {
-        true => {
-            anyhow!("{cause}; if you trust its authority, name that certificate in SSL_CERT_FILE")
-        }
-        false => anyhow!(cause),
-    }
 }
 
 /// A name and password in the URL become Basic authentication (RFC 7617).

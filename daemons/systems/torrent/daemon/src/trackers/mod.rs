@@ -1,6 +1,7 @@
 //! Announcing to a torrent's trackers, tier by tier (BEP 12 and 27).
 
 mod http;
+mod tls;
 mod tracker;
 mod udp;
 
