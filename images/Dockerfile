@@ -86,7 +86,7 @@ RUN apt-install iperf3 iputils-ping
 COPY --from=build /out /usr/local/bin/
 
 FROM python AS torrent
-RUN apt-install opentracker python3-libtorrent
+RUN apt-install opentracker python3-libtorrent transmission-daemon
 COPY --from=build /out /usr/local/bin/
 
 FROM python AS ccvpn-ip

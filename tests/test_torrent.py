@@ -8,7 +8,7 @@ import subprocess
 
 import pytest
 from helpers import PATIENCE, eventually, judge, means, read_until
-from torrent_lab import LIBTORRENT, contents, dial, figure, free_port, handshake, lab_fixture  # noqa: F401
+from torrent_lab import contents, dial, figure, free_port, handshake, lab_fixture  # noqa: F401
 
 KIB = 1024
 FOLDER = {"empty": 0, "naïve 名前/one": 1, "naïve 名前/odd": 40 * KIB + 7, "z": 700 * KIB}
@@ -39,9 +39,8 @@ def test_the_torrent_is_under_1_percent_of_128_mb_and_its_key_is_fresh(lab):
 
 @pytest.mark.parametrize("maker", ["secbed", "v2"])
 def test_libtorrent_downloads_from_us(lab, maker):
-    infohash, port = lab.create_with(maker, FOLDER), free_port()
-    stock = lab.start("/usr/bin/python3", "-c", LIBTORRENT, lab.torrent, lab.copy, str(port))
-    lab.seed("--peer", f"127.0.0.1:{port}")
+    infohash, stock = lab.create_with(maker, FOLDER), lab.libtorrent(lab.torrent, lab.copy)
+    lab.seed("--peer", stock.address)
     assert infohash in read_until(stock, "seeding")
     eventually(lambda: contents(lab.copy) == contents(lab.source))
 
@@ -50,9 +49,8 @@ def test_libtorrent_downloads_from_us(lab, maker):
 @pytest.mark.parametrize("sizes", [FOLDER, 200 * KIB + 1], ids=["folder", "file"])
 def test_we_download_from_libtorrent(lab, maker, sizes):
     lab.create_with(maker, sizes)
-    port = free_port()
-    read_until(lab.start("/usr/bin/python3", "-c", LIBTORRENT, lab.torrent, lab.source, str(port)), "seeding")
-    assert figure(lab.get("--peer", f"127.0.0.1:{port}"), "chunks") == 0
+    read_until(stock := lab.libtorrent(lab.torrent, lab.source), "seeding")
+    assert figure(lab.get("--peer", stock.address), "chunks") == 0
     lab.assert_copied()
 
 
@@ -149,6 +147,7 @@ def test_mistakes_are_named_and_lose_nothing(lab):
     [
         ("torrent-pollution", "torrent-unsigned", {"limit": "12s"}),
         ("torrent-swarm", "torrent-libtorrent", {}),
+        pytest.param("torrent-swarm", "torrent-transmission", {}, marks=pytest.mark.slow),
     ],
 )
 def test_the_control_and_the_baseline_play(scenario, client, settings):

@@ -1,0 +1,8 @@
+secbed: 1
+summary: Stock Transmission, without DHT, local discovery, peer exchange or port mapping
+include: [torrent-plain]
+options:
+  pollute: {type: choice, choices: [], optional: true, help: Only our own peer can}
+programs:
+  torrent:
+    command: [secbed-transmission, "{peers}/{tracker}/swarm.torrent", "--dir={state}", "--listen={address}:6881"]
