@@ -336,6 +336,7 @@ def test_a_config_saved_on_windows_is_read_and_no_key_is_overwritten(lab):
         ("FAR", "ccvpn1-private:" + "5" * 64, "it holds a secret key"),
         ("[inside]", "padding = 5\n[inside]", 'padding is "off", "buckets" or'),
         ('"/far"', '"far"', "is not a CCNx name"),
+        ("listen =", "register = 'unix:///run/nfd.sock'\nlisten =", 'needs `protocol = "ndn"`'),
         ("public_key", "keepalive_seconds = -1\npublic_key", "must be 0, or from 0.5"),
         ("public_key", "mode = 'shared-key'\npublic_key", "takes `shared_key`"),
     ],

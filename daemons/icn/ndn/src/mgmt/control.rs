@@ -23,7 +23,16 @@ pub fn command(
     time: u64,
     nonce: [u8; 8],
 ) -> Interest {
-    let name = prefix().child(module).child(verb);
+    command_under(&prefix().child(module).child(verb), parameters, time, nonce)
+}
+
+/// As [`command`], under the whole name of a verb, such as `/localhop/nfd/rib/register`.
+pub fn command_under(
+    name: &Name,
+    parameters: &ControlParameters,
+    time: u64,
+    nonce: [u8; 8],
+) -> Interest {
     let info = SignatureInfo {
         nonce: Some(Bytes::copy_from_slice(&nonce)),
         time: Some(time),

@@ -4,7 +4,9 @@ mod control;
 pub mod dataset;
 mod events;
 
-pub use control::{ControlParameters, ControlResponse, command, command_signature, prefix};
+pub use control::{
+    ControlParameters, ControlResponse, command, command_signature, command_under, prefix,
+};
 pub use events::{FaceEvent, FaceEventKind};
 
 use crate::Error;

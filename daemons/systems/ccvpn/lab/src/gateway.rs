@@ -157,6 +157,7 @@ fn settings(args: &Args) -> anyhow::Result<Settings> {
         inside: Some(InsideSection {
             listen: vec![listen],
             from: Some(from),
+            register: None,
         }),
         tunnel: tunnels.chain(partners).collect::<anyhow::Result<_>>()?,
         serve: (!args.serve.is_empty() || !args.admit.is_empty())

@@ -36,11 +36,13 @@ pub enum PaddingSection {
     Fixed { interest: u16, content: u16 },
 }
 
-#[derive(Deserialize)]
+#[derive(Default, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct InsideSection {
+    #[serde(default)]
     pub listen: Vec<String>,
     pub from: Option<Vec<IpAddr>>,
+    pub register: Option<String>,
 }
 
 #[derive(Deserialize)]
@@ -75,6 +77,7 @@ pub struct ServeSection {
     pub name: String,
     #[serde(default)]
     pub listen: Vec<String>,
+    pub register: Option<String>,
     pub routes: BTreeMap<String, String>,
     #[serde(default)]
     pub allow: Vec<String>,

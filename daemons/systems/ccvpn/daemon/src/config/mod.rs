@@ -1,6 +1,7 @@
 //! The gateway's configuration in its checked form.
 
 pub mod file;
+mod registration;
 
 use std::net::IpAddr;
 use std::path::{Path, PathBuf};
@@ -14,7 +15,10 @@ use secbed_ccvpn_crypto::{
 use secbed_ccvpn_protocol::{AnswerCheck, Detail, Format, RequestedContent, Side, TunnelSettings};
 use secbed_faces::{Endpoint, Peer, Protocol};
 
-use self::file::{File, Mode, PaddingSection, ServeSection, TunnelSection, check_version};
+use self::file::{
+    File, InsideSection, Mode, PaddingSection, ServeSection, TunnelSection, check_version,
+};
+pub use self::registration::Registration;
 use crate::admission::{Holder, Prover, Terms, Verifier};
 use crate::keys::read_secret;
 use crate::reader::format_of;
@@ -46,6 +50,8 @@ pub struct Settings {
     pub outside: Vec<Endpoint>,
     /// Each with its first hop. Every worker opens a face of its own to that, and sets `face`.
     pub tunnels: Vec<(Peer, TunnelSettings)>,
+    /// The forwarders that are told to send Interests here.
+    pub registrations: Vec<Registration>,
     /// What may come out of a tunnel.
     pub answer_check: Arc<dyn AnswerCheck>,
     /// One entry for each tunnel, which is `None` unless its mode is `credential`.
@@ -102,7 +108,10 @@ impl Settings {
     pub(crate) fn peers(&self) -> impl Iterator<Item = (&Peer, Side)> {
         let routes = self.service.iter().flat_map(|it| &it.routes);
         let tunnels = self.tunnels.iter().map(|it| (&it.0, Side::Outside));
-        tunnels.chain(routes.map(|it| (&it.1, Side::Inside)))
+        let forwarders = self.registrations.iter().map(|it| (&it.forwarder, it.side));
+        tunnels
+            .chain(routes.map(|it| (&it.1, Side::Inside)))
+            .chain(forwarders)
     }
 
     /// Paths of keys are relative to `folder`.
@@ -124,28 +133,48 @@ impl Settings {
             own: own.transpose()?,
         };
         let (interests, content) = paddings(file.padding)?;
-        let (listen, inside_from) = file
-            .inside
-            .map(|it| (it.listen, it.from))
-            .unwrap_or_default();
+        let InsideSection {
+            listen,
+            from: inside_from,
+            register,
+        } = file.inside.unwrap_or_default();
         let inside = common.endpoints(&listen).context("in [inside]")?;
         ensure!(
-            file.tunnel.is_empty() || !inside.is_empty(),
-            "a [[tunnel]] needs [inside] with `listen`"
+            file.tunnel.is_empty() || !inside.is_empty() || register.is_some(),
+            "a [[tunnel]] needs [inside] with `listen` or `register`"
         );
         let listen = file.serve.as_ref().map_or(&[][..], |serve| &serve.listen);
         let outside = common.endpoints(listen).context("in [serve]")?;
+        let announce = file.serve.as_ref().and_then(|it| it.register.clone());
         ensure!(
-            file.serve.is_none() || !outside.is_empty() || inside_from.is_some(),
-            "[serve] needs `listen`"
+            file.serve.is_none()
+                || !outside.is_empty()
+                || inside_from.is_some()
+                || announce.is_some(),
+            "[serve] needs `listen` or `register`"
         );
         let tunnels = (1..).zip(&file.tunnel).map(|(number, section)| {
             let read = || anyhow::Ok((common.tunnel(section, interests)?, common.prover(section)?));
             read().with_context(|| format!("in [[tunnel]] number {number}"))
         });
-        let (tunnels, provers) = tunnels.collect::<anyhow::Result<_>>()?;
+        let (tunnels, provers): (Vec<_>, _) = tunnels.collect::<anyhow::Result<_>>()?;
         let service = file.serve.map(|section| common.service(&section, content));
+        let service = service.transpose().context("in [serve]")?;
+        let private = tunnels.iter().flat_map(|it| &it.1.prefixes);
+        let private = register.map(|uri| {
+            Registration::new(common.protocol, &uri, Side::Inside, private)
+                .context("in `inside.register`")
+        });
+        let public = announce.map(|uri| {
+            let name = service.iter().map(|it| &it.name);
+            Registration::new(common.protocol, &uri, Side::Outside, name)
+                .context("in `serve.register`")
+        });
         Ok(Self {
+            registrations: private
+                .into_iter()
+                .chain(public)
+                .collect::<anyhow::Result<_>>()?,
             protocol: common.protocol,
             public_key: common.own.as_ref().map(KeyPair::public),
             workers,
@@ -156,7 +185,7 @@ impl Settings {
             answer_check: Arc::new(RequestedContent),
             provers,
             observer: None,
-            service: service.transpose().context("in [serve]")?,
+            service,
         })
     }
 }

@@ -3,6 +3,7 @@
 
 mod metrics;
 mod refusals;
+mod registrar;
 mod reload;
 mod status;
 mod wires;

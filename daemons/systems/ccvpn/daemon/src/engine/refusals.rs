@@ -120,7 +120,7 @@ impl Refusal<'_> {
                     "an Interest for {name} came from outside, and this gateway is {}",
                     format.display(&service.name)
                 ),
-                "a tunnel's `gateway` must be that name, and consumers must ask at `inside.listen`",
+                "a tunnel's `gateway` must be that name, and consumers must ask from the inside",
             ),
             (
                 Event::Forged,

@@ -11,6 +11,7 @@ use secbed_runtime::{Row, Status, lock, unix_milliseconds};
 
 use super::Shared;
 use super::metrics::METRICS;
+use super::registrar::Registered;
 use crate::config::{ServiceSettings, Settings};
 use crate::reader::format_of;
 
@@ -24,6 +25,7 @@ pub struct Report {
     pub settings: Arc<Settings>,
     /// One for each tunnel of those settings.
     pub tunnels: Vec<TunnelReport>,
+    pub registered: Vec<Registered>,
     pub unreachable: Vec<Peer>,
 }
 
@@ -41,7 +43,7 @@ pub fn of(shared: &Shared) -> Status {
     if report.at.elapsed() > STUCK {
         status = status.problem("a worker is stuck; restart the gateway");
     }
-    status = with_tunnels(status, &report, now);
+    status = with_registrations(with_tunnels(status, &report, now), &report);
     match report
         .settings
         .service
@@ -165,6 +167,37 @@ fn with_tunnels(mut status: Status, report: &Report, now: Millis) -> Status {
         );
     }
     status.table("tunnels", rows)
+}
+
+fn with_registrations(mut status: Status, report: &Report) -> Status {
+    let mut rows = Vec::new();
+    for Registered {
+        forwarder,
+        side,
+        prefixes,
+        fault,
+    } in &report.registered
+    {
+        if let Some((prefix, _)) = prefixes.iter().find(|(_, is_registered)| !is_registered) {
+            let reason = match report.unreachable.contains(forwarder) {
+                true => {
+                    "it takes no connection, or its name does not resolve; start it, or correct `register`"
+                }
+                false => fault.as_deref().unwrap_or("it has not answered yet"),
+            };
+            status = status.problem(format_args!(
+                "{prefix} is not registered with {forwarder}: {reason}"
+            ));
+        }
+        rows.extend(prefixes.iter().map(|(prefix, is_registered)| {
+            Row::default()
+                .with("prefix", prefix.to_string())
+                .with("forwarder", forwarder.to_string())
+                .with("side", format!("{side:?}").to_lowercase())
+                .with("is_registered", is_registered)
+        }));
+    }
+    status.table("registrations", rows)
 }
 
 fn with_routes(mut status: Status, report: &Report, service: &ServiceSettings) -> Status {

@@ -8,11 +8,12 @@ use secbed_ccvpn_crypto::Millis;
 use secbed_ccvpn_protocol::{
     Challenged, Event, Gateway, Output, Service, Side, Task, TunnelSettings, TunnelState,
 };
-use secbed_faces::{FaceId, Inbox, Listener};
+use secbed_faces::{Event as FaceEvent, FaceId, Inbox, Listener};
 use secbed_runtime::{Samples, complain, lock, unix_milliseconds};
 
 use super::Shared;
 use super::metrics::METRICS;
+use super::registrar::Registrar;
 use super::status::{Report, trouble};
 use super::wires::Wires;
 use crate::admission::threads::Proved;
@@ -26,12 +27,13 @@ const PROOF_POLL: Duration = Duration::from_millis(2);
 const TIMED: u8 = 64;
 
 pub struct Worker {
-    /// Only number 0 keeps idle tunnels alive, and logs their changes.
+    /// Only number 0 keeps idle tunnels alive, logs their changes, and registers prefixes.
     number: usize,
     shared: Arc<Shared>,
     gateway: Gateway,
     wires: Wires,
     reader: Reader,
+    registrars: Vec<Registrar>,
     proved: (Sender<Proved>, Receiver<Proved>),
     solved: (Sender<Challenged>, Receiver<Challenged>),
     unsolved: usize,
@@ -52,6 +54,8 @@ impl Worker {
         let settings = shared.settings();
         let mut wires = Wires::new(settings.clone(), listeners)?;
         let (tunnels, service) = connect(number, &shared, &settings, &mut wires)?;
+        let mut registrars = Vec::new();
+        register(number, &settings, &mut wires, &mut registrars)?;
         let format = format_of(settings.protocol);
         Ok(Self {
             number,
@@ -60,6 +64,7 @@ impl Worker {
                 .with_answer_check(settings.answer_check.clone()),
             wires,
             reader: Reader::new(format),
+            registrars,
             proved: channel(),
             solved: channel(),
             unsolved: 0,
@@ -80,8 +85,13 @@ impl Worker {
             let instant = self.wires.faces.wait(deadline)?;
             let now = unix_milliseconds();
             while self.wires.faces.receive(&mut inbox) {
-                for (face, bytes) in inbox.packets() {
-                    self.handle(face, bytes, instant, now);
+                for (face, event) in inbox.events() {
+                    match event {
+                        FaceEvent::Packet(bytes) => self.handle(face, bytes, instant, now),
+                        FaceEvent::Connected | FaceEvent::Down => self.register_anew(face, instant),
+                        FaceEvent::Closed => self.registrars.retain(|it| it.face != face),
+                        FaceEvent::Opened => {}
+                    }
                 }
                 self.delegate();
             }
@@ -93,6 +103,9 @@ impl Worker {
                 next_tick = instant + TICK;
                 self.follow_settings(now);
                 self.tick(now);
+                for registrar in &mut self.registrars {
+                    registrar.tick(&mut self.wires.faces, instant);
+                }
                 self.report(instant, now);
             }
         }
@@ -106,6 +119,11 @@ impl Worker {
             Ok(packet) => packet,
             Err(Malformed) => None,
         };
+        if let Some(registrar) = self.registrars.iter_mut().find(|it| it.face == face)
+            && packet.is_some_and(|it| registrar.takes(&it, &mut self.wires.faces, instant))
+        {
+            return;
+        }
         self.wires.begin(face, side, packet.as_ref());
         match &packet {
             Some(packet) => self
@@ -123,6 +141,13 @@ impl Worker {
         }
         // A fixed stride could hit only Interests or only content, since the two alternate.
         self.until_timed = rand::random::<u8>() % (2 * TIMED);
+    }
+
+    fn register_anew(&mut self, face: FaceId, now: Instant) {
+        if let Some(registrar) = self.registrars.iter_mut().find(|it| it.face == face) {
+            registrar.forget(now);
+            registrar.tick(&mut self.wires.faces, now);
+        }
     }
 
     fn delegate(&mut self) {
@@ -153,7 +178,14 @@ impl Worker {
         if Arc::ptr_eq(&settings, &self.wires.settings) {
             return;
         }
-        match connect(self.number, &self.shared, &settings, &mut self.wires) {
+        let connected = register(
+            self.number,
+            &settings,
+            &mut self.wires,
+            &mut self.registrars,
+        )
+        .and_then(|()| connect(self.number, &self.shared, &settings, &mut self.wires));
+        match connected {
             Ok((tunnels, service)) => {
                 self.wires.adopt(settings);
                 (self.gateway).reconfigure(tunnels, service, now, &mut self.wires);
@@ -186,6 +218,7 @@ impl Worker {
             at,
             settings: self.wires.settings.clone(),
             tunnels: self.gateway.tunnels(now).collect(),
+            registered: self.registrars.iter().map(|it| it.report(at)).collect(),
             unreachable: self.wires.unreachable(),
         };
         if self.number == 0 {
@@ -246,4 +279,26 @@ fn connect(
         padding: service.padding,
     };
     Ok((tunnels, Some(service)))
+}
+
+/// Gives each forwarder that `settings` name a registrar, and tells every registrar its prefixes.
+fn register(
+    worker: usize,
+    settings: &Settings,
+    wires: &mut Wires,
+    registrars: &mut Vec<Registrar>,
+) -> anyhow::Result<()> {
+    let mut wanted = Vec::new();
+    for it in settings.registrations.iter().filter(|_| worker == 0) {
+        let face = wires.face_to(&it.forwarder, it.side)?;
+        if !registrars.iter().any(|known| known.face == face) {
+            registrars.push(Registrar::new(face, it.forwarder.clone(), it.side));
+        }
+        wanted.push((face, &it.prefixes[..]));
+    }
+    for registrar in registrars {
+        let own = wanted.iter().find(|it| it.0 == registrar.face);
+        registrar.want(own.map_or(&[], |it| it.1), Instant::now());
+    }
+    Ok(())
 }
