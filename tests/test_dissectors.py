@@ -207,7 +207,8 @@ def test_ccnx_content_has_its_chunks_and_signature(traffic):
 
 def test_a_tunnel_shows_its_handshake_and_no_private_name(traffic):
     fields = ["ccnx.name", "ccnx.payload", "ccvpn.request", "ccvpn.reply", "ccvpn.tag", "ccvpn.nonce"]
-    frames = well_formed(traffic("far.near"), *fields)
+    frames = well_formed(traffic("far.near"), *fields, "ccvpn.offer", "ccvpn.grant")
+    assert [len(values(frames, f"ccvpn.{it}")[0]) // 2 for it in ("offer", "grant")] == [1208, 1136]
     assert set(values(frames, "ccvpn.request")) == {"2", "3"}
     assert set(values(frames, "ccvpn.reply")) >= {"1", "2"}
     assert {name.partition("=")[0] for name in values(frames, "ccnx.name")} == {"/gateway/far/IPID"}

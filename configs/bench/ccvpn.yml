@@ -1,10 +1,11 @@
 secbed: 1
-summary: The gateway's goodput, CPU time, latency and pending state, beside userspace WireGuard
+summary: The gateway's goodput, CPU time, latency and pending state, beside userspace WireGuard, and the cost of ML-KEM
 peers:
   boringtun-cli: {crate: boringtun-cli, version: 0.7.1}
   gotatun: {crate: gotatun-cli, version: 0.10.2}
 programs:
   - [secbed-ccvpn-lab, bench]
+  - [secbed-ccvpn-lab, bench-handshake]
 ratios:
   - name: Symmetric goodput, against the same chain in the clear
     scenario: ccvpn-vs-ip

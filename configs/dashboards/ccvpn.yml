@@ -20,6 +20,7 @@ panels:
     unit: 1/s
     query: sum by (node, event) (rate(ccvpn_events_total{event=~"challenge|session_started"}[$__rate_interval]))
     legend: "{{node}}: {{event}}"
+  - {title: Tunnels that are down, unit: count, query: ccvpn_tunnels_down}
   - {title: Sessions granted, unit: count, query: ccvpn_sessions}
   - {title: Interests waiting in the gateways, unit: count, query: ccvpn_pending_interests}
   - title: Caching and aggregation inside the domains

@@ -219,6 +219,9 @@ do
   local nonce, ciphertext = { field("bytes", "nonce", "Nonce"), 12 }, { field("bytes", "ciphertext", "Ciphertext") }
   local ephemeral = { field("bytes", "ephemeral", "Ephemeral key"), 32 }
   local bits, seed = { field("uint8", "bits", "Puzzle's bits"), 1 }, { field("bytes", "seed", "Puzzle's seed"), 14 }
+  local static = { field("bytes", "static", "Static key, encrypted"), 48 }
+  local offer = { field("bytes", "offer", "Time and ML-KEM-768 key, encrypted"), 1208 }
+  local grant = { field("bytes", "grant", "Secret and ML-KEM-768 ciphertext, encrypted"), 1136 }
 
   local function direction(name, label, messages)
     local words = {}
@@ -238,14 +241,14 @@ do
   show_ccvpn_request = direction("request", "Request", {
     { "Sealed Interest", { proof, ephemeral, ciphertext } },
     { "Session Interest", { tag, nonce, ciphertext } },
-    { "Handshake", { proof, ephemeral, ciphertext } },
+    { "Handshake", { proof, ephemeral, static, offer } },
     { "Shared-key hello", { tag, nonce, ciphertext } },
-    { "Anonymous handshake", { proof, ephemeral, ciphertext } },
+    { "Anonymous handshake", { proof, ephemeral, static, offer } },
     { "Presentation", { tag, nonce, ciphertext } },
   })
   show_ccvpn_reply = direction("reply", "Reply", {
     { "Reply", { nonce, ciphertext } },
-    { "Welcome", { ephemeral, ciphertext } },
+    { "Welcome", { ephemeral, grant } },
     { "Challenge", { bits, seed } },
     { "Epoch", { nonce, ciphertext } },
   })

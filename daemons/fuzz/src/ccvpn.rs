@@ -4,7 +4,8 @@ use std::collections::VecDeque;
 use std::sync::{Arc, LazyLock};
 
 use secbed_ccvpn_crypto::{
-    Credentials, Initiator, Key, KeyPair, Opened, Padding, Policy, Responder, puzzle, reply,
+    Credentials, HANDSHAKE_SIZE, Initiator, Key, KeyPair, Opened, Padding, Policy, Responder, kem,
+    puzzle, reply,
 };
 use secbed_ccvpn_protocol::{
     ContentFields, Event, FaceId, Format, Gateway, Kind, Output, Service, Side, Task,
@@ -22,7 +23,7 @@ const PRODUCER: FaceId = 4;
 const SETUPS: u8 = 16;
 /// The most packets between the gateways in an honest exchange.
 const CROSSINGS: u8 = 8;
-const PLACES: u8 = 5 + 2 * CROSSINGS;
+const PLACES: u8 = 6 + 2 * CROSSINGS;
 
 static KEYS: LazyLock<(KeyPair, KeyPair, Key)> =
     LazyLock::new(|| (KeyPair::random(), KeyPair::random(), Key::random()));
@@ -36,6 +37,8 @@ enum Place {
     Sealed,
     /// A packet from a stranger, to both gateways.
     Outside,
+    /// An encapsulation key or a ciphertext, as a peer could put it inside an authentic handshake.
+    Kem,
     /// A patch to the packet that crosses in this turn.
     Packet(u8),
     /// A patch to its payload, under a name and lengths that fit.
@@ -74,17 +77,27 @@ pub fn seeds() -> Seeds {
                 Place::Interest | Place::Sealed => interest(format, "/secret/a", None),
                 Place::Content => content(format, &format.name("/secret/a").unwrap(), b"text"),
                 Place::Outside => interest(format, "/gateway/a", Some(&[2; 99])),
+                Place::Kem => kem::Secret::random().1.into(),
                 _ => vec![0, 9, 0, 1],
             };
             seeds.push([vec![setup, place], body].concat());
         }
+        let handshake = interest(format, "/gateway/a", Some(&[3; HANDSHAKE_SIZE]));
+        seeds.push([vec![setup, 4], handshake].concat());
     }
     seeds
 }
 
 pub fn run(input: &[u8]) {
-    if let [setup, place, body @ ..] = input {
-        Net::new(setup % SETUPS).exchange(place_of(*place), body);
+    match input {
+        [_, place, body @ ..] if place_of(*place) == Place::Kem => {
+            _ = body.first_chunk().map(kem::encapsulate);
+            _ = body
+                .first_chunk()
+                .map(|it| kem::Secret::random().0.decapsulate(it));
+        }
+        [setup, place, body @ ..] => _ = Net::new(setup % SETUPS).exchange(place_of(*place), body),
+        _ => {}
     }
 }
 
@@ -99,8 +112,9 @@ fn place_of(byte: u8) -> Place {
         2 => Place::Presentation,
         3 => Place::Sealed,
         4 => Place::Outside,
-        place if place % 2 == 0 => Place::Packet((place - 5) / 2),
-        place => Place::Payload((place - 5) / 2),
+        5 => Place::Kem,
+        place if place % 2 == 0 => Place::Packet((place - 6) / 2),
+        place => Place::Payload((place - 6) / 2),
     }
 }
 

@@ -15,7 +15,7 @@ pub(crate) const CANDIDATE_LIFETIME: Millis = 10_000;
 /// How often a presentation may be sent, since it or its verdict can be lost.
 pub(crate) const MAX_COPIES: u64 = 20;
 
-/// Covers both gateways' static and ephemeral keys, so no two handshakes have the same.
+/// Covers both gateways' static and ephemeral keys and their ML-KEM exchange, so no two handshakes have the same.
 pub type HandshakeHash = [u8; 32];
 
 /// Names a candidate at one responder.

@@ -45,12 +45,8 @@ pub fn decrypt<'a>(
 
 /// ring wipes no key. So its copies stay in the frames of one call, which the next overwrites.
 fn with_key<T>(key: &[u8; 32], work: impl FnOnce(&LessSafeKey) -> T) -> T {
-    #[inline(never)]
-    fn run<T>(key: &[u8; 32], work: impl FnOnce(&LessSafeKey) -> T) -> T {
+    sodium::with_wiped_stack(STACK, || {
         let key = UnboundKey::new(&AES_256_GCM, key).expect("the key has 32 bytes");
         work(&LessSafeKey::new(key))
-    }
-    let outcome = run(key, work);
-    sodium::wipe_stack(STACK);
-    outcome
+    })
 }

@@ -6,13 +6,13 @@ use sha2::{Digest, Sha256};
 use zeroize::{Zeroize, Zeroizing};
 
 use crate::admission::{CANDIDATE_LIFETIME, HandshakeHash, MAX_COPIES};
+use crate::handshake::{Agreed, Offered};
 use crate::puzzle::{self, Budget, PROOF, Puzzle};
 use crate::reply::{self, Answer};
 use crate::session::{self, Keys};
 use crate::sodium::{self, BOX_OVERHEAD};
 use crate::{
-    Epoch, HANDSHAKE_SIZE, Key, KeyPair, Millis, Padding, PublicKey, Rejection, padding, pass,
-    request_kind,
+    Epoch, Key, KeyPair, Millis, Padding, PublicKey, Rejection, padding, pass, request_kind,
 };
 
 /// The longest use of one session's keys while handshakes succeed, as in WireGuard.
@@ -24,7 +24,8 @@ const MAX_ATTEMPTS: usize = 8;
 /// The time, the sender's public key and the epoch, which precede a sealed request's reply key.
 const SEALED_HEADER: usize = 8 + 32 + size_of::<Epoch>();
 /// What a sealed request's payload adds to the padded Interest.
-const SEALED_OVERHEAD: usize = 1 + PROOF + BOX_OVERHEAD + SEALED_HEADER + 32 + padding::LENGTH + 16;
+pub(crate) const SEALED_OVERHEAD: usize =
+    1 + PROOF + BOX_OVERHEAD + SEALED_HEADER + 32 + padding::LENGTH + 16;
 const SESSION_OVERHEAD: usize = session::OVERHEAD + 32 + padding::LENGTH;
 pub(crate) const SEALED_SENDER: &str = "sealed sender";
 
@@ -35,7 +36,7 @@ pub enum Credentials {
     PublicKey(KeyPair, PublicKey),
     /// Sessions come from a pre-installed key, with no public-key operation.
     Shared(Key),
-    /// Sessions come from a Noise IK handshake, and are forward-secret.
+    /// Sessions come from a hybrid handshake, and are forward-secret.
     Handshake(KeyPair, PublicKey),
     /// Each session comes from a handshake under a fresh key, and a presentation bound to it.
     Anonymous(PublicKey),
@@ -117,7 +118,7 @@ impl Attempt {
 
 /// What opens the answer to a hello or a presentation.
 enum HelloKeys {
-    Noise(Box<snow::HandshakeState>),
+    Handshake(Box<Offered>),
     Shared(Key),
 }
 
@@ -242,15 +243,17 @@ impl Initiator {
                 );
                 HelloKeys::Shared(reply_key)
             }
-            Credentials::Handshake(own, theirs) => {
-                start_noise(request_kind::HANDSHAKE, own, theirs, now, out)
-            }
+            Credentials::Handshake(own, theirs) => HelloKeys::Handshake(
+                Offered::new(request_kind::HANDSHAKE, own, theirs, now, out).into(),
+            ),
             Credentials::Anonymous(theirs) => {
                 let kind = request_kind::ANONYMOUS_HANDSHAKE;
-                start_noise(kind, &KeyPair::random(), theirs, now, out)
+                HelloKeys::Handshake(
+                    Offered::new(kind, &KeyPair::random(), theirs, now, out).into(),
+                )
             }
         };
-        let unpaid = matches!(state, HelloKeys::Noise(_)).then(|| {
+        let unpaid = matches!(state, HelloKeys::Handshake(_)).then(|| {
             self.put_pass(out, now);
             out.clone()
         });
@@ -304,26 +307,24 @@ impl Initiator {
         let attempt = self.attempts.iter_mut().find(|attempt| attempt.has(id));
         let attempt = attempt.ok_or(Rejection::Replayed)?;
         let mut scratch = Zeroizing::new([0; 64]);
-        let secret = match &mut attempt.state {
-            HelloKeys::Noise(state) => {
-                let message = payload.strip_prefix(&[reply::WELCOME]);
-                let size = state.read_message(message.ok_or(Rejection::Malformed)?, &mut *scratch);
-                &scratch[..size.or(Err(Rejection::Forged))?]
+        let (secret, hash) = match &mut attempt.state {
+            HelloKeys::Handshake(offered) => {
+                let Agreed { secret, hash } = offered.finish(payload)?;
+                let is_anonymous = matches!(self.credentials, Credentials::Anonymous(_));
+                (secret, is_anonymous.then_some(hash))
             }
             HelloKeys::Shared(key) => match reply::open(key, payload, &mut *scratch)? {
-                Answer::Packet(secret) => secret,
+                Answer::Packet(secret) => (
+                    Key::new(secret.try_into().or(Err(Rejection::Malformed))?),
+                    None,
+                ),
                 Answer::Returned(_) => {
                     self.withdraw();
                     return Ok(Welcome::Refused);
                 }
             },
         };
-        let secret = Key::new(secret.try_into().or(Err(Rejection::Malformed))?);
         let session = Session::new(&secret, attempt.sent);
-        let hash = match (&attempt.state, &self.credentials) {
-            (HelloKeys::Noise(state), Credentials::Anonymous(_)) => Some(crate::hash_of(state)),
-            _ => None,
-        };
         self.withdraw();
         match hash {
             Some(hash) => self.candidacy = Some((hash, session)),
@@ -379,22 +380,4 @@ fn put_request(out: &mut Vec<u8>, reply_key: &Key, packet: &[u8], size: usize) {
     out.reserve(SEALED_OVERHEAD + size);
     out.extend_from_slice(reply_key.bytes());
     padding::put(out, packet, size);
-}
-
-/// Fills the empty `out` with a handshake's payload, but for its proof.
-fn start_noise(
-    kind: u8,
-    own: &KeyPair,
-    theirs: &PublicKey,
-    now: Millis,
-    out: &mut Vec<u8>,
-) -> HelloKeys {
-    out.resize(HANDSHAKE_SIZE, 0);
-    out[0] = kind;
-    let state = crate::noise(own, kind).and_then(|builder| {
-        let mut state = builder.remote_public_key(&theirs.0)?.build_initiator()?;
-        state.write_message(&now.to_be_bytes(), &mut out[1 + PROOF..])?;
-        Ok(state)
-    });
-    HelloKeys::Noise(state.expect("the pattern, keys and sizes are fixed").into())
 }

@@ -6,7 +6,9 @@
 
 mod admission;
 pub mod cipher;
+pub mod handshake;
 mod initiator;
+pub mod kem;
 mod keys;
 mod padding;
 mod pass;
@@ -22,6 +24,7 @@ pub mod sodium;
 mod tests;
 
 pub use admission::{Claim, HandshakeHash, MAX_CANDIDATES, Ticket};
+pub use handshake::HANDSHAKE_SIZE;
 pub use initiator::{Credentials, Initiator, MAX_REKEY_INTERVAL, SealError, Welcome};
 pub use keys::{BadKey, Key, KeyPair, PublicKey};
 pub use padding::Padding;
@@ -45,23 +48,15 @@ pub mod request_kind {
     pub const SEALED: u8 = 1;
     /// An Interest under a session's key: the paper's symmetric variant.
     pub const SESSION: u8 = 2;
-    /// The first message of the Noise handshake.
+    /// The first message of the [handshake](crate::handshake).
     pub const HANDSHAKE: u8 = 3;
     /// Asks for a session under a pre-installed key.
     pub const SHARED_HELLO: u8 = 4;
-    /// The first message of a Noise handshake under a fresh key, which a presentation will follow.
+    /// The first message of a handshake under a fresh key, which a presentation will follow.
     pub const ANONYMOUS_HANDSHAKE: u8 = 5;
     /// A credential's presentation, under the keys of that handshake.
     pub const PRESENTATION: u8 = 6;
 }
-
-/// The size of a [`request_kind::HANDSHAKE`] payload.
-pub const HANDSHAKE_SIZE: usize = 1 + puzzle::PROOF + 32 + (32 + 16) + (8 + 16);
-
-const NOISE_PATTERN: &str = "Noise_IK_25519_AESGCM_SHA256";
-const NOISE_PROLOGUE: &[u8] = b"secbed ccvpn 1";
-/// With a prologue of its own, neither kind of handshake can be passed off as the other.
-const ANONYMOUS_PROLOGUE: &[u8] = b"secbed ccvpn 1 admission";
 
 /// Why a payload was dropped.
 #[derive(Clone, Copy, Debug, Eq, PartialEq)]
@@ -82,17 +77,4 @@ pub enum Rejection {
     NotAdmitting,
     /// It is a sealed box, and this gateway admits by credential.
     SealedBox,
-}
-
-fn hash_of(handshake: &snow::HandshakeState) -> HandshakeHash {
-    std::array::from_fn(|index| handshake.get_handshake_hash()[index])
-}
-
-fn noise(own: &KeyPair, kind: u8) -> Result<snow::Builder<'_>, snow::Error> {
-    let prologue = match kind {
-        request_kind::ANONYMOUS_HANDSHAKE => ANONYMOUS_PROLOGUE,
-        _ => NOISE_PROLOGUE,
-    };
-    let builder = snow::Builder::new(NOISE_PATTERN.parse()?).prologue(prologue)?;
-    builder.local_private_key(own.secret.bytes())
 }

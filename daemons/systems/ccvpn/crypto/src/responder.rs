@@ -8,6 +8,8 @@ use subtle::ConstantTimeEq;
 use zeroize::Zeroize;
 
 use crate::admission::{Candidates, Claim, Stage, Ticket};
+use crate::handshake::{Agreed, Received};
+use crate::initiator::SEALED_OVERHEAD;
 use crate::policy::Access;
 use crate::puzzle::PuzzleIssuer;
 use crate::replay::ReplayCache;
@@ -150,14 +152,14 @@ impl Responder {
                 if payload.len() == HANDSHAKE_SIZE =>
             {
                 self.guarded(access, kind, body, now, |message| {
-                    self.grant_noise(access, kind, message, now)
+                    self.grant_handshake(access, kind, message, now)
                 })
             }
             request_kind::PRESENTATION => self.take_presentation(body, now, scratch),
             request_kind::SEALED if access.admits && access.allowed.is_some() => {
                 Err(Rejection::SealedBox)
             }
-            request_kind::SEALED if payload.len() > HANDSHAKE_SIZE => {
+            request_kind::SEALED if payload.len() >= SEALED_OVERHEAD => {
                 self.guarded(access, kind, body, now, |sealed| {
                     self.unseal(access, sealed, now, scratch)
                 })
@@ -293,33 +295,23 @@ impl Responder {
         })
     }
 
-    fn grant_noise(
+    fn grant_handshake(
         &self,
         access: &Access,
         kind: u8,
         message: &[u8],
         now: Millis,
     ) -> Result<Opened<'static>, Rejection> {
-        let state = crate::noise(&access.own, kind).and_then(snow::Builder::build_responder);
-        let mut state = state.expect("the pattern and the key are fixed");
-        let mut time = [0; 8];
-        state
-            .read_message(message, &mut time)
-            .or(Err(Rejection::Forged))?;
-        let sender = state
-            .get_remote_static()
-            .and_then(|key| key.try_into().ok());
-        let sender = PublicKey(sender.ok_or(Rejection::Forged)?);
+        let received = Received::new(kind, &access.own, message)?;
+        let sender = received.sender;
         let is_anonymous = kind == request_kind::ANONYMOUS_HANDSHAKE;
         if !is_anonymous && !access.allows(&sender) {
             return Err(Rejection::Unauthorised(sender));
         }
-        lock(&self.replays).check_time(Millis::from_be_bytes(time), now)?;
-        let secret = Key::random();
-        let mut welcome = vec![reply::WELCOME; 1 + 32 + 32 + 16];
-        (state.write_message(secret.bytes(), &mut welcome[1..])).or(Err(Rejection::Forged))?;
+        lock(&self.replays).check_time(received.time, now)?;
+        let (welcome, Agreed { secret, hash }) = received.welcome()?;
         if is_anonymous {
-            lock(&self.candidates).invite(&secret, crate::hash_of(&state), now);
+            lock(&self.candidates).invite(&secret, hash, now);
             return Ok(Opened::Invitation(welcome));
         }
         lock(&self.sessions).start(&secret, Peer::Public(sender), now);

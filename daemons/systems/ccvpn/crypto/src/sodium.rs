@@ -92,8 +92,14 @@ pub fn prf<const N: usize>(key: &[u8; 32], input: &[u8]) -> [u8; N] {
     out
 }
 
-/// Overwrites `size` bytes of the stack beyond the caller's frame, where earlier calls had theirs.
-pub(crate) fn wipe_stack(size: usize) {
+/// Runs `work` in frames of its own, and then overwrites `size` bytes of the stack where those were.
+pub(crate) fn with_wiped_stack<T>(size: usize, work: impl FnOnce() -> T) -> T {
+    #[inline(never)]
+    fn run<T>(work: impl FnOnce() -> T) -> T {
+        work()
+    }
+    let outcome = run(work);
     // SAFETY: it writes only to an array in its own frame.
     unsafe { sodium_stackzero(size) };
+    outcome
 }

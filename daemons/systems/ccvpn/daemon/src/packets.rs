@@ -91,6 +91,21 @@ impl<'a> Shown<'a> {
             let (value, after) = rest.split_at(size.min(rest.len()));
             (shown, rest) = (shown.field(field, hex::encode(value)), after);
         }
+        match (kind, first) {
+            (Kind::Interest, request_kind::HANDSHAKE | request_kind::ANONYMOUS_HANDSHAKE) => {
+                shown = shown.field(
+                    "carries",
+                    "a static key, the time and an ML-KEM-768 key, encrypted",
+                );
+            }
+            (Kind::Content, reply::WELCOME) => {
+                shown = shown.field(
+                    "carries",
+                    "a secret and an ML-KEM-768 ciphertext, encrypted",
+                );
+            }
+            _ => {}
+        }
         let excerpt = hex::encode(&rest[..rest.len().min(EXCERPT)]);
         shown.field("ciphertext", format_args!("{excerpt}… ({} B)", rest.len()))
     }

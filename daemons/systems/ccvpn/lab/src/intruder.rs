@@ -14,7 +14,7 @@ use secbed_ccvpn_crypto::{
     Credentials, HandshakeHash, KeyPair, MAX_REKEY_INTERVAL, Padding, Policy, PublicKey, Responder,
 };
 use secbed_ccvpn_protocol::{
-    Event, Format, Gateway, Kind, LIFETIME, Output, Service, Side, Task, TunnelSettings, View,
+    Detail, Event, Format, Gateway, Kind, LIFETIME, Output, Service, Side, Task, TunnelSettings, View,
 };
 use secbed_credentials_crypto::Presentation;
 use secbed_faces::{FaceId, Faces, Inbox, Listener, Origin};
@@ -25,6 +25,7 @@ use serde::Deserialize;
 
 use crate::gateway::{PRIVATE_KEY, WALLET, public_key, terms};
 use crate::node::{Host, HostileGateway, gateway_name, producer_prefix, threaded};
+use crate::sights;
 use crate::synthetic::Synthetic;
 
 /// The face of the consumer that is this program itself.
@@ -297,6 +298,10 @@ impl Output for Wires {
         write(&mut packet);
         self.has_content |= (self.format.parse(&packet))
             .is_some_and(|it| it.kind == Kind::Content && it.payload.len() == OBJECT_SIZE);
+    }
+
+    fn explain(&mut self, detail: Detail<'_>) {
+        sights::at_gateway(self.format, detail);
     }
 
     fn count(&mut self, event: Event) {

@@ -8,6 +8,7 @@ mod classifier;
 mod consumer;
 mod document;
 mod gateway;
+mod handshake_bench;
 mod intruder;
 mod memory;
 mod node;
@@ -67,6 +68,8 @@ enum Command {
     },
     /// Measure CPU time and pending state on loopback
     Bench,
+    /// Measure the time and bytes that ML-KEM-768 adds to a handshake
+    BenchHandshake,
 }
 
 fn main() -> ExitCode {
@@ -90,5 +93,6 @@ async fn run(command: Command) -> anyhow::Result<()> {
         Command::Rogue(args) => rogue::run(args).await,
         Command::Weigh { entries, recorder } => memory::record(entries, &recorder.open()?),
         Command::Bench => bench::run(),
+        Command::BenchHandshake => handshake_bench::run(),
     }
 }

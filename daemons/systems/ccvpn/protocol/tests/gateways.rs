@@ -52,6 +52,18 @@ fn with_fixed_padding_all_interests_have_one_size_and_so_have_all_replies() {
 }
 
 #[test]
+fn a_handshake_fits_an_ethernet_frame_and_its_answer_is_shorter() {
+    for format in FORMATS {
+        let mut net = Net::new(format, "handshake", Padding::Off, 100);
+        net.ask("/secret/a");
+        let name = format.name("/gateway").unwrap().len();
+        let [hello, welcome] = [0, 1].map(|at| net.public[at].len());
+        // With a gateway's name of 64 bytes, under the headers of IPv6 and UDP.
+        assert!(welcome < hello && hello - name + 64 + 48 <= 1500, "{hello}");
+    }
+}
+
+#[test]
 fn a_tunnel_that_is_down_fails_closed() {
     for format in FORMATS {
         let mut net = Net::new(format, "handshake", Padding::Off, 100);

@@ -156,6 +156,10 @@ fn with_tunnels(mut status: Status, report: &Report, now: Millis) -> Status {
                 .with("gateway", format.display(&tunnel.gateway).to_string())
                 .with("state", state)
                 .with("mode", mode)
+                .with(
+                    "is_post_quantum",
+                    !matches!(tunnel.credentials, Credentials::PublicKey(..)),
+                )
                 .with("via", via.to_string())
                 .with("prefixes", Vec::from_iter(prefixes))
                 .with(
