@@ -81,6 +81,6 @@ def test_a_remote_forwarder_must_allow_it_and_is_asked_again_after_a_silent_rest
     eventually(lambda: "returns its requests: no route" in lab.ask(near, "health").stderr)
     for _ in range(2):
         router.kill()
-        router = lab.forwarder("router", f"--listen=ndn+{uri}", "--localhop-registration")
+        router = lab.forwarder("router", f"--listen=ndn+{uri}", "--localhop-registration=true")
         eventually(lambda: lab.get(near) == content)
         assert lab.is_healthy(far)

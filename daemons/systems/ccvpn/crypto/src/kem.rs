@@ -90,6 +90,20 @@ mod tests {
         );
     }
 
+    /// On a stack of the size that is wiped, a deeper call would end the test's process.
+    #[test]
+    fn no_operation_reaches_past_the_stack_that_is_wiped() {
+        use ml_kem::{Decapsulate, DecapsulationKey768};
+        let thread = std::thread::Builder::new().stack_size(super::STACK);
+        let agree = thread.spawn(|| {
+            let secret = DecapsulationKey768::from_seed([1; 64].into());
+            let public = secret.encapsulation_key();
+            let (ciphertext, shared) = public.encapsulate_deterministic(&[2; 32].into());
+            secret.decapsulate(&ciphertext) == shared
+        });
+        assert!(agree.unwrap().join().unwrap());
+    }
+
     #[test]
     fn a_key_with_a_coefficient_past_the_modulus_is_refused() {
         let (_, mut public) = Secret::random();

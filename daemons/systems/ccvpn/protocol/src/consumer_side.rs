@@ -390,8 +390,7 @@ impl ConsumerSide {
     ) -> Event {
         let tunnel = &mut self.tunnels[request.tunnel];
         let id = tunnel.send(&self.payload, out);
-        tunnel.unanswered_since.get_or_insert(now);
-        tunnel.liveness.waiting_since.get_or_insert(now);
+        tunnel.await_reply(now);
         tunnel.in_flight += 1;
         let event = if request.is_keepalive() {
             Event::Keepalive

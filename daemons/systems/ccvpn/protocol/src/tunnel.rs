@@ -121,6 +121,15 @@ impl Tunnel {
         &self.name
     }
 
+    /// Notes that an Interest has left.
+    pub fn await_reply(&mut self, now: Millis) {
+        self.unanswered_since.get_or_insert(now);
+        // Its producer may be the silent one. With no keepalive to find that out, only hellos count.
+        if self.keepalive.is_some() || !self.initiator.uses_sessions() {
+            self.liveness.waiting_since.get_or_insert(now);
+        }
+    }
+
     /// Notes an authentic reply.
     pub fn hear(&mut self, now: Millis) {
         self.unanswered_since = None;

@@ -65,6 +65,16 @@ fn without_keepalives_an_idle_tunnel_is_silent() {
 }
 
 #[test]
+fn a_silent_producer_does_not_make_its_tunnel_seem_down() {
+    let unkept = Net::new(Format::Ccnx, "handshake", Padding::Off, 100);
+    let kept = MODES.map(|mode| kept_alive(mode, Padding::Off));
+    for mut net in kept.into_iter().chain([unkept]) {
+        assert_eq!(net.ask("/secret/a").len(), 1);
+        assert!((0..10).all(|_| after(&mut net, 1) == TunnelState::Up));
+    }
+}
+
+#[test]
 fn a_keepalive_has_the_sizes_of_other_traffic() {
     for mode in MODES {
         let mut net = kept_alive(mode, Padding::Fixed(1000));

@@ -202,7 +202,7 @@ impl Registrar {
         let remedy = match is_local {
             true => "check that it is an NDN forwarder, and that it lets this user register routes",
             false => {
-                "check that it runs, and takes registrations under /localhop: secbed-forwarder needs --localhop-registration, and NFD `localhop_security`"
+                "check that it runs, and takes registrations under /localhop: secbed-forwarder needs `--localhop-registration true`, and NFD `localhop_security`"
             }
         };
         let fault = self.fault.insert(format!("{reason}; {remedy}"));

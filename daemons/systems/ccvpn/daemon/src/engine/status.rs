@@ -110,8 +110,12 @@ fn merge(reports: Vec<Report>) -> Option<Report> {
     reports.into_iter().reduce(|mut all, other| {
         all.at = all.at.min(other.at);
         if Arc::ptr_eq(&all.settings, &other.settings) {
-            for (ours, theirs) in all.tunnels.iter_mut().zip(other.tunnels) {
-                ours.liveness = ours.liveness.merge(theirs.liveness);
+            let pairs = all.tunnels.iter_mut().zip(other.tunnels);
+            for ((ours, theirs), (_, tunnel)) in pairs.zip(&other.settings.tunnels) {
+                // Only the first worker sends keepalives, which tell a silent producer from a silent gateway.
+                if tunnel.keepalive.is_none() {
+                    ours.liveness = ours.liveness.merge(theirs.liveness);
+                }
                 ours.session_age = ours.session_age.or(theirs.session_age);
                 ours.in_flight += theirs.in_flight;
             }
