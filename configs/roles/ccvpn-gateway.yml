@@ -24,7 +24,7 @@ options:
   content_size: {type: size, default: 10500B, min: 32B, max: 65535B, help: What fixed padding fills content to}
   workers: {type: integer, default: 1, min: 1, max: 64}
   rekey: {type: duration, default: 2min, min: 500ms, max: 2min}
-  keepalive: {type: duration, optional: true, min: 500ms, max: 2min, help: "How often an idle tunnel is tested. Unset, it is silent"}
+  keepalive: {type: duration, optional: true, min: 500ms, max: 2min, help: "How often an idle tunnel is tested. Unset, it is silent in a scenario"}
   without:
     type: choice
     choices: [nothing, tunnel, padding, rotating-tags, puzzles, policy, proofs, binding, box-refusal, answer-check]
@@ -120,6 +120,9 @@ deploy:
         public_key = "{{ public(far, "gateway.pub") }}"
         mode = "{{ mode }}"
         rekey_seconds = {{ rekey | float }}
+        {% if keepalive %}
+        keepalive_seconds = {{ keepalive | float }}
+        {% endif %}
         {% if mode == "credential" %}
         wallet = "{{ state }}/wallet"
         show = {{ terms(shows) }}

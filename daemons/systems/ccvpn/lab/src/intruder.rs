@@ -14,7 +14,8 @@ use secbed_ccvpn_crypto::{
     Credentials, HandshakeHash, KeyPair, MAX_REKEY_INTERVAL, Padding, Policy, PublicKey, Responder,
 };
 use secbed_ccvpn_protocol::{
-    Detail, Event, Format, Gateway, Kind, LIFETIME, Output, Service, Side, Task, TunnelSettings, View,
+    Detail, Event, Format, Gateway, Kind, LIFETIME, Output, Service, Side, Task, TunnelSettings,
+    View,
 };
 use secbed_credentials_crypto::Presentation;
 use secbed_faces::{FaceId, Faces, Inbox, Listener, Origin};
