@@ -93,6 +93,12 @@ FROM python AS ccvpn-ip
 RUN apt-install openssl openvpn wireguard-go wireguard-tools && install -d -o nobody /run/wireguard
 COPY --from=build /out /usr/local/bin/
 
+# What `secbed deploy` runs on real hosts. It has no lab program.
+FROM python AS deploy
+RUN apt-install openssl opentracker
+COPY --from=build /out/secbed-abc /out/secbed-ccvpn /out/secbed-dtn /out/secbed-dv /out/secbed-forwarder \
+    /out/secbed-moderation /out/secbed-torrent /usr/local/bin/
+
 # What a user's image gains: programs that bring their own loader and libraries.
 FROM base AS layer
 RUN apt-install patchelf

@@ -148,7 +148,7 @@ deploy:
   configure:
     gateway: {command: [secbed-ccvpn, check, "{config}/gateway.toml"]}
   programs:
-    gateway: {command: [secbed-ccvpn, run, "{config}/gateway.toml"]}
+    gateway: {command: [secbed-ccvpn, run, "{config}/gateway.toml"], reloads: true}
   notes:
     - say: The gateways' clocks must agree within 30 s.
     - given: [issuer]

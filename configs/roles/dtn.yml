@@ -165,6 +165,7 @@ deploy:
     - {name: ltp, port: 4556, transport: udp, from: "{neighbours}", when: {convergence: ltp}, help: Bundles over LTP}
   programs:
     dtn:
+      reloads: true
       command:
         - secbed-dtn
         - run

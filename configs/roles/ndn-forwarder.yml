@@ -104,6 +104,7 @@ deploy:
         - --mtu={face_mtu}
     dv:
       when: {routing: dv}
+      reloads: true
       command:
         - secbed-dv
         - run

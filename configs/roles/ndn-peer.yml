@@ -172,6 +172,7 @@ deploy:
       creates: "{public}/card.json"
   programs:
     peer:
+      reloads: true
       command:
         - secbed-moderation
         - serve

@@ -4,7 +4,7 @@
     results.ok, results.frame(), results.samples()
 
 The packages are layers, and each imports only from those below it. From the top: `cli` and `entrypoints`,
-`console`, `api`, `study`, `run`, `results` and `importers`, `plan`, `formats`, `common`.
+`console`, `api`, `study` and `deploy`, `run`, `results` and `importers`, `plan`, `formats`, `common`.
 Read `api.experiments.run` first, then `plan.compiler.Experiment` and `run.runner.Runner`.
 """
 
@@ -18,12 +18,14 @@ __version__ = "0.1.0"
 __all__ = [
     "BadInput",
     "Comparison",
+    "Deployment",
     "EnvironmentFailure",
     "Results",
     "SecbedError",
     "bench",
     "check",
     "compare",
+    "deploy",
     "load",
     "pack",
     "replay",
@@ -38,6 +40,7 @@ __all__ = [
 if TYPE_CHECKING:
     from secbed.api.artifacts import pack, rerun, verify
     from secbed.api.comparisons import Comparison, compare
+    from secbed.api.deployments import Deployment, deploy
     from secbed.api.experiments import check, run
     from secbed.api.replays import replay
     from secbed.api.results import Results, load, report
@@ -48,6 +51,7 @@ if TYPE_CHECKING:
 _MODULES = {
     "api.experiments": ["check", "run"],
     "api.comparisons": ["Comparison", "compare"],
+    "api.deployments": ["Deployment", "deploy"],
     "api.studies": ["bench", "reproduce", "search"],
     "api.artifacts": ["pack", "rerun", "verify"],
     "api.replays": ["replay"],
@@ -64,7 +68,7 @@ class _Package(ModuleType):
         raise AttributeError(f"module '{__name__}' has no attribute '{name}'")
 
     def __setattr__(self, name: str, value: object) -> None:
-        # Importing the layer `run` would otherwise put it in the place of the function `run`.
+        # Importing the layer `run` or `deploy` would otherwise put it in the place of its function.
         if not (name in __all__ and isinstance(value, ModuleType)):
             super().__setattr__(name, value)
 

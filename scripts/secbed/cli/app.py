@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from secbed import __version__
-from secbed.cli import artifacts, experiments, live, machine, scenarios, studies, terminal
+from secbed.cli import artifacts, deployments, experiments, live, machine, scenarios, studies, terminal
 from secbed.common.errors import EnvironmentFailure, SecbedError
 
 app = typer.Typer(
@@ -24,6 +24,7 @@ app.command("list")(scenarios.list_)
 app.command("check")(scenarios.check)
 app.command("import")(scenarios.import_)
 app.command("compose")(scenarios.compose_)
+app.command("deploy")(deployments.deploy)
 app.command("up")(live.up)
 app.command("soak")(studies.soak)
 app.command("run")(experiments.run)

@@ -28,6 +28,7 @@ class Service(Conditional):
     ready: Arguments | None = None
     metrics: Port | None = None
     may_finish: bool = False
+    reloads: bool = False  # its command `reload` has something to read
     writes: bool = False  # to `{files}`
 
 

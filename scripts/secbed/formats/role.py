@@ -240,7 +240,8 @@ class Roles:
     @staticmethod
     def _deployed(name: str, role: Role) -> Deploy:
         """Where `deploy` names no keys or no programs, they are those of a scenario."""
-        steps = [(f"{name}-{number}", {}, step) for number, step in enumerate(role.setup, 1)]
+        always: dict[str, list[str]] = {}
+        steps = [(f"{name}-{number}", always, step) for number, step in enumerate(role.setup, 1)]
         for label, program in role.programs.items():
             steps += [(f"{name}-{label}-{n}", program.when, step) for n, step in enumerate(program.setup, 1)]
         shared = Service.model_fields.keys() & Program.model_fields.keys()

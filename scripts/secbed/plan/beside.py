@@ -27,16 +27,19 @@ def with_files(plan: Plan, context: Context, folder: Path) -> Plan:
     """Lists each node's files in the plan, and refuses a name that leads to none."""
     nodes = dict(plan.nodes)
     for node, texts in _texts_by_node(plan, context).items():
-        names = set()
-        for text in sorted(texts):
-            for start in _START.finditer(text):
-                rest = text[start.end() :][:LONGEST_PATH].replace("{{", "{").replace("}}", "}")
-                names.add(_find(rest, folder, context, node))
+        literal = [text.replace("{{", "{").replace("}}", "}") for text in sorted(texts)]
+        names = {name for text in literal for name in named(text, folder, context, node)}
         if names:
             nodes[node] = nodes[node].model_copy(update={"files": sorted(names)})
     if not any(node.files for node in nodes.values()):
         return plan
     return plan.model_copy(update={"nodes": nodes, "folder": str(folder.resolve())})
+
+
+def named(text: str, folder: Path, context: Context, node: str) -> set[str]:
+    """The files that one argument names, by their paths from the scenario's folder."""
+    rests = [text[start.end() :][:LONGEST_PATH] for start in _START.finditer(text)]
+    return {_find(rest, folder, context, node) for rest in rests}
 
 
 def _texts_by_node(plan: Plan, context: Context) -> dict[str, set[str]]:

@@ -55,7 +55,7 @@ class Placeholders:
                 for value in sorted({*wanted} - {*self.declared[name].choices}):
                     raise ValueError(unknown("choice", value, self.declared[name].choices))
         return all(
-            name in self.options and _spell(self.options[name]) in wanted for name, wanted in when.items()
+            name in self.options and spell(self.options[name]) in wanted for name, wanted in when.items()
         )
 
     def command(self, arguments: list[str], env: Mapping[str, str] | None = None) -> Command:
@@ -87,7 +87,7 @@ class Placeholders:
             if field is None or field == "address":
                 return "{address}" if field else ""
             value = values[field]
-            return escape(_spell(value[index] if isinstance(value, list) else value))
+            return escape(spell(value[index] if isinstance(value, list) else value))
 
         count = lengths.pop() if lengths else 1
         filled = [
@@ -126,7 +126,7 @@ class Placeholders:
         return self.options_by_node[node][option]
 
 
-def _spell(value: Any) -> str:
+def spell(value: Any) -> str:
     if isinstance(value, bool):
         return str(value).lower()
     if isinstance(value, float) and value.is_integer():

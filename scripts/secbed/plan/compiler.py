@@ -63,14 +63,16 @@ class Experiment:
         return plans
 
     def warnings(self, plans: Sequence[Plan]) -> list[str]:
-        idle = figures.idle(self._read(plans[0].params), plans, self.space.values())
+        idle = figures.idle(self.scenario(plans[0].params), plans, self.space.values())
         return [*self._unreachable(plans), *(str(self.source.error(at, text)) for at, text in idle)]
 
     def _unreachable(self, plans: Sequence[Plan]) -> list[str]:
         """The traffic that cannot arrive in these plans, with one warning for each place in the file."""
         found: dict[str, list[Plan]] = {}
         for plan in plans:
-            context = Context(self.source, self._read(plan.params), self.roles, plan.seed, False, plan.params)
+            context = Context(
+                self.source, self.scenario(plan.params), self.roles, plan.seed, False, plan.params
+            )
             findings = Reach(context, Nodes(context, Network(context), 0), plan).findings()
             by_place: dict[Location, list[str]] = {}
             for at, text in findings:
@@ -113,7 +115,7 @@ class Experiment:
 
     def _switched(self, plan: Plan) -> list[Plan]:
         """The plan again, for every other position of its switches."""
-        declared = self._read(plan.params).controls
+        declared = self.scenario(plan.params).controls
         offered = {switch.param for switch in plan.switches}
         flips = [
             (index, c.switch, c.off if params.same(plan.params[c.switch], c.on) else c.on)
@@ -129,11 +131,11 @@ class Experiment:
                     raise self.source.error(("controls", flipped[-1][0], "switch"), complaint)
         return others
 
-    def _read(self, variant: Params) -> Scenario:
+    def scenario(self, variant: Params) -> Scenario:
         return self.source.validate(Scenario, params.substitute(self.source, variant))
 
     def _compile(self, variant: Params, seed: int, adjustable: bool = False) -> Plan:
-        scenario = self._read(variant)
+        scenario = self.scenario(variant)
         context = Context(self.source, scenario, self.roles, seed, adjustable, variant)
         network = Network(context)
         timeline = Timeline(context, network)

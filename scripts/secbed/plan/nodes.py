@@ -39,7 +39,7 @@ class Nodes:
         }
         self._options = {name: by_group[member.group] for name, member in context.members.items()}
         self._hops = Hops(network)
-        self._routes = cache(self._find_routes)
+        self.routes = cache(self._find_routes)
         self.announced = cache(self._find_announced)
 
     def placeholders(self, name: str) -> Placeholders:
@@ -85,7 +85,7 @@ class Nodes:
         running = self.programs(name)
         as_image = bool(spec.image and not spec.role)
         with self.role_errors_at(name):
-            image, own_image = self._images(name)
+            image, own_image = self.images(name)
             of_programs = [arguments for program in running.values() for arguments in program.setup]
             setup = [fill(arguments) for arguments in (*role.setup, *of_programs)]
             programs = [
@@ -119,7 +119,7 @@ class Nodes:
             )
 
     def _routing(self, name: str, scheme: str | None) -> dict[str, Callable[[], list[Any]]]:
-        routes, stem = partial(self._routes, name, scheme), f"route.{scheme}" if scheme else "route"
+        routes, stem = partial(self.routes, name, scheme), f"route.{scheme}" if scheme else "route"
 
         def hops() -> list[Hop]:
             return [self._hops.to(name, via) for via in sorted({route.via for route in routes()})]
@@ -138,7 +138,7 @@ class Nodes:
         self.reads_contacts = True
         return f"{FOLDERS['peers']}/{contacts.PUBLISHER}/{contacts.FILE}"
 
-    def _images(self, name: str) -> tuple[str, str | None]:
+    def images(self, name: str) -> tuple[str, str | None]:
         """A target of our Dockerfile, and the user's image that replaces it if there is one."""
         member = self.context.members[name]
         if member.spec.image:

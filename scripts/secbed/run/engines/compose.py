@@ -21,7 +21,7 @@ GRAFANA_FOLDERS = {"configs/grafana": "/etc/grafana/provisioning", "dashboards":
 
 Project = dict[str, Any]
 
-_GRAFANA_SETTINGS = {
+GRAFANA_SETTINGS = {
     "GF_AUTH_ANONYMOUS_ENABLED": "true",
     "GF_AUTH_ANONYMOUS_ORG_ROLE": "Viewer",
     "GF_AUTH_DISABLE_LOGIN_FORM": "true",
@@ -140,7 +140,7 @@ def project(plan: Plan, arguments: list[str], sites: Sequence[Site]) -> Project:
         }
     if GRAFANA in sites:
         services["conductor"]["environment"] = {"SECBED_GRAFANA": GRAFANA.compose_port()}
-        services["grafana"] = {"image": GRAFANA_IMAGE, "environment": _GRAFANA_SETTINGS}
+        services["grafana"] = {"image": GRAFANA_IMAGE, "environment": GRAFANA_SETTINGS}
     for service in services.values():
         service |= {"networks": ["control"], "cap_drop": ["ALL"]}
     for site in sites:
@@ -195,11 +195,12 @@ def _literal(text: str) -> str:
     return text.replace("$", "$$")
 
 
-def dump(built: Project) -> str:
+def dump(built: Project, inline: bool = True) -> str:
     """As YAML 1.1, which quotes a node called `no` for docker-compose 1.29."""
     yaml = YAML(typ="safe", pure=True)
     yaml.version = (1, 1)
     yaml.width = 200
+    yaml.default_flow_style = None if inline else False
     yaml.sort_base_mapping_type_on_output = False  # type: ignore[assignment]
     yaml.representer.ignore_aliases = lambda _: True
     text = io.StringIO()

@@ -19,8 +19,7 @@ MOST_BYTES = 512 * 1024 * 1024
 
 def files(plans: Iterable[Plan], node: str | None = None) -> dict[str, Path]:
     """The named files, and the neighbours that scripts name in turn, by their paths from the scenario's folder."""
-    found: dict[str, Path] = {}
-    for folder, name in sorted(
+    return _gather(
         {
             (plan.folder, name)
             for plan in plans
@@ -29,7 +28,17 @@ def files(plans: Iterable[Plan], node: str | None = None) -> dict[str, Path]:
             for name in (planned.files and [*planned.files, HOST_FILES])
             if Path(plan.folder, name).exists()
         }
-    ):
+    )
+
+
+def named(folder: Path, names: Iterable[str]) -> dict[str, Path]:
+    """The same for names that no plan lists."""
+    return _gather({(str(folder), name) for name in names})
+
+
+def _gather(names: set[tuple[str, str]]) -> dict[str, Path]:
+    found: dict[str, Path] = {}
+    for folder, name in sorted(names):
         for file in _reached(Path(folder), name):
             found[file.relative_to(folder).as_posix()] = file
             if len(found) > MOST_FILES:
