@@ -48,14 +48,18 @@ def test_measurements_and_large_networks_are_left_alone():
 def test_a_flood_keeps_the_drops_the_start_and_the_latest(inspector, trial):
     tell(inspector, "packet", {"fate": "dropped", "kind": "Data", "peer": "udp4://10.1.0.12:6363"})
     tell(inspector, "message", {"id": "rare", "party": "sender", "readable": True, "text": ""}, node="b-2")
+    tell(inspector, "packet", {"fate": "dropped", "kind": "Data", "verdict": "forged"})
     for at in range(3000):
+        tell(inspector, "packet", {"fate": "dropped", "kind": "Data", "verdict": "a loop"}, at)
+        tell(inspector, "packet", {"fate": "sent", "kind": "Data", "verdict": str(at)}, at)
         tell(inspector, "packet", {"fate": "accepted", "kind": "Data", "peer": "dtn://b-2/inbox"}, at)
         tell(inspector, "message", {"id": str(at), "party": "sender", "readable": True, "text": ""}, at)
         tell(inspector, "strip", {"title": str(at % 9), "legend": ["none"], "cells": "0"}, at)
     kept = trial.inspection
-    [drop], accepted = kept.packets["a"]["dropped"], kept.packets["a"]["accepted"]
+    [drop, rare, *_], accepted = kept.packets["a"]["dropped"], kept.packets["a"]["accepted"]
     assert drop.peer == accepted[0].peer == "b-2"
-    assert len(accepted) <= limits.PACKETS_OF_A_FATE
+    assert rare.verdict == "forged"
+    assert max(map(len, kept.packets["a"].values())) <= limits.PACKETS_OF_A_FATE
     assert [each.at for each in accepted[:1] + accepted[-NEWS:]] == [0, *range(3000 - NEWS, 3000)]
     assert len(kept.messages) <= limits.MESSAGES
     assert {"rare", "2999"} <= kept.messages.keys()

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from secrets import token_hex
 from typing import Any, TypeVar
@@ -16,7 +16,7 @@ from secbed.run.conductor.client import NodeClient
 
 _WORD = re.compile(r"\w[\w-]*(?:\.\d+){3}|\w[\w-]*")
 
-NEWS = 40  # the most packets of one node and fate that a page is sent at once
+NEWS = 100  # the most packets of one node and fate that a page is sent at once. It gets every drop
 
 T = TypeVar("T")
 
@@ -66,7 +66,12 @@ class Inspector:
         """The reports that a page lacks, which gives the `era` and `after` of its last news."""
         kept, after = self.kept, after if era == self._era else 0
         reports: dict[str, Iterable[Report]] = {
-            "packets": (p for own in kept.packets.values() for each in own.values() for p in each[-NEWS:]),
+            "packets": (
+                packet
+                for own in kept.packets.values()
+                for fate, each in own.items()
+                for packet in (each if fate == "dropped" else each[-NEWS:])
+            ),
             "strips": (each[-1] for own in kept.strips.values() for each in own.values()),
             "sights": (sight for each in kept.messages.values() for sight in each),
         }
@@ -77,12 +82,18 @@ class Inspector:
         named = (self._names[word] for word in _WORD.findall(packet.peer or "") if word in self._names)
         packet.peer = next(named, packet.peer)
         own = self.kept.packets.setdefault(packet.node, {})
-        _append(own.setdefault(packet.fate, []), packet, self._packets)
+        packets = own.setdefault(packet.fate, [])
+        packets.append(packet)
+        if len(packets) > self._packets:
+            _thin(packets, [(each.kind, each.verdict) for each in packets])
 
     def _add_strip(self, strip: Strip) -> None:
         own = self.kept.strips.setdefault(strip.node, {})
         if strip.title in own or len(own) < limits.STRIPS:
-            _append(own.setdefault(strip.title, []), strip, limits.STRIP_STATES)
+            states = own.setdefault(strip.title, [])
+            states.append(strip)
+            if len(states) > limits.STRIP_STATES:
+                _thin(states, [None] * len(states))
 
     def _add_sight(self, sight: Sight) -> None:
         messages = self.kept.messages
@@ -103,7 +114,10 @@ class Inspector:
                 del messages[key]
 
 
-def _append(reports: list[T], report: T, most: int) -> None:
-    reports.append(report)
-    if len(reports) > most:
-        del reports[1 : most * 3 // 4 : 2]
+def _thin(reports: list[T], sorts: Sequence[Hashable]) -> None:
+    """Removes every second one of the older reports, but spares a rare sort if there is a common one."""
+    older = range(1, len(reports) * 3 // 4)
+    counts = Counter(sorts[index] for index in older)
+    common = [index for index in older if counts[sorts[index]] > len(reports) // 10]
+    for index in reversed((common or older)[::2]):
+        del reports[index]

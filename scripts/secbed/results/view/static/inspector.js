@@ -1,12 +1,16 @@
 // What the chosen node or link saw, and the buttons that act on it.
 import { $, button, counted, element, linkName, quantity, refill, setText } from "./page.js";
+import { reason } from "./reports.js";
 
-const ROWS = 40;
+const ROWS = 60;
+// Of each kind, fate and verdict, so that routine traffic hides nothing.
+const ALIKE = { all: 2, verdicts: 3, drops: 5 };
 const LINKS = 16;
 const OTHER_STRIPS = 6;
 const FATES = { sent: "→ sent", accepted: "✓ taken", dropped: "✕ dropped" };
-// From the emptiest state to the fullest. They differ in lightness, so that no one needs to tell hues apart.
-const SHADES = [[227, 231, 235], [245, 200, 76], [0, 114, 178], [11, 42, 74]];
+// From the emptiest state to the fullest. They are told apart under each common kind of colour blindness.
+const COLOURS = ["#e3e7eb", "#e69f00", "#0072b2", "#cc79a7", "#009e73", "#56b4e9", "#d55e00", "#f0e442", "#999999"];
+const FULLEST = "#0b2a4a";
 
 const duration = (seconds) => (seconds < 1 ? `${Number((seconds * 1000).toPrecision(3))} ms` : `${Number(seconds.toPrecision(3))} s`);
 
@@ -16,22 +20,16 @@ function describe({ from, to, open, rate, delay, loss, traffic }) {
   return `${from} → ${to}: ${[use, ...settings].filter(Boolean).join(", ")}`;
 }
 
-function shade(state, legend) {
-  const position = (Math.min(state, legend.length - 1) / Math.max(legend.length - 1, 1)) * (Math.min(Math.max(legend.length, 3), 4) - 1);
-  const [low, high] = [Math.floor, Math.ceil].map((round) => SHADES[round(position)]);
-  return `rgb(${low.map((value, index) => value + (high[index] - value) * (position % 1))})`;
-}
-
 function cell(state, legend) {
-  const made = Object.assign(element("i", ""), { title: legend[state] ?? "" });
-  made.style.background = shade(state, legend);
+  const made = element("i", "");
+  made.style.background = state && state >= legend.length - 1 ? FULLEST : COLOURS[state];
   return made;
 }
 
-function cells({ node, cells: states, legend }) {
+function cells({ node, cells: states, legend, caption }) {
   const row = element("div", states.length > 128 ? "cells many" : "cells", ...[...states].map((state) => cell(Number(state), legend)));
   const counts = legend.map((name, state) => `${[...states].filter((each) => Number(each) === state).length} ${name}`);
-  return Object.assign(row, { role: "img", ariaLabel: `${node}: ${counts.join(", ")}` });
+  return Object.assign(row, { role: "img", title: caption, ariaLabel: `${node}: ${counts.join(", ")}` });
 }
 
 // The node's own strip, and under it the same one of other nodes, so that a swarm fills in together.
@@ -66,28 +64,32 @@ function packetRow({ at, node, fate, kind, peer, size, fields, verdict }, began,
   );
 }
 
-function whyNone(scene, reports, isOnlyDrops) {
+function whyNone(scene, reports, filter) {
   if (!scene.is_inspected) return "Programs report no packets here: the run is a measurement, has over 100 nodes, or is from an earlier secbed.";
   if (!reports) return "The presenter does not share packets.";
-  return isOnlyDrops ? "No drop so far." : "No packet has been reported so far.";
+  return `No ${{ all: "packet", verdicts: "verdict", drops: "drop" }[filter]} has been reported so far.`;
 }
 
 function showPackets(chosen, scene, reports) {
-  const isOnlyDrops = $("drops").checked;
+  const filter = $("filter").elements.filter.value;
   const seen = (fate) =>
     chosen.flatMap((node, index) => reports?.packets(node, fate).filter(({ peer }) => chosen.length === 1 || peer === chosen[1 - index]) ?? []);
   const drops = seen("dropped");
-  const latest = (isOnlyDrops ? drops : [...drops, ...seen("accepted"), ...seen("sent")]).toSorted((a, b) => b.at - a.at).slice(0, ROWS);
+  const others = filter === "drops" ? [] : [...seen("accepted"), ...seen("sent")];
+  const wanted = [...drops, ...others.filter(({ verdict }) => verdict || filter === "all")];
+  const alike = Map.groupBy(wanted, ({ node, fate, kind, verdict }) => `${node} ${fate} ${kind} ${reason(verdict)}`);
+  const last = [...alike.values()].flatMap((each) => each.slice(-ALIKE[filter]));
+  const latest = last.toSorted((a, b) => b.at - a.at).slice(0, ROWS);
   const list = $("packets");
-  const subject = `${chosen} ${isOnlyDrops}`;
+  const subject = `${chosen} ${filter}`;
   if (list.dataset.subject !== subject) list.scrollTop = 0;
   list.dataset.subject = subject;
-  $("drops").parentElement.classList.toggle("failed", drops.length > 0);
+  $("drops").classList.toggle("failed", drops.length > 0);
   // Rows would slide away under a reader who has scrolled down.
-  setText($("held"), list.scrollTop > 0 ? "held while you scroll" : "");
+  setText($("held"), list.scrollTop > 0 ? "held" : "");
   if (list.scrollTop > 0) return;
   const rows = () => latest.map((packet) => packetRow(packet, reports.began, chosen.length > 1));
-  const none = whyNone(scene, reports, isOnlyDrops);
+  const none = whyNone(scene, reports, filter);
   refill(list, [subject, latest, none], () => (latest.length ? rows() : [element("li", "none", none)]));
 }
 

@@ -20,13 +20,13 @@ function column(sight, index) {
   if (!sight) return element("div", "sight", element("h3", "", party), element("small", "", "has not seen it"));
   const isLeak = party === "eavesdropper" && sight.readable;
   const text = sight.readable ? sight.text : sight.text.replace(/..(?!$)/g, "$& ");
-  const size = sight.size === null ? "" : `, ${quantity(sight.size, "B", 3)}`;
+  const size = sight.size === null || sight.readable ? "" : `, ${quantity(sight.size, "B", 3)}`;
   return element(
     "div",
     `sight ${party} ${isLeak ? "leaked" : sight.readable ? "plain" : "sealed"}`,
-    element("h3", "", sight.node === party ? party : `${party}: ${sight.node}`, element("small", "", `${sight.readable ? "readable" : "sealed"}${size}`)),
+    element("h3", "", sight.node === party ? party : `${party}: ${sight.node}`),
     Object.assign(element("code", "", text), { title: text }),
-    Object.assign(element("small", "", sight.note), { title: sight.note }),
+    Object.assign(element("small", "", element("b", "", `${sight.readable ? "Readable" : "Sealed"}${size}. `), sight.note), { title: sight.note }),
   );
 }
 

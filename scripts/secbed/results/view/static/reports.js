@@ -3,7 +3,17 @@ import { bisect } from "./page.js";
 
 // A live page keeps this many of each list.
 const KEPT = 1000;
-const DROPPING_FOR = 5; // seconds
+// A node is marked for so many seconds after a drop, unless it had dropped another for that reason shortly before.
+const DROPPING_FOR = 6;
+const ROUTINE_WITHIN = 30;
+
+// Verdicts that differ only in their numbers are alike.
+export const reason = (verdict) => verdict?.replace(/\d+/g, "");
+
+function isDropping(drops, now) {
+  const recent = drops.slice(bisect(drops, ({ at }) => at <= now - DROPPING_FOR - ROUTINE_WITHIN));
+  return [...Map.groupBy(recent, ({ verdict }) => reason(verdict)).values()].some(([first]) => first.at > now - DROPPING_FOR);
+}
 
 function file(lists, key, report) {
   if (!lists.has(key)) lists.set(key, []);
@@ -40,7 +50,7 @@ export class Reports {
       packets,
       hasPackets: this.#packets.size > 0,
       hasMessages: this.#messages.size > 0,
-      isDropping: (node) => packets(node, "dropped").at(-1)?.at > now - DROPPING_FOR,
+      isDropping: (node) => isDropping(packets(node, "dropped"), now),
       strips: () => [...this.#strips.values()].flatMap((list) => known(list).slice(-1)),
       messages: () => [...this.#messages.values()].map((sights) => known(sights)).filter((sights) => sights.length),
     };

@@ -62,7 +62,7 @@ class Picture {
   // A wide layout is turned on its side in a tall frame.
   #spread() {
     const [width, height] = this.frame;
-    const margin = [Math.min(60, width / 12), this.isAnnotated ? 56 : 38];
+    const margin = [Math.min(60, width / 12), this.isAnnotated ? 58 : 40];
     const locate = ([x, y]) => [width / 2 + (width / 2 - margin[0]) * x, height / 2 - (height / 2 - margin[1]) * y];
     return new Map([...this.places].map(([name, [x, y]]) => [name, locate(height > width ? [-y, -x] : [x, y])]));
   }
@@ -92,7 +92,7 @@ class Picture {
       at: at.get(name),
       size: [Math.max(title.getComputedTextLength(), aside.getComputedTextLength()) + 6, (1 + this.isAnnotated) * LINE + 3],
     }));
-    const room = { lines, reserved: this.isAnnotated ? rates : [], radius: 1.35 * this.radius, frame: this.frame };
+    const room = { lines, reserved: this.isAnnotated ? rates : [], radius: 1.55 * this.radius, frame: this.frame };
     const offsets = placeLabels(labels, room);
     [...this.nodes.values()].forEach(({ label, aside }, index) => {
       if (!offsets[index]) return label.classList.add("crowded");

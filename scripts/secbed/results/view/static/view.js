@@ -91,7 +91,7 @@ export function start(given) {
   // The second half of a double click may land on a button that the first has just brought there.
   for (const [id, action] of Object.entries(actions)) $(id).addEventListener("click", ({ detail }) => detail < 2 && action());
   $("close").addEventListener("click", () => choose([]));
-  $("drops").addEventListener("change", refresh);
+  $("filter").addEventListener("change", refresh);
   $("packets").addEventListener("scrollend", refresh);
   $("finder").addEventListener("submit", find);
   $("find").addEventListener("input", (event) => {
