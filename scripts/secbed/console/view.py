@@ -19,6 +19,7 @@ from secbed.run.conductor.rounds import Rounds
 # Moving nodes are told a little ahead of time, so that the page can draw them between two states.
 AHEAD = 1.5  # seconds
 TURNS = 50  # of one node in that time
+TIMED_STEPS = 200  # earlier ones are listed at their planned times
 # The share of the conductor's time that surveys may take.
 SURVEYING = 0.03
 # Whoever looks within this many seconds of another is shown the same survey.
@@ -34,7 +35,7 @@ class Survey:
     stale: float  # on the monotonic clock
     traffic: dict[tuple[str, str], float]
     acting: set[str]
-    fired: int
+    times: dict[int, float]  # when the latest steps fired
     expectations: list[dict[str, str]]
     load: dict[str, Any]
     closed: int
@@ -94,7 +95,8 @@ class View:
                 "stopped": len(stopped),
                 "some_stopped": stopped[: scene.NAMED_NODES],
             },
-            "fired": survey.fired,
+            "fired": max(survey.times, default=-1) + 1,
+            "times": survey.times,
             "expectations": survey.expectations,
             "missed": trial.missed,
             "switches": [{"label": switch.label, "on": switch.is_on} for switch in rounds.switches],
@@ -158,10 +160,20 @@ class View:
         closed = {
             frozenset(ends) for ends, shape in shapes.items() if not (shape.up and recorder.is_open(*ends))
         }
-        fired = max((event.step + 1 for event in trial.events if event.step is not None), default=0)
+        fired = sorted(
+            (event.step, round(max(event.due, 0), 1)) for event in trial.events if event.step is not None
+        )
         acting, load = player.acting(), scene.load(sent)
         stale = started + max((time.monotonic() - started) / SURVEYING, SHARED_FOR)
         self._survey = Survey(
-            player, player.is_finished, stale, traffic, acting, fired, expectations, load, len(closed)
+            player,
+            player.is_finished,
+            stale,
+            traffic,
+            acting,
+            dict(fired[-TIMED_STEPS:]),
+            expectations,
+            load,
+            len(closed),
         )
         return self._survey

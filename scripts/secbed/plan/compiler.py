@@ -180,7 +180,8 @@ class Experiment:
             traces=network.traces,
             movement=network.radios.movement(),
             places=_places(context),
-            attackers=context.expand(scenario.picture.attackers, ("picture", "attackers")),
+            attackers=context.expand(scenario.picture.attackers, ("picture", "attackers"))
+            or [name for name, member in context.members.items() if member.role.deploy.attacker is True],
             switches=controls.switches(context, variant, self.space.varied),
             buttons=buttons,
             soak=soaking,

@@ -20,7 +20,12 @@ def _drawn(plan: Plan) -> NDArray[np.float64]:
     graph: nx.Graph[str] = nx.Graph()
     graph.add_nodes_from(plan.nodes)
     graph.add_edges_from(plan.pairs)
-    is_sparse = len(plan.pairs) <= 3 * len(graph) <= 600 and nx.is_connected(graph)
+    is_sparse = len(plan.pairs) <= 3 * len(graph) <= 600
+    # The layout needs a path between any two nodes, so islands are joined by links that are not drawn.
+    islands = [
+        min(each, key=lambda name: (graph.degree[name], name)) for each in nx.connected_components(graph)
+    ]
+    graph.add_edges_from(zip(islands, [*islands[1:], islands[0]], strict=True) if len(islands) > 1 else [])
     found = nx.kamada_kawai_layout(graph) if is_sparse else nx.circular_layout(graph)
     points = np.array([found[name] for name in plan.nodes], dtype=np.float64)
     points -= points.mean(axis=0)

@@ -32,8 +32,6 @@ def recording(trial: Trial, label: str) -> dict[str, Any]:
     plan, fired = trial.plan, _fired(trial)
     played = list(zip(fired, plan.steps, strict=False))
     still = scene.scene(plan)
-    for event, at in zip(still["events"], fired, strict=False):
-        event["at"] = at
     seconds = np.linspace(0, trial.duration, MOMENTS).round(3).tolist()
     sent = _lines(trial.named("load/sent"), seconds)
     kept = trial.inspection

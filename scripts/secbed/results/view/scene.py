@@ -1,11 +1,12 @@
 """What the page shows alike of a live round and of a stored trial, as JSON."""
 
 import heapq
+import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 from secbed.common import units
-from secbed.plan import layout
+from secbed.plan import layout, params
 from secbed.plan.inspection import is_inspected
 from secbed.plan.mobility.picture import Picture
 from secbed.plan.model import Comparison, Plan, Until
@@ -63,7 +64,7 @@ def expectation(
     ]
     verdict = "held" if measures.holds(comparison, known) else "failed"
     return {
-        "text": comparison.text,
+        "text": re.sub(r"\$(\w+)", lambda it: params.spell(plan.params.get(it[1], it[0])), comparison.text),
         "say": comparison.say,
         "verdict": verdict if is_settled else "waiting",
         "measured": ", ".join(shown),

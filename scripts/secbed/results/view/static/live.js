@@ -4,6 +4,8 @@ import { $, setText } from "./page.js";
 import { Reports } from "./reports.js";
 import { act, refresh, start } from "./view.js";
 
+const PATIENCE = 4;
+
 let state;
 let reports = new Reports();
 let cursor = { era: "", after: 0 };
@@ -36,15 +38,15 @@ async function latestReports({ may_drive: mayDrive, shared, began, now }) {
   return reports.at(began, began + now, Infinity);
 }
 
+// It complains after some failures in a row, since Prometheus may start later than the page.
 async function repeat(show, milliseconds, onFailure) {
-  for (let failed = false; ; await new Promise((resolve) => setTimeout(resolve, milliseconds))) {
+  for (let failures = 0; ; await new Promise((resolve) => setTimeout(resolve, milliseconds))) {
     try {
       await show();
-      if (failed) $("problem").textContent = "";
-      failed = false;
+      if (failures >= PATIENCE) $("problem").textContent = "";
+      failures = 0;
     } catch (error) {
-      $("problem").textContent = onFailure;
-      failed = true;
+      if (++failures >= PATIENCE) setText($("problem"), onFailure);
       console.error(error);
     }
   }

@@ -4,7 +4,6 @@ import { $, element, quantity, refill } from "./page.js";
 const PARTIES = ["sender", "eavesdropper", "receiver"];
 // Left alone, the panel turns to the latest message this often, so that there is time to read.
 const SECONDS = 4;
-const LATEST = "";
 
 let pinned = null; // the id of a message that the reader has turned to
 
@@ -17,7 +16,7 @@ function viewsOf(sights) {
 
 function column(sight, index) {
   const party = PARTIES[index];
-  if (!sight) return element("div", "sight", element("h3", "", party), element("small", "", "has not seen it"));
+  if (!sight) return element("div", "sight", element("h3", "", party), element("small", "", "No report of it"));
   const isLeak = party === "eavesdropper" && sight.readable;
   const text = sight.readable ? sight.text : sight.text.replace(/..(?!$)/g, "$& ");
   const size = sight.size === null || sight.readable ? "" : `, ${quantity(sight.size, "B", 3)}`;
@@ -37,7 +36,7 @@ export function showMessage(reports, refresh) {
   const flows = Map.groupBy(all.filter(({ flow }) => flow), ({ flow }) => flow);
   const wanted = $("flow").value;
   refill($("flow"), [...flows.keys()].toSorted(), (names) => [
-    new Option("the latest", LATEST),
+    new Option("the latest", ""),
     ...names.map((name) => new Option(`from ${name}`, name, false, name === wanted)),
   ]);
   // Of each sender's messages, those that the most parties have seen.
@@ -45,7 +44,8 @@ export function showMessage(reports, refresh) {
     const most = Math.max(...messages.map(({ parties }) => parties));
     return messages.filter(({ parties }) => parties === most);
   };
-  const senders = $("flow").value === LATEST ? [...flows.values()] : [flows.get($("flow").value)];
+  const overheard = [...flows.values()].filter((each) => each.some(({ views }) => views[1]));
+  const senders = flows.has($("flow").value) ? [flows.get($("flow").value)] : overheard.length ? overheard : [...flows.values()];
   const messages = (flows.size ? senders.flatMap(fullest) : all).toSorted((a, b) => a.at - b.at);
   const settled = reports.now - (reports.now % SECONDS);
   const latest = messages.findLast(({ at }) => at <= settled) ?? messages[0];

@@ -48,6 +48,7 @@ export class Recording {
       links: links.filter((link) => !(this.movement && link.radio) || isInContact(link, now)).map((link) => this.#link(link, now)),
       totals: this.scene.is_whole ? null : this.#totals(now),
       fired: bisect(this.fired, (at) => at <= now),
+      times: this.fired,
       expectations: this.expectations.map((changes) => latest(changes, now)[1]),
       missed: isOver && this.missed,
       buttons: [],

@@ -36,8 +36,11 @@ export class Reports {
   trim() {
     for (const list of this.#packets.values()) list.splice(0, list.length - KEPT);
     for (const list of this.#strips.values()) list.splice(0, list.length - 1);
-    const busiest = () => [...Map.groupBy(this.#messages, ([, [first]]) => first.node).values()].toSorted((a, b) => b.length - a.length)[0];
-    if (this.#messages.size > KEPT) for (const [id] of busiest().slice(0, KEPT / 10)) this.#messages.delete(id);
+    if (this.#messages.size <= KEPT) return;
+    // As in the conductor: of the busiest node's older messages, those that the fewest parties saw.
+    const [busiest] = [...Map.groupBy(this.#messages.values(), ([first]) => first.node).values()].toSorted((a, b) => b.length - a.length);
+    const older = busiest.slice(0, Math.ceil(busiest.length / 2)).toSorted((a, b) => a.length - b.length);
+    for (const [{ id }] of older.slice(0, Math.ceil(older.length / 2))) this.#messages.delete(id);
   }
 
   // What had been reported by `end`, in a round that began at `began` and has come to `now`.

@@ -27,13 +27,16 @@ function fill(list, rows, inPlay) {
   list.scrollTop = list.children[Math.max(inPlay - 1, 0)]?.offsetTop ?? 0;
 }
 
-function showEvents({ events }, { fired, missed, now, paused, phase }) {
+function showEvents({ events }, { fired, times, missed, now, paused, phase }) {
   const all = listed(events);
   const current = all.findLast((index) => index < fired);
   const shown = all.slice(Math.max(all.indexOf(current) - ROWS, 0), all.indexOf(current) + ROWS);
+  // Waits and pauses hold the rest of the timeline back.
+  const held = fired ? (times[fired - 1] ?? events[fired - 1].at) - events[fired - 1].at : 0;
   const rows = shown.map((index) => {
     const [kind, mark] = index === current ? ["current", "▸ "] : index < fired ? ["", "✓ "] : ["ahead", ""];
-    const { at, say, text } = events[index];
+    const { say, text } = events[index];
+    const at = times[index] ?? events[index].at + (index < fired ? 0 : held);
     return [kind, `${mark}${Number(at.toFixed(events.at(-1).at < 60 ? 1 : 0))} s`, say ?? text];
   });
   if (missed) rows.splice(shown.indexOf(current) + 1, 0, ["failed", "✕", `Missed: ${missed}`]);
@@ -54,13 +57,15 @@ function showExpectations({ expectations }) {
   const rows = expectations.map(({ verdict, say, text, measured }) => [verdict, MARKS[verdict], say || text, measured, text]);
   fill($("expectations"), rows, failed >= 0 ? failed : verdicts.latest);
   const tally = `${having("held")} of ${each.length} held${failed >= 0 ? `, ${having("failed")} failed` : ""}`;
-  setText($("tally"), each.length ? tally : "none");
+  setText($("tally"), tally);
+  $("expectations").parentElement.hidden = !each.length;
 }
 
 export function showStory(scene, state) {
   const said = scene.events.slice(0, state.fired).findLast((event) => event.say)?.say;
   setText($("narration"), state.phase === "starting" ? "The next round is starting…" : (said ?? scene.description));
   $("narration").hidden = !scene.description && !scene.events.some((event) => event.say);
+  $("description").hidden = !scene.events.some((event) => event.say);
   showEvents(scene, state);
   showExpectations(state);
 }

@@ -94,10 +94,12 @@ class Picture {
     }));
     const room = { lines, reserved: this.isAnnotated ? rates : [], radius: 1.55 * this.radius, frame: this.frame };
     const offsets = placeLabels(labels, room);
-    [...this.nodes.values()].forEach(({ label, aside }, index) => {
+    [...this.nodes.values()].forEach(({ group, label, aside }, index) => {
       if (!offsets[index]) return label.classList.add("crowded");
       const [x, y] = offsets[index];
       label.setAttribute("transform", `translate(${x} ${y - (this.isAnnotated * LINE) / 2})`);
+      // So that a click between the mark and its name is no miss.
+      shape(group, "line", { x2: x, y2: y, class: "reach" });
       if (y >= 0) aside.setAttribute("y", 5 + LINE);
     });
   }
