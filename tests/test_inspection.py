@@ -3,12 +3,13 @@
 from types import SimpleNamespace
 
 import pytest
+from helpers import write
 from secbed.common import limits
 from secbed.formats import dashboard
 from secbed.plan import inspection
 from secbed.plan.compiler import Experiment
-from secbed.results.trial import Trial
-from secbed.results.view import scene
+from secbed.results.trial import Series, Trial
+from secbed.results.view import scene, traffic
 from secbed.run.conductor.inspector import NEWS, Inspector
 
 pytestmark = pytest.mark.quick
@@ -89,3 +90,27 @@ def test_no_two_charts_share_a_title_and_none_lies_at_zero():
     assert scene.chart("Drops", "1/s", [0, 1], {"a": [0, None]}) is None
     drawn = scene.chart("Sent", "B", [0, 1], {"a": [0, 0], "b": [None, 1500]})
     assert (drawn["title"], drawn["lines"]) == ("Sent (kB)", {"b": [None, 1.5]})
+
+
+def test_traffic_that_no_link_counted_comes_from_a_leaf_or_from_the_reports(tmp_path):
+    story = """
+    nodes: {n: {role: probe, count: 4}}
+    links: [{line: [n-1, n-2, n-3, n-4]}]
+    """
+    trial, inspector = Trial(plan=Experiment(write(tmp_path, story)).default_plan(), began=100), Inspector()
+    inspector.follow(trial, {})
+    trial.series = [
+        Series(node=node, action=None, name=name, times=[0.5], values=[value])
+        for node, name, value in [
+            ("n-1", "load/sent", 800),
+            ("n-2", "load/sent", 9),
+            ("n-4", "node/received_bytes", 50),
+        ]
+    ]
+    for node, fate, peer in [("n-2", "sent", "n-3"), ("n-3", "accepted", "n-2"), ("n-1", "sent", "n-2")]:
+        tell(inspector, "packet", {"fate": fate, "kind": "Data", "peer": peer, "size": 10}, 100.2, node)
+    assert traffic.by_direction(trial, 1) == {
+        ("n-1", "n-2"): {"traffic": [(0.5, 800)], "is_sampled": False},
+        ("n-2", "n-3"): {"traffic": [(0.5, 80)], "is_sampled": True},
+        ("n-3", "n-4"): {"traffic": [(0.5, 400)], "is_sampled": False},
+    }

@@ -14,11 +14,10 @@ from secbed.plan.mobility.picture import Picture
 from secbed.plan.model import Act, Fault, LinkChange, Measure, Operand, Shape, Step
 from secbed.results import measures
 from secbed.results.trial import HOST, Series, Trial
-from secbed.results.view import scene
+from secbed.results.view import scene, traffic
 
 MOMENTS = 120  # of a chart, and at which expectations are judged
 JUDGED_SAMPLES = 2_000_000  # summed over those moments, of which a long trial therefore has fewer
-TRAFFIC_POINTS = 200_000  # the busiest links keep theirs
 NODE_CHARTS: list[tuple[str, str, Unit]] = [
     ("Traffic sent", "load/sent", "bit/s"),
     ("CPU, as a share of one core", "load/cpu", "ratio"),
@@ -34,7 +33,7 @@ def recording(trial: Trial, label: str) -> dict[str, Any]:
     still = scene.scene(plan)
     seconds = np.linspace(0, trial.duration, MOMENTS).round(3).tolist()
     sent = _lines(trial.named("load/sent"), seconds)
-    kept = trial.inspection
+    kept, poll = trial.inspection, traffic.poll_interval(trial)
     return {
         "label": label,
         "scene": still,
@@ -45,8 +44,8 @@ def recording(trial: Trial, label: str) -> dict[str, Any]:
         "switches": [{"label": switch.label, "on": switch.is_on} for switch in plan.switches],
         "states": _states(trial, played),
         "acting": _acting(trial),
-        "links": _links(trial, played),
-        "poll": _poll_interval(trial),
+        "links": _links(trial, played, poll),
+        "poll": poll,
         "loads": [
             (at, scene.load({name: line[index] for name, line in sent.items()}))
             for index, at in enumerate([] if still["is_whole"] else seconds)
@@ -95,7 +94,7 @@ def _acting(trial: Trial) -> dict[str, list[tuple[float, float]]]:
     return spans
 
 
-def _links(trial: Trial, played: list[tuple[float, Step]]) -> list[dict[str, Any]]:
+def _links(trial: Trial, played: list[tuple[float, Step]], poll: float) -> list[dict[str, Any]]:
     def shown(shape: Shape) -> tuple[bool, float | None, float, float]:
         return shape.up, shape.rate, shape.delay, shape.loss
 
@@ -108,20 +107,9 @@ def _links(trial: Trial, played: list[tuple[float, Step]]) -> list[dict[str, Any
     for at, step in played:
         for changed in step.effect.shapes if isinstance(step.effect, LinkChange) else []:
             links[changed.source, changed.target]["shapes"].append((at, shown(changed.shape)))
-    room = TRAFFIC_POINTS
-    loads = [series for series in trial.series if series.name.startswith("load/link/")]
-    for series in sorted(loads, key=lambda series: -sum(series.values)):
-        ends = series.node, series.name.removeprefix("load/link/")
-        if ends in links and (room := room - len(series.times)) >= 0:
-            points = zip(series.times, series.values, strict=True)
-            links[ends]["traffic"] = [(round(at, 2), float(f"{value:.2g}")) for at, value in points]
+    for ends, carried in traffic.by_direction(trial, poll).items():
+        links.get(ends, {}).update(carried)
     return list(links.values())
-
-
-def _poll_interval(trial: Trial) -> float:
-    """For how long a link's traffic stands, since a quiet link reports nothing."""
-    times = next((series.times for series in trial.named("load/sent")), [])
-    return round(float(np.percentile(np.diff(times), 75)), 2) if len(times) > 1 else 1
 
 
 def _movement(trial: Trial) -> dict[str, Any] | None:

@@ -14,9 +14,9 @@ const FULLEST = "#0b2a4a";
 
 const duration = (seconds) => (seconds < 1 ? `${Number((seconds * 1000).toPrecision(3))} ms` : `${Number(seconds.toPrecision(3))} s`);
 
-function describe({ from, to, open, rate, delay, loss, traffic }) {
+function describe({ from, to, open, rate, delay, loss, traffic, is_sampled: isSampled }) {
   const settings = [rate ? quantity(rate, "bit/s", 3) : "unlimited", delay && duration(delay), loss && `${Number((100 * loss).toPrecision(2))}% loss`];
-  const use = !open ? "down" : traffic ? `carrying ${quantity(traffic, "bit/s")}` : "quiet";
+  const use = !open ? "down" : traffic ? `carrying ${isSampled ? "at least " : ""}${quantity(traffic, "bit/s")}` : "no traffic seen";
   return `${from} → ${to}: ${[use, ...settings].filter(Boolean).join(", ")}`;
 }
 

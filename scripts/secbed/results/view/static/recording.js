@@ -65,7 +65,7 @@ export class Recording {
     const [at, load] = latest(link.traffic, now + this.poll / 2) ?? [0, 0];
     const traffic = now < Math.min(at + 0.75 * this.poll, this.duration) ? load : 0;
     const inRange = this.movement && link.radio ? [[now, now]] : null;
-    return { from: link.from, to: link.to, rate, delay, loss, traffic, open: isOpen(link, now), in_range: inRange };
+    return { from: link.from, to: link.to, rate, delay, loss, traffic, is_sampled: link.is_sampled, open: isOpen(link, now), in_range: inRange };
   }
 
   #totals(now) {

@@ -132,7 +132,8 @@ class Picture {
       link.group.classList.toggle("radio", Boolean(link.windows));
       link.group.classList.toggle("busy", traffic > 0);
       link.group.classList.toggle("chosen", name === linkName(chosen));
-      const words = this.isAnnotated ? ["✕ down", traffic ? quantity(traffic, "bit/s") : ""] : [this.isLabelled ? "✕" : "", ""];
+      const atLeast = directions.some((each) => each.is_sampled) ? "≥ " : "";
+      const words = this.isAnnotated ? ["✕ down", traffic ? atLeast + quantity(traffic, "bit/s") : ""] : [this.isLabelled ? "✕" : "", ""];
       setText(link.label, words[isClosed ? 0 : 1]);
       link.lines.slice(2).forEach((flow, index) => {
         flow.style.strokeWidth = loads[index] >= 1 ? (Math.log10(loads[index]) * this.radius) / 7 : 0;
