@@ -16,9 +16,8 @@ use crate::{
     code_for, reject,
 };
 
-/// How many Interests may wait for a session, and for how long.
+/// How many Interests may wait for a session.
 const MAX_HELD: usize = 1024;
-const HOLD_TIME: Millis = 1500;
 /// The longest that an Interest is kept pending, as in the forwarder.
 const MAX_LIFETIME: Millis = 600_000;
 
@@ -320,10 +319,13 @@ impl ConsumerSide {
                 out.count(Event::Expired);
             }
         }
-        let is_overdue = |(since, _): &mut (Millis, Request)| now.abs_diff(*since) > HOLD_TIME;
-        while let Some((_, request)) = self.held.pop_front_if(is_overdue) {
-            let event = self.refuse(&request, Event::TunnelDown, out);
-            out.count(event);
+        for (since, request) in std::mem::take(&mut self.held) {
+            if now.abs_diff(since) > self.tunnels[request.tunnel].hold_time(now) {
+                let event = self.refuse(&request, Event::TunnelDown, out);
+                out.count(event);
+            } else {
+                self.held.push_back((since, request));
+            }
         }
         for (index, tunnel) in self.tunnels.iter_mut().enumerate() {
             if tunnel.initiator.session_age(now).is_none()

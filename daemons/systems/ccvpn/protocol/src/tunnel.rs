@@ -3,12 +3,16 @@
 use rand::Rng;
 use secbed_ccvpn_crypto::{Credentials, Initiator, Millis, Padding, SealError};
 
-use crate::{Event, FaceId, Format, LIFETIME, Liveness, Obstacle, Output};
+use crate::{Event, FaceId, Format, LIFETIME, Liveness, Obstacle, Output, TunnelState};
 
 /// After this long with Interests out and no authentic reply, the far end may have restarted.
 const SILENCE: Millis = 500;
 /// The wait between hellos. It is random so that workers that share a key take different slots.
 const RETRY: std::ops::Range<Millis> = 200..500;
+/// For how long an Interest waits for a session.
+const HOLD_TIME: Millis = 1500;
+/// The same while keepalives go unanswered. A forwarder passes on no return after the Interest's lifetime.
+const HOLD_TIME_WHILE_DOWN: Millis = 250;
 /// The wait between copies of a presentation.
 const REPEAT: Millis = 500;
 /// The wait after a presentation that was refused or could not be made.
@@ -119,6 +123,13 @@ impl Tunnel {
     /// The name of the last outer Interest.
     pub fn outer_name(&self) -> &[u8] {
         &self.name
+    }
+
+    pub fn hold_time(&self, now: Millis) -> Millis {
+        match (self.keepalive, self.liveness.state(now)) {
+            (Some(_), TunnelState::Down) => HOLD_TIME_WHILE_DOWN,
+            _ => HOLD_TIME,
+        }
     }
 
     /// Notes that an Interest has left.

@@ -75,6 +75,16 @@ fn a_silent_producer_does_not_make_its_tunnel_seem_down() {
 }
 
 #[test]
+fn a_tunnel_that_is_known_to_be_down_returns_an_interest_soon() {
+    let mut net = kept_alive("handshake", Padding::Off);
+    net.is_cut = true;
+    assert_eq!(after(&mut net, 4), TunnelState::Down);
+    net.ask("/secret/a");
+    let arrived = net.wait(300);
+    net.assert_returned(&arrived, return_code::PATH_ERROR);
+}
+
+#[test]
 fn a_keepalive_has_the_sizes_of_other_traffic() {
     for mode in MODES {
         let mut net = kept_alive(mode, Padding::Fixed(1000));
