@@ -52,6 +52,7 @@ def test_an_unfinished_download_shows_its_peer_fails_on_sigterm_and_resumes(lab)
     assert [(peer["address"], peer["coding"], peer["has_percent"]) for peer in status["peers"]] == [
         (relay, True, 100)
     ]
+    assert "\x1b" not in read_until(get, "% of 640.00 KiB, at ")
     get.terminate()
     assert get.wait(PATIENCE) == 1
     assert "the same command resumes" in get.stdout.read()
