@@ -26,8 +26,11 @@ const MAX_TEXT_LEN: usize = 240;
 const MAX_CELLS: usize = 1024;
 const MAX_BYTES_SHOWN: usize = 48;
 
+/// When it began, and how many were shown in it.
+type Period = (Instant, u32);
+
 static SAMPLES: OnceLock<Samples> = OnceLock::new();
-static SHOWN: Mutex<BTreeMap<(u8, &str), (Instant, u32)>> = Mutex::new(BTreeMap::new());
+static SHOWN: Mutex<BTreeMap<(u8, &str), Period>> = Mutex::new(BTreeMap::new());
 static STRIPS: Mutex<BTreeMap<&str, serde_json::Value>> = Mutex::new(BTreeMap::new());
 
 pub(crate) fn start(samples: &Samples) {
