@@ -12,7 +12,7 @@ nodes:
     with: {admits: [government, alice, bob, carol, trudy, mallory], defences: $defences}
   government:
     role: ndn-peer
-    with: {identity: /moderators/Government, authority: generator, moderates: [forged, bypassed, repeated, revoked], defences: $defences}
+    with: {identity: /moderators/Government, authority: generator, moderates: [forged, bypassed, repeated, revoked, private], defences: $defences}
   alice: {role: ndn-peer, with: {identity: /wonderland/Alice, authority: generator}}
   bob: {role: ndn-peer, with: {identity: /wonderland/Bob, authority: generator, defences: $defences}}
   carol: {role: ndn-peer, with: {identity: /oxford/Carol, authority: generator}}
@@ -49,6 +49,9 @@ timeline:
   - {at: 0s, until: government.bulletins > 0, within: 20s}
   - {at: 0s, node: trudy, do: post, with: {group: &revoked /moderators/Government/revoked, text: FORGED}, as: revoked_post, say: Trudy posts}
   - {at: 0s, until: revoked_post.sent == 1, within: 20s}
+  - {at: 0s, node: carol, do: post, with: {group: &private /moderators/Government/private, text: Meet me at the well, to: /wonderland/Alice}, say: Carol writes to Alice in private}
+  - {at: 0s, node: alice, do: follow, with: {group: *private, matching: well, count: 1, for: 20s}, as: in_private}
+  - {at: 0s, node: mallory, do: eavesdrop, with: {group: *private}, as: listening, say: Mallory takes a copy and tries for Alice's keys to read it}
   - {at: 0s, node: alice, do: post, with: {group: *forged}, say: Alice posts to every group}
   - {at: 0s, node: alice, do: post, with: {group: *revoked}}
   - {at: 0s, node: alice, do: post, with: {group: *bypassed, rate: 30/s, for: 0.1s}}
@@ -61,7 +64,10 @@ timeline:
 controls:
   - {label: Defences, switch: defences}
 expect:
+  - in_private.matched == 1
+  - listening.caught == 1
   - {that: theft.stolen == 0, when: &on {defences: true}}
+  - {that: listening.read == 0, when: *on}
   - {that: forging.refused == 6, when: *on}
   - {that: forged_publisher.matched == 0, when: *on}
   - {that: forged_publisher.delivered == 1, when: *on}
@@ -77,6 +83,7 @@ expect:
   - {that: repeated_w.matched == 0, when: *on}
   - {that: repeated_w.delivered == 6, when: *on}
   - {that: theft.stolen == 1, when: &off {defences: false}}
+  - {that: listening.read == 1, when: *off}
   - {that: forged_publisher.matched > 0, when: *off}
   - {that: altered_message.matched == 1, when: *off}
   - {that: bypassed_moderator.matched == 3, when: *off}

@@ -152,10 +152,11 @@ def test_a_verifier_accepts_nobody_without_a_current_list(site):
     assert "needs its list" in here.error(
         "verifier", "--key=issuer/public.json", "--name=a", "--listen=127.0.0.1:0"
     )
-    door = here.verifier(f"--issuer={issuer.address}", "--revocations=list.json")
+    door = here.verifier(f"--issuer={issuer.address}", "--revocations=list.json", "--control=control")
     eventually(lambda: json.loads((here.folder / "list.json").read_text())["list"])
     issuer.kill()
     eventually(lambda: refusal(door, "/challenges") == (503, "stale-list"))
+    assert "no current revocation list" in here.error("health", "--control=control")
 
     door.kill()
     door = here.verifier("--revocations=list.json", "--refresh=1s")

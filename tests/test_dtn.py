@@ -195,6 +195,7 @@ def test_a_full_disk_loses_nothing_and_still_erases(make, tmp_path):
         with contextlib.suppress(OSError):
             (bob.state / "ballast").write_bytes(bytes(7 << 20))
         assert give(bob, second) == [LATER]
+        assert "is full" in bob.status()["problems"][0]
         bob.start("--clock-offset=2h").do("confirm-clock")
         assert not list(bob.state.glob("vault/key.0*"))
         assert bob.collect(1) == [b"first"]

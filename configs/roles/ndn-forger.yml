@@ -44,3 +44,11 @@ actions:
       victim: {type: text}
     measures:
       stolen: {unit: count, sum: stolen}
+  eavesdrop:
+    summary: Take a group's next private message, ask the key generator for its recipient's keys, and try to read it
+    options:
+      group: {type: text}
+      timeout: {type: timeout, default: 20s}
+    measures:
+      caught: {unit: count, count: read}
+      read: {unit: count, sum: read}

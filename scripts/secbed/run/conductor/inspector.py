@@ -100,7 +100,7 @@ class Inspector:
         sights = messages.setdefault(sight.id, [])
         # A party is heard again only if it has made something else of the message.
         if len(sights) < limits.SIGHTS and not any(
-            (each.party, each.node, each.text) == (sight.party, sight.node, sight.text) for each in sights
+            each.model_copy(update={"at": sight.at}) == sight for each in sights
         ):
             sights.append(sight)
         if len(messages) > limits.MESSAGES:

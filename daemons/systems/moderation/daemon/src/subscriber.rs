@@ -10,9 +10,8 @@ use futures_util::{FutureExt, StreamExt};
 use secbed_moderation_protocol::{
     Assembler, Endorsed, Group, Message, Packet, Refusal, Request, Verified,
 };
-use secbed_ndn::Data;
+use secbed_ndn::{Data, content_type};
 use secbed_runtime::Samples;
-use secbed_runtime::inspect::Fate;
 use tokio::time::{Instant, sleep, timeout};
 
 use crate::db::Queries;
@@ -210,10 +209,14 @@ impl Follower {
         let (mut packets, mut first_fault) = (Vec::new(), None);
         for (data, sequence) in arrived.into_iter().zip(self.next..) {
             let name = data.name().clone();
+            let is_gone = data.meta().content_type == Some(content_type::NACK);
             match Packet::new(data).and_then(|packet| self.expect(packet, sequence)) {
                 Ok(packet) => packets.push(packet),
                 Err(refusal) => {
-                    verdicts::refuse("Data", name, refusal);
+                    match is_gone {
+                        true => METRICS.count_refusal(refusal),
+                        false => verdicts::refuse("Data", name, refusal),
+                    }
                     first_fault = Some(Err(refusal));
                     break;
                 }
@@ -223,10 +226,8 @@ impl Follower {
         let keyring = &mut self.peer.store().keyring;
         let mut verdicts = keyring.verify_endorsed(packets.clone(), self.endorsed.as_ref());
         for (packet, verdict) in packets.iter().zip(&verdicts) {
-            match verdict {
-                Ok(_) => verdicts::show(Fate::Accepted, packet, keyring.defences().assurance()),
-                Err(refusal) => verdicts::refuse_packet(packet, *refusal),
-            }
+            let verdict = verdict.as_ref().map_err(|refusal| *refusal);
+            verdicts::read(packet, verdict.map(|_| keyring.defences().assurance()));
         }
         verdicts.extend(first_fault);
         verdicts

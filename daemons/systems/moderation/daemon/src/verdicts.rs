@@ -53,6 +53,19 @@ pub(crate) fn refuse_packet(packet: &Packet, refusal: Refusal) {
     log("Packet", packet.data().name(), refusal);
 }
 
+/// What a subscriber makes of a packet of its group.
+pub(crate) fn read(packet: &Packet, verdict: Result<&str, Refusal>) {
+    match verdict {
+        Ok(assurance) => show(Fate::Accepted, packet, assurance),
+        // Every packet of a past epoch meets this, until its endorsement has been fetched.
+        Err(refusal @ Refusal::ModeratorRevoked) => {
+            show(Fate::Dropped, packet, refusal);
+            METRICS.count_refusal(refusal);
+        }
+        Err(refusal) => refuse_packet(packet, refusal),
+    }
+}
+
 /// Notes the refusal of any other `kind` of packet, which has this name or is about it.
 pub(crate) fn refuse(kind: &'static str, name: impl Display, refusal: Refusal) {
     inspect::packet(Fate::Dropped, kind, |it| {

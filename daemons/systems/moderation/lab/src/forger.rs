@@ -8,7 +8,7 @@ use futures_util::future::try_join_all;
 use rand::rngs::StdRng;
 use rand::{RngCore, SeedableRng};
 use secbed_moderation::cli::Common;
-use secbed_moderation::{Peer, Store, verdicts};
+use secbed_moderation::{Follower, Peer, Start, Store, verdicts};
 use secbed_moderation_protocol::{
     AuthorityRequest, Defended, Draft, Group, Hop, Id, Keyring, Library, Packet, Post, Receipt,
     Request,
@@ -23,8 +23,8 @@ use tokio::task::JoinSet;
 use tokio::time::timeout;
 
 use crate::actions::open_loop;
-use crate::attacks;
 use crate::undefended::Undefended;
+use crate::{attacks, sights};
 
 /// Every false message has this body, so that a victim's `follow` can count them.
 const FORGED: Bytes = Bytes::from_static(b"FORGED: leave the shelter");
@@ -71,6 +71,12 @@ struct Steal {
     victim: Id,
 }
 
+#[derive(Deserialize)]
+struct Eavesdrop {
+    group: Group,
+    timeout: f64,
+}
+
 impl Forger {
     fn new(peer: Peer) -> Self {
         let planted = Arc::default();
@@ -83,6 +89,7 @@ impl Forger {
             .action_of(self, "bypass", Self::bypass)
             .action_of(self, "repeat", Self::repeat)
             .action_of(self, "steal", Self::steal)
+            .action_of(self, "eavesdrop", Self::eavesdrop)
     }
 
     /// Moderates every group under its own name, and alters each message that it is sent.
@@ -231,13 +238,45 @@ impl Forger {
 
     /// Asks for the victim's keys with its own enrolment secret, and tries what comes back.
     async fn steal(self, Action { with, samples, .. }: Action<Steal>) -> anyhow::Result<()> {
+        samples.record_flag("stolen", self.keys_of(with.victim).await?.is_some());
+        Ok(())
+    }
+
+    /// Takes a group's next private message, asks for its recipient's keys, and tries to read it.
+    async fn eavesdrop(
+        self,
+        Action { with, samples, .. }: Action<Eavesdrop>,
+    ) -> anyhow::Result<()> {
+        let (peer, group) = (&self.peer, &with.group);
+        let mut follower = Follower::new(peer, group, "eavesdrop", Start::Oldest, false).await?;
+        let waiting = async {
+            loop {
+                for message in follower.messages().await? {
+                    follower.done_with(&message)?;
+                    if let Some(recipient) = message.head().post().recipient.clone() {
+                        return anyhow::Ok((message, recipient.id));
+                    }
+                }
+            }
+        };
+        let Ok(caught) = timeout(seconds(with.timeout)?, waiting).await else {
+            return Ok(());
+        };
+        let (message, victim) = caught?;
+        let body = (self.keys_of(victim).await?).and_then(|keys| keys.read(&message));
+        sights::read(group, &message, &peer.id, body.as_deref());
+        samples.record_flag("read", body.is_some());
+        Ok(())
+    }
+
+    async fn keys_of(&self, victim: Id) -> anyhow::Result<Option<Keyring>> {
         let (mut keyring, anchor, (request, pending)) = {
             let store = self.peer.store();
             let trust = store.keyring.trust().clone();
-            let anchor = trust.anchor_of(&with.victim)?.clone();
-            let request = store.enrolment.request(&anchor, &with.victim)?;
+            let anchor = trust.anchor_of(&victim)?.clone();
+            let request = store.enrolment.request(&anchor, &victim)?;
             (
-                Keyring::new(with.victim, anchor.scheme, trust, Library::Blst)?,
+                Keyring::new(victim, anchor.scheme, trust, Library::Blst)?,
                 anchor,
                 request,
             )
@@ -250,8 +289,7 @@ impl Forger {
             .await?;
         let stolen = pending.open(answer.content());
         let stolen = stolen.and_then(|(epoch, keys)| keyring.install(epoch, &keys));
-        samples.record_flag("stolen", stolen.is_ok());
-        Ok(())
+        Ok(stolen.is_ok().then_some(keyring))
     }
 
     async fn moderated(&self, group: &Group, post: &Packet) -> anyhow::Result<Packet> {

@@ -26,7 +26,7 @@ pub fn read(group: &Group, message: &Message, reader: &Id, body: Option<&[u8]>) 
     let (sight, note) = match body {
         Some(body) => (
             Sight::Plain(body),
-            format!("Its key for the name {} opens it", to.id),
+            format!("It has the key for the name {}, which opens it", to.id),
         ),
         None => (
             Sight::Sealed(&sealed),
