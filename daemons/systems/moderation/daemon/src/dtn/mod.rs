@@ -106,7 +106,13 @@ impl Link {
         loop {
             let (envelope, payload) = node.receive(&self.service).await?;
             let source = envelope.source;
-            if !envelope.protected || source != self.peer {
+            if !envelope.protected {
+                drop_parcel(
+                    "unsigned",
+                    &source,
+                    "a bundle that the peer has not signed. Both DTN nodes need a --scheme with keys",
+                );
+            } else if source != self.peer {
                 drop_parcel(
                     "not_the_peer",
                     &source,
