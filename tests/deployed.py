@@ -62,7 +62,7 @@ class Sites:
         for node in self.made.hosts:
             self.copy(node)
 
-    def start(self):
+    def start(self, *trusting):
         """The steps of each README."""
         hosts = self.made.hosts
         for node in hosts:
@@ -71,7 +71,7 @@ class Sites:
             if wanted := [f"{other}.public" for other in host.needs if other != node]:
                 for file in wanted:
                     self.write(node, file, self.shell(file.removesuffix(".public"), "cat", file))
-                self.node(node, "trust", *wanted)
+                self.node(node, "trust", *trusting, *wanted)
             self.node(node, "start")
 
     def node(self, node, *arguments, **options):

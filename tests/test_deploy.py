@@ -173,6 +173,11 @@ def test_text_stays_text_in_configuration_files(tmp_path):
     assert gateway(made, "near")["tunnel"][0]["prefixes"] == [f"/{AWKWARD}"]
 
 
+def test_a_host_needs_only_the_public_files_that_its_programs_read(demo):
+    assert demo.hosts["shelter"].needs == ["authority", "school", "shelter", "courier", "city"]
+    assert demo.hosts["hospital"].needs == ["agency"]
+
+
 def test_nothing_listens_on_every_address_or_has_a_privilege(demo):
     assert len(demo.hosts) == 12
     for node, host in demo.hosts.items():

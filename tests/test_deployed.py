@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 from urllib.parse import quote
 
@@ -71,7 +72,7 @@ def test_keys_and_mail_outlast_a_second_run_of_every_step(sites, tmp_path):
     sites.start()
     assert sites.shell("bob", "cat", "bob.public") == public
     assert sites.soon("bob", "recv", "--timeout=60s") == DATA
-    assert b"alice" in sites.node("bob", "status")
+    assert b"healthy" in sites.node("bob", "status")
 
 
 @slow
@@ -84,7 +85,12 @@ def test_a_folder_is_served_through_ccvpn(sites):
     sites.soon("alice", "fetch", "archive", f"reports/{AWKWARD}.pdf", "--tries=5")
     assert sites.shell("alice", "cat", f"{files['alice']}/{AWKWARD}.pdf") == DATA
     sites.node("far", "reload")
-    sites.node("near", "health")
+    sites.shell("far", "sh", "-c", "echo nonsense >> config/templates/gateway.toml")
+    assert b"gateway.toml" in sites.node("far", "reload", status=1)
+    assert b"nonsense" not in sites.node(
+        "far", "run", "cat", f"{sites.made.hosts['far'].places.state}/config/gateway.toml"
+    )
+    sites.soon("near", "health")
     eventually(lambda: watched(sites, "near") == {("near", "gateway")}, pause=1)
     listening = sites.shell("far", "ss", "-Hlntu").decode() if sites.manager == "systemd" else ""
     assert not {"0.0.0.0", "*", "[::]"} & {
@@ -102,7 +108,17 @@ def test_a_folder_is_shared_by_torrent(sites):
     eventually(lambda: sites.shell("peer-1", "cat", copy, status=None) == DATA, pause=1)
     infohash = bytes.fromhex(sites.shell("peer-1", "cat", "config/peers/tracker/whitelist").decode())
     scrape = f"http://{sites.addresses['tracker']}:6969/scrape?info_hash={quote(infohash, safe='')}"
-    eventually(lambda: b"8:completei2e" in (sites.fetch("tracker", scrape) or b""), pause=1)
+
+    def tracked():
+        return sum(map(int, re.findall(rb"completei(\d+)e", sites.fetch("tracker", scrape) or b"")))
+
+    eventually(lambda: tracked() == 2, pause=1)
+
+    sites.write("tracker", f"{files['tracker']}/b.jpg", b"later")
+    sites.node("tracker", "withdraw")
+    sites.start("--replace")
+    later = f"{files['peer-1']}/my photos/b.jpg"
+    eventually(lambda: sites.shell("peer-1", "cat", later, status=None) == b"later", pause=1)
 
 
 @slow
@@ -185,6 +201,24 @@ def test_a_users_role_gets_its_text_as_it_was_written(sites, tmp_path):
     secret = sites.node("a", "run", "cat", f"{state}/secret")
     sites.node("a", "keys")
     assert sites.node("a", "run", "cat", f"{state}/secret") == secret
+
+
+@slow
+def test_a_users_image_is_built_on_its_host_and_runs_as_its_user(compose, tmp_path, monkeypatch):
+    role = """
+        image: ../app
+        programs: {own: {command: [sh, -c, "echo $(cat /mark) $(id -u) > seen; exec sleep 999"], control: false}}
+        deploy: {}
+    """
+    scenario = write(tmp_path, "nodes: {a: {role: mine}}", {"mine": role})
+    (tmp_path / "app").mkdir()
+    (tmp_path / "app/Dockerfile").write_text("FROM secbed-deploy\nCOPY mark /\n")
+    (tmp_path / "app/mark").write_text("mine")
+    monkeypatch.setenv("SUDO_UID", "4321")
+    compose.stack.callback(call, "docker", "rmi", f"secbed-{compose.name}-a-own", status=None)
+    compose.deploy(scenario, ["a"])
+    compose.start()
+    assert compose.soon("a", "run", "cat", f"{compose.made.hosts['a'].places.state}/seen") == b"mine 4321\n"
 
 
 @slow

@@ -1,5 +1,6 @@
 """Works out what one node runs on its host."""
 
+import itertools
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
@@ -64,9 +65,9 @@ def build(site: Site, node: str, ports: Iterator[int], monitor: str | None) -> H
         elif service.metrics and monitor in (None, node):
             daemon = replace(daemon, metrics=f"{LOOPBACK}:{service.metrics}")
         host.daemons.append(daemon)
-    texts = [word for argv in host.argvs for word in argv]
-    texts += [*files.values(), *(value for daemon in host.daemons for value in daemon.env.values())]
-    host.needs = _needs(site, node, texts)
+    others = [argv for argv in host.argvs if all(argv is not daemon.argv for daemon in host.daemons)]
+    readers = {daemon.name: [*daemon.argv, *daemon.env.values()] for daemon in host.daemons}
+    host.needs = _needs(site, node, readers | {"": [*files.values(), *itertools.chain(*others)]})
     host.address = site.hosts.bind(node) if host.ports else None
     host.project = staging.named(Path(site.nodes.context.source.name).parent.resolve(), filler.named_files)
     return host
@@ -132,20 +133,17 @@ def _commands(site: Site, node: str) -> Iterator[Command]:
             yield Command(name, task.help, task.arguments, variants)
 
 
-def _needs(site: Site, node: str, texts: list[str]) -> list[str]:
-    """All of `{peers}` means the nodes that make the same kind of key, or if there is none, any public file."""
+def _needs(site: Site, node: str, readers: Mapping[str, list[str]]) -> list[str]:
+    """`readers` has the arguments of each program, and all other text under ""."""
     pattern = re.compile(re.escape(site.places(node).placeholders["peers"]) + r"(?:/([\w-]+))?")
-    named = {name for text in texts for name in [*pattern.findall(text), *late.nodes_in(text)]}
-    published = {other: steps for other in site.members if (steps := _publishing(site, other))}
-    for other in sorted(named - {"", *published}):
-        raise ValueError(f"{node} needs a public file of {other}, which makes none")
-    if "" in named:
-        # Programs and the steps that make their keys come from the same role file.
-        ours = published.get(node, set())
-        named |= {other for other, steps in published.items() if not ours or steps & ours}
-    return [other for other in site.members if other in named]
-
-
-def _publishing(site: Site, node: str) -> set[str]:
-    steps = site.filler(node).applying(site.deploy(node).keys)
-    return {name for name, it in steps.items() if "{public}" in " ".join([*it.command, it.output or ""])}
+    published = {other: steps for other in site.members if (steps := site.publishing(other))}
+    needed: set[str] = set()
+    for reader, texts in readers.items():
+        named = {name for text in texts for name in [*pattern.findall(text), *late.nodes_in(text)]}
+        for other in sorted(named - {"", *published}):
+            raise ValueError(f"{node} needs a public file of {other}, which makes none")
+        if "" in named:
+            # A program that reads all of {peers} wants the keys that are named after it, if there are such.
+            named |= {other for other, steps in published.items() if reader in steps} or {*published}
+        needed |= named
+    return [other for other in site.members if other in needed]

@@ -33,6 +33,7 @@ class Site:
         self.members = nodes.context.members
         self.filler = cache(lambda node: Filler(self, node))
         self.listeners = cache(self._listeners)
+        self.publishing = cache(self._publishing)
 
     def places(self, node: str) -> Places:
         return Places(self.name, node, self.hosts.files.get(node))
@@ -52,6 +53,15 @@ class Site:
             if listener.name == name and (callers is None or caller in callers):
                 return f"{self.hosts.reach(node)}:{listener.port}"
         return UNREACHABLE
+
+    def _publishing(self, node: str) -> set[str]:
+        """The steps that make its public files. Those of a program's `setup` go by the program's name."""
+        steps = self.filler(node).applying(self.deploy(node).keys)
+        return {
+            name.partition(".")[0]
+            for name, it in steps.items()
+            if "{public}" in " ".join([*it.command, it.output or ""])
+        }
 
     def _listeners(self, node: str) -> list[tuple[Listener, list[str] | None]]:
         filler = self.filler(node)

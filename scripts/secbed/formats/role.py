@@ -241,9 +241,9 @@ class Roles:
     def _deployed(name: str, role: Role) -> Deploy:
         """Where `deploy` names no keys or no programs, they are those of a scenario."""
         always: dict[str, list[str]] = {}
-        steps = [(f"{name}-{number}", always, step) for number, step in enumerate(role.setup, 1)]
+        steps = [(f"{name}.setup.{number}", always, step) for number, step in enumerate(role.setup, 1)]
         for label, program in role.programs.items():
-            steps += [(f"{name}-{label}-{n}", program.when, step) for n, step in enumerate(program.setup, 1)]
+            steps += [(f"{label}.{n}", program.when, step) for n, step in enumerate(program.setup, 1)]
         shared = Service.model_fields.keys() & Program.model_fields.keys()
         same = {
             "keys": {label: Step(command=step, when=when) for label, when, step in steps},
