@@ -4,20 +4,17 @@
     python tests/cluster.py DIR --load IMAGE               copies an image from Docker to the running nodes
     python tests/cluster.py DIR --account NAMESPACE/NAME   prints the path of a ServiceAccount's kubeconfig
 
-Each machine has its own network, mount, PID and cgroup namespaces. Its first process reads a pipe from the
-caller, so the kernel ends the machine however the caller ends. There is no registry, DNS or kube-proxy.
+Each machine is made of namespaces, and ends with the caller. There is no registry, DNS or kube-proxy.
 """
 
 import argparse
 import asyncio
 import contextlib
-import fcntl
 import hashlib
 import io
 import json
 import os
 import platform
-import secrets
 import shlex
 import signal
 import socket
@@ -25,16 +22,15 @@ import subprocess
 import sys
 import tarfile
 import tempfile
-import time
 from pathlib import Path
 
-PREFIX = Path(__file__).resolve().parents[1] / ".venv" / "kubernetes"
+from machines import Machine, call, install
+
 PACKAGES = ["kubernetes-server=1.34", "kubernetes-node=1.34", "kubernetes-client=1.34", "etcd"]
 NODES = ("node-1", "node-2")
 # The API server owns the address of the Service `kubernetes`, so pods reach it without kube-proxy.
 API = "10.96.0.1"
 PAUSE = "localhost/pause:1"
-PATIENCE = 300
 # A kubelet sets these for the whole host, unless it reads these values. Each node is shown files that hold them.
 SYSCTLS = {
     "vm/overcommit_memory": 1,
@@ -55,23 +51,6 @@ restrict_oom_score_adj = true
 disable_apparmor = true
 cni = {{bin_dir = "/usr/lib/cni", conf_dir = "/var/lib/net.d"}}
 """
-
-
-def call(*command, **options):
-    done = subprocess.run(list(map(str, command)), capture_output=True, text=True, **options)
-    assert done.returncode == 0, f"{shlex.join(done.args)}\n{done.stdout}{done.stderr}"
-    return done.stdout.strip()
-
-
-def install():
-    """Gives the folder that has `kubectl` and the rest."""
-    PREFIX.parent.mkdir(exist_ok=True)
-    with PREFIX.with_suffix(".lock").open("w") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
-        if not (PREFIX / "installed").exists():
-            call("micromamba", "create", "--yes", "--prefix", PREFIX, "--channel", "conda-forge", *PACKAGES)
-            (PREFIX / "installed").touch()
-    return PREFIX / "bin"
 
 
 def archive(files):
@@ -104,19 +83,6 @@ def pause_image(folder):
     return folder / "pause.tar"
 
 
-def hierarchies():
-    """The host's cgroup hierarchies: mount point, type, options, and the cgroup to put a node in."""
-    own = dict(line.split(":", 2)[1:] for line in Path("/proc/self/cgroup").read_text().splitlines())
-    for line in Path("/proc/mounts").read_text().splitlines():
-        _, point, kind, options, *_ = line.split()
-        if kind == "cgroup2" and point.startswith("/sys/fs/cgroup"):
-            # In version 2, a cgroup with processes gives its children no controllers.
-            yield point, kind, "rw", Path(point)
-        elif kind == "cgroup":
-            [names] = (names for names in own if set(names.split(",")) <= set(options.split(",")))
-            yield point, kind, names, Path(point + own[names])
-
-
 async def relay(listener):
     """Runs beside the API server, with a socket that listens on the host's loopback."""
 
@@ -139,11 +105,12 @@ class Cluster:
 
     def __init__(self, folder):
         self.folder = Path(folder).resolve()
-        self.bin = install()
+        self.bin = install("kubernetes", *PACKAGES)
         self.kubeconfig = self.folder / "kubeconfig"
         # One self-signed certificate is the authority, every server and the administrator.
         self._certificate, self._key = self.folder / "cluster.crt", self.folder / "cluster.key"
-        self._machines = {}
+        self._machines = {name: Machine(self.folder, name) for name in ("control", *NODES)}
+        self._control = self._machines["control"]
 
     def environment(self, kubeconfig=None):
         """What a program needs to find `kubectl` and this cluster."""
@@ -158,7 +125,7 @@ class Cluster:
 
     def on(self, machine, *command, **options):
         """Runs a command on `control` or on a node."""
-        return call(*self._enter(machine), *command, **options)
+        return self._machines[machine].run(*command, **options)
 
     def load(self, *images):
         """Copies images from Docker to both nodes. A pod must not ask to pull them, as `latest` does by default."""
@@ -182,7 +149,7 @@ class Cluster:
 
     def stop(self, machine):
         """As if its power were cut."""
-        self._machines.pop(machine).communicate(timeout=PATIENCE)
+        self._machines[machine].stop()
 
     def __enter__(self):
         self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -195,7 +162,7 @@ class Cluster:
         return self
 
     def __exit__(self, *_):
-        for machine in reversed(list(self._machines)):
+        for machine in reversed(self._machines):
             self.stop(machine)
 
     def _start(self):
@@ -208,18 +175,18 @@ class Cluster:
         with socket.create_server(("127.0.0.1", 0)) as listener:
             self._write_kubeconfig("kubeconfig", f"https://127.0.0.1:{listener.getsockname()[1]}", admin)
             self._start_control(listener)
-        self._wait("control", lambda: self.kubectl("get", "--raw=/readyz"))
+        self._control.wait(lambda: self.kubectl("get", "--raw=/readyz"))
         flags = [f"--kubeconfig={inside}", "--leader-elect=false", "--secure-port=0"]
-        self._order("control", self._daemon("kube-scheduler", *flags))
+        self._control.serve("kube-scheduler", *flags)
         flags += [f"--root-ca-file={self._certificate}", "--flex-volume-plugin-dir=/run/volume-plugins"]
-        self._order("control", self._daemon("kube-controller-manager", *flags))
+        self._control.serve("kube-controller-manager", *flags)
         for number, node in enumerate(NODES, 1):
             self._start_node(node, number, inside)
         self.load_archive(pause_image(self.folder))
         for node in NODES:
-            self._wait(node, lambda node=node: self._assert_schedulable(node))
-        self._wait(
-            "control", lambda: self.kubectl("get", "serviceaccount/default", "configmap/kube-root-ca.crt")
+            self._machines[node].wait(lambda node=node: self._assert_schedulable(node))
+        self._control.wait(
+            lambda: self.kubectl("get", "serviceaccount/default", "configmap/kube-root-ca.crt")
         )
 
     def _assert_schedulable(self, name):
@@ -230,7 +197,7 @@ class Cluster:
         assert ready and not node["spec"].get("taints"), node
 
     def _start_control(self, listener):
-        self._boot("control", pass_fds=[listener.fileno()])
+        self._control.start(self.bin, pass_fds=[listener.fileno()])
         etcd = [
             "--data-dir=/run/etcd",
             "--logger=zap",
@@ -254,29 +221,28 @@ class Cluster:
             *(f"--{flag}={self._key}" for flag in ("tls-private-key-file", "kubelet-client-key")),
             *(f"--service-account-{flag}={self._key}" for flag in ("key-file", "signing-key-file")),
         ]
-        self._order(
-            "control",
+        self._control.order(
             "ip link add switch type bridge",
             "ip address add 192.0.2.254/24 dev switch",
             f"ip address add {API}/32 dev lo",
             "ip link set switch up",
-            self._daemon(
-                sys.executable, Path(__file__).resolve(), self.folder, f"--relay={listener.fileno()}"
-            ),
-            self._daemon("etcd", *etcd),
-            self._daemon("kube-apiserver", *server),
         )
+        self._control.serve(
+            sys.executable, Path(__file__).resolve(), self.folder, f"--relay={listener.fileno()}"
+        )
+        self._control.serve("etcd", *etcd)
+        self._control.serve("kube-apiserver", *server)
 
     def _start_node(self, node, number, kubeconfig):
-        mounts, name = list(hierarchies()), f"secbed-{node}-{secrets.token_hex(4)}"
-        pid = self._boot(node, cgroups=[parent / name for *_, parent in mounts])
+        machine = self._machines[node]
+        machine.start(self.bin)
         for step in (
-            f"link add {node} type veth peer name eth0 netns {pid}",
+            f"link add {node} type veth peer name eth0 netns {machine.pid}",
             f"link set {node} master switch up",
             f"route add 10.244.{number}.0/24 via 192.0.2.{number}",
         ):
             # Not `on`: the PID is the host's.
-            call("nsenter", f"--target={self._pid('control')}", "--net", "ip", *step.split())
+            call("nsenter", f"--target={self._control.pid}", "--net", "ip", *step.split())
         ipam = {"type": "host-local", "subnet": f"10.244.{number}.0/24"}
         bridge = {"type": "bridge", "bridge": "pods", "isDefaultGateway": True, "ipam": ipam}
         network = {"cniVersion": "1.0.0", "name": "pods", "plugins": [bridge]}
@@ -291,21 +257,12 @@ class Cluster:
             "--config=/var/lib/kubelet.json",
             f"--node-ip=192.0.2.{number}",
         ]
-        self._order(
-            node,
+        machine.order(
             f"ip address add 192.0.2.{number}/24 dev eth0",
             "ip link set eth0 up",
             "ip route add default via 192.0.2.254",
             *(f"ip route add 10.244.{other}.0/24 via 192.0.2.{other}" for other in others),
-            "mount -t sysfs sysfs /sys",
-            "mount -t tmpfs tmpfs /sys/fs/cgroup",
-            *(f"mount --mkdir -t {kind} -o {options} {kind} {point}" for point, kind, options, _ in mounts),
-            # In version 2, again, the root of the node's cgroups must have no process.
-            "if [ -e /sys/fs/cgroup/cgroup.procs ]; then",
-            "mkdir /sys/fs/cgroup/init; echo 1 >/sys/fs/cgroup/init/cgroup.procs",
-            "fi",
-            # Images are in memory, since unpacking and deleting them takes minutes on a slow disk.
-            "mount -t tmpfs tmpfs /var/lib; mount -t tmpfs tmpfs /var/log; mkdir /var/lib/net.d",
+            "mkdir /var/lib/net.d",
             *(f"echo {shlex.quote(text)} >/var/lib/{file}" for file, text in files.items()),
             *(
                 f"echo {value} >/run/{Path(key).name}; mount --bind /run/{Path(key).name} /proc/sys/{key}"
@@ -314,10 +271,10 @@ class Cluster:
             # A user namespace may mount a /proc only while one is in full view.
             "mount --mkdir -t proc proc /run/proc",
             "mount --make-rshared /",
-            self._daemon("containerd", "--config=/var/lib/containerd.toml"),
         )
-        self._wait(node, lambda: self.on(node, "ctr", "version"))
-        self._order(node, self._daemon("kubelet", *flags))
+        machine.serve("containerd", "--config=/var/lib/containerd.toml")
+        machine.wait(lambda: machine.run("ctr", "version"))
+        machine.serve("kubelet", *flags)
 
     def _kubelet_config(self):
         return {
@@ -337,79 +294,6 @@ class Cluster:
             "evictionHard": {"memory.available": "100Mi"},
             "imageGCHighThresholdPercent": 100,
         }
-
-    def _boot(self, machine, cgroups=(), **options):
-        """Starts a shell in new namespaces, which obeys `_order`. A shell outside them tidies up after it."""
-        script = """
-            name=$1; shift
-            trap '' HUP INT TERM PIPE
-            for group; do
-                mkdir "$group"
-                for file in cpuset.cpus cpuset.mems; do
-                    [ ! -e "$group/$file" ] || cat "$group/../$file" >"$group/$file"
-                done
-            done
-            (
-                for group; do echo 0 >"$group/cgroup.procs" || exit; done
-                exec env --default-signal unshare --net --mount --uts --ipc --cgroup --pid --kill-child --mount-proc bash -es
-            ) <&0 &
-            echo $! >"$name.pid"
-            wait
-            for group; do find "$group" -depth -type d -delete; done
-            rm "$name.pid"
-        """
-        with (self.folder / f"{machine}.log").open("w") as log:
-            self._machines[machine] = subprocess.Popen(
-                ["bash", "-c", script, "machine", machine, *cgroups],
-                stdin=subprocess.PIPE,
-                stdout=subprocess.PIPE,
-                stderr=log,
-                text=True,
-                cwd=self.folder,
-                env={"PATH": f"{self.bin}:{os.environ['PATH']}:/usr/sbin:/sbin", "MACHINE": machine},
-                start_new_session=True,
-                **options,
-            )
-        self._order(machine, f"hostname {machine}", "mount -t tmpfs tmpfs /run", "ip link set lo up")
-        return self._wait(machine, lambda: self._pid(machine))
-
-    def _order(self, machine, *lines):
-        shell = self._machines[machine]
-        print(*lines, "echo done", sep="\n", file=shell.stdin, flush=True)
-        assert shell.stdout.readline() == "done\n", (self.folder / f"{machine}.log").read_text()
-
-    def _daemon(self, program, *arguments):
-        """The line that starts one. If it ends, its last words go to the machine's log."""
-        command = shlex.join(map(str, [program, *arguments]))
-        log = f"$MACHINE.{Path(program).name}.log"
-        return f"({command} >{log} 2>&1 || tail {log}; echo {log} ended) </dev/null >&2 &"
-
-    def _wait(self, machine, attempt):
-        deadline = time.monotonic() + PATIENCE
-        while True:
-            log = (self.folder / f"{machine}.log").read_text()
-            assert ".log ended" not in log, log
-            try:
-                return attempt()
-            except (AssertionError, FileNotFoundError, ValueError):
-                if time.monotonic() > deadline:
-                    raise
-            time.sleep(1)
-
-    def _pid(self, machine):
-        """Of `unshare`, which is in every namespace of the machine but that of PIDs."""
-        return int((self.folder / f"{machine}.pid").read_text())
-
-    def _enter(self, machine):
-        pid = self._pid(machine)
-        return [
-            "nsenter",
-            f"--target={pid}",
-            "--net",
-            "--mount",
-            "--uts",
-            f"--pid=/proc/{pid}/ns/pid_for_children",
-        ]
 
     def _write_kubeconfig(self, name, server, user, namespace="default"):
         cluster = {"server": server, "certificate-authority": str(self._certificate)}
