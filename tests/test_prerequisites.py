@@ -10,7 +10,18 @@ import pytest
 from helpers import ROOT
 from secbed.common.errors import EnvironmentFailure
 from secbed.plan.compiler import Experiment
-from secbed.run.engines import base_images, binaries, docker, dockerd, images, prerequisites, published, tools
+from secbed.run.engines import (
+    base_images,
+    binaries,
+    choice,
+    docker,
+    dockerd,
+    images,
+    podman,
+    prerequisites,
+    published,
+    tools,
+)
 from secbed.run.runner import Method, Runner
 
 pytestmark = pytest.mark.quick
@@ -43,6 +54,7 @@ def bare(tmp_path, monkeypatch):
     monkeypatch.setattr(platform, "freedesktop_os_release", lambda: {"ID": "ubuntu", "ID_LIKE": "debian"})
     monkeypatch.delenv(binaries.VARIABLE, raising=False)
     # Past their caches, which other tests share.
+    monkeypatch.setattr(dockerd, "client", dockerd.client.__wrapped__)
     monkeypatch.setattr(dockerd, "compose_command", dockerd.compose_command.__wrapped__)
     monkeypatch.setattr(base_images, "_pull_once", base_images._pull_once.__wrapped__)
     return tmp_path
@@ -100,6 +112,64 @@ def test_compose_is_advised_by_its_name_on_this_system(bare, monkeypatch, system
     monkeypatch.setattr(platform, "freedesktop_os_release", lambda: {"ID": system})
     script(bare / "dpkg-query", "echo installed" if has_docker_ce else "exit 1")
     assert tools.remedy("Compose").endswith(f" {package}")
+
+
+@pytest.fixture
+def bare_podman(bare, monkeypatch):
+    """A rootless Podman with none of its helpers, and no Docker. Gives a way to choose its version."""
+    (bare / "docker").unlink()
+    monkeypatch.setattr(podman, "PLUGIN_FOLDERS", str(bare))
+    monkeypatch.setenv("PODMAN_IGNORE_CGROUPSV1_WARNING", "1")
+    host = {
+        "networkBackendInfo": {"backend": "netavark", "dns": {}},
+        "serviceIsRemote": False,
+        "security": {"rootless": True},
+        "idMappings": {"uidmap": [{"size": 1}]},
+        "rootlessNetworkCmd": "pasta",
+        "pasta": {"executable": ""},
+    }
+
+    def install(version="5.8.2"):
+        info = json.dumps({"host": host, "version": {"Version": version}})
+        script(bare / "podman", f"case $1 in version) ;; info) echo '{info}' ;; *) exit 1 ;; esac")
+
+    install()
+    return install
+
+
+def test_all_that_podman_lacks_is_named_at_once(bare_podman):
+    with pytest.raises(EnvironmentFailure) as raised:
+        prerequisites.check_docker(["probe"], lambda _: None)
+    for words in ["docker-compose 2", "aardvark-dns", "policy.json", "--add-subuids", "install passt"]:
+        assert words in str(raised.value)
+
+
+def test_a_podman_that_is_not_ready_leaves_local_the_default(bare_podman, monkeypatch):
+    bare_podman("4.3.1")
+    monkeypatch.setattr(prerequisites, "missing_for_local", lambda **_: [])
+    notices = []
+    assert choice.choose(None, notices.append).name == "local"
+    assert "Podman 4.3.1 is too old" in notices[0].text
+
+
+@pytest.mark.parametrize(
+    ("says", "client"),
+    [
+        ("Docker version 28.2.2", "docker"),
+        ("podman version 5.8.2", "podman"),
+        ("docker version 5.8.2", "podman"),
+    ],
+)
+def test_docker_comes_first_unless_it_is_a_name_for_podman(bare, bare_podman, says, client):
+    script(bare / "docker", f"echo {says}")
+    assert dockerd.client() == client
+
+
+def test_podman_pulls_from_the_registry_that_docker_would():
+    for short in ("debian:bookworm-slim", "grafana/grafana:12.3.3", "app.v2"):
+        assert podman.qualified(short) == f"docker.io/{short}"
+    for full in ("ghcr.io/named-data/nfd:24.07", "localhost/app", "registry:5000/app"):
+        assert podman.qualified(full) == full
 
 
 def test_a_failed_pull_keeps_its_error(bare):

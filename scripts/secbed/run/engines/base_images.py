@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from secbed.common.errors import EnvironmentFailure
-from secbed.run.engines import dockerfile, tools
+from secbed.run.engines import dockerd, dockerfile, podman, tools
 from secbed.run.notices import Listener, Notice
 
 OWN_DEBIAN = "secbed-base-debian"
@@ -70,12 +70,13 @@ def _pull_bases(notify: Listener, with_rust: bool) -> str | None:
 
 @functools.cache
 def _pull_once(image: str) -> str | None:
-    done = tools.attempt(["docker", "pull", image], deadline=SLOW)
+    name = podman.qualified(image) if dockerd.client() == "podman" else image
+    done = tools.attempt([dockerd.client(), "pull", name], deadline=SLOW)
     return f"{image} cannot be pulled: {' '.join(done.stderr.split())}" if done.returncode else None
 
 
 def exists(image: str) -> bool:
-    return tools.attempt(["docker", "image", "inspect", image]).returncode == 0
+    return tools.attempt([dockerd.client(), "image", "inspect", image]).returncode == 0
 
 
 def _make_debian(notify: Listener) -> None:
@@ -86,7 +87,7 @@ def _make_debian(notify: Listener) -> None:
             ["mmdebstrap", "--variant=apt", "bookworm", base],
             lambda line: notify(Notice(kind="progress", text=f"{OWN_DEBIAN}: {line}")),
         )
-        tools.run(["docker", "import", base, OWN_DEBIAN], deadline=SLOW)
+        tools.run([dockerd.client(), "import", base, OWN_DEBIAN], deadline=SLOW)
 
 
 def _make_rust(notify: Listener) -> None:
@@ -104,6 +105,4 @@ def _make_rust(notify: Listener) -> None:
             for part in ("bin/cargo", "bin/rustc", "lib"):
                 archive.add(sysroot / part, f"rust/{part}")
         context.seek(0)
-        tools.stream(
-            ["docker", "build", "--force-rm", f"--tag={OWN_RUST}", "-"], lambda _: None, stdin=context
-        )
+        tools.stream([*dockerd.build_command(), f"--tag={OWN_RUST}", "-"], lambda _: None, stdin=context)

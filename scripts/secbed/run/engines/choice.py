@@ -14,10 +14,11 @@ ENGINES: dict[str, type[Engine]] = {
 def choose(name: str | None, notify: Listener) -> type[Engine]:
     if name and name not in ENGINES:
         raise BadInput(unknown("engine", name, ENGINES))
-    cause = None if name else dockerd.why_unavailable()
+    cause = None if name else prerequisites.why_not_docker()
     if cause and (lacking := prerequisites.missing_for_local(watched=False, notify=lambda _: None)):
         reasons = [f"docker: {cause}", *(f"local: {each}" for each in lacking)]
         raise EnvironmentFailure("\n  ".join(["no engine can run here.", *reasons]))
     chosen = name or ("local" if cause else "docker")
-    notify(Notice(kind="say", text=f"Engine: {chosen}" + (f" ({cause})" if cause else "")))
+    note = cause or ("Podman" if chosen == "docker" and dockerd.client() == "podman" else None)
+    notify(Notice(kind="say", text=f"Engine: {chosen}" + (f" ({note})" if note else "")))
     return ENGINES[chosen]

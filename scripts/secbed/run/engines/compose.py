@@ -111,6 +111,9 @@ def managed(
 ) -> str:
     """A file for the `docker` engine, which has built the images and copies files in."""
     built = project(plan, arguments, sites)
+    # Docker grants this by default, and Podman does not.
+    for name in plan.nodes:
+        built["services"][name]["cap_add"].append("NET_RAW")
     for service in built["services"].values():
         service["image"] = ids.get(service["image"], service["image"])
         if may_hold:

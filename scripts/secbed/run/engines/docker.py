@@ -1,4 +1,4 @@
-"""The `docker` engine: each trial is a Compose project."""
+"""The `docker` engine: each trial is a Compose project, on Docker or Podman."""
 
 import os
 import re
@@ -13,7 +13,17 @@ from secbed.common import paths
 from secbed.common.errors import EnvironmentFailure
 from secbed.plan.model import Plan
 from secbed.results.trial import Trial
-from secbed.run.engines import base_images, compose, dockerd, images, layered, prerequisites, staging, tools
+from secbed.run.engines import (
+    base_images,
+    compose,
+    dockerd,
+    images,
+    layered,
+    podman,
+    prerequisites,
+    staging,
+    tools,
+)
 from secbed.run.engines.dockerd import PROJECT_LABEL, SERVICE_LABEL
 from secbed.run.engines.engine import Engine, Running, listen, refuse_placement
 from secbed.run.engines.host import Host, describe_cpu
@@ -37,11 +47,11 @@ class _Running(Running):
     project: str
 
     def logs(self, node: str, follow: bool) -> list[str]:
-        return ["docker", "logs", f"--follow={follow}", dockerd.container(self.project, node)]
+        return [dockerd.client(), "logs", f"--follow={follow}", dockerd.container(self.project, node)]
 
     def enter(self, node: str) -> list[str]:
         return [
-            "docker",
+            dockerd.client(),
             "exec",
             "--interactive",
             f"--tty={os.isatty(0) and os.isatty(1)}",
@@ -58,6 +68,8 @@ class Docker(Engine):
         targets = {node.image for plan in plans for node in plan.nodes.values()}
         targets |= {"conductor", *(["prometheus"] if watched else [])}
         prerequisites.check_docker(targets, self.notify)
+        if dockerd.client() == "podman":
+            podman.refuse_unenforced_limits(plans)
         self._sites = list(SITES) if watched else []
         # Ports of another machine's engine cannot be tried from here.
         for site in self._sites if os.environ.get("DOCKER_HOST", "unix:").startswith("unix:") else []:
@@ -73,7 +85,14 @@ class Docker(Engine):
         """Asks the engine, which may be in a virtual machine or on another computer."""
         info = dockerd.info()
         # `docker info` lacks the processor's model, but a container sees it.
-        container = ["docker", "run", "--rm", "--network=none", "--entrypoint=cat", images.tag("conductor")]
+        container = [
+            dockerd.client(),
+            "run",
+            "--rm",
+            "--network=none",
+            "--entrypoint=cat",
+            images.tag("conductor"),
+        ]
         return Host(
             kernel=f"{info['OSType'].capitalize()} {info['KernelVersion']}",
             cpu=describe_cpu(tools.run([*container, "/proc/cpuinfo"]), info["Architecture"]),
@@ -91,8 +110,8 @@ class Docker(Engine):
         if dockerd.why_unavailable():
             return False
         if conductor := self._container("conductor"):
-            tools.attempt(["docker", "stop", conductor])
-        listing = ["docker", "ps", "-q", f"--filter=label={PROJECT_LABEL}={self.project}"]
+            tools.attempt([dockerd.client(), "stop", conductor])
+        listing = [dockerd.client(), "ps", "-q", f"--filter=label={PROJECT_LABEL}={self.project}"]
         return bool(tools.attempt(listing).stdout.strip())
 
     def _clear(self) -> None:
@@ -111,11 +130,7 @@ class Docker(Engine):
         if dockerd.why_unavailable():
             return 0
         label = scenario_filter(scenario)
-        projects = {
-            name
-            for kind in KINDS
-            for name in dockerd.listed(kind, label, f'{{{{.Label "{PROJECT_LABEL}"}}}}')
-        }
+        projects = dockerd.projects(label, KINDS)
         dockerd.remove(label, KINDS)
         return len(projects)
 
@@ -128,11 +143,11 @@ class Docker(Engine):
             for label in (SCENARIO_LABEL, PROJECT_LABEL, SERVICE_LABEL, HOLD_LABEL)
         )
         listing = tools.run(
-            ["docker", "ps", f"--filter=label={SCENARIO_LABEL}", f"--format={labels}\t{{{{.Ports}}}}"]
+            [dockerd.client(), "ps", f"--filter=label={SCENARIO_LABEL}", f"--format={labels}\t{{{{.Ports}}}}"]
         )
         rows = [line.split("\t") for line in listing.splitlines()]
         for scenario, project, service, _, ports in rows:
-            if service == "conductor" and (port := re.search(rf":(\d+)->{PAGE.port}/", ports)):
+            if service == "conductor" and (port := re.search(rf":(\d+)(-\d+)?->{PAGE.port}\b", ports)):
                 yield _Running(scenario, int(port[1]), [row[2] for row in rows if row[1] == project], project)
         for scenario, project in {(row[0], row[1]) for row in rows if row[3]}:
             if "conductor" not in (nodes := [row[2] for row in rows if row[1] == project]):
@@ -143,19 +158,26 @@ class Docker(Engine):
         file = folder / "docker-compose.yml"
         file.write_text(compose.managed(plan, self._ids, arguments, self._sites, may_hold), encoding="utf-8")
         (folder / "plan.json").write_text(plan.model_dump_json(), encoding="utf-8")
-        command = [*dockerd.compose_command(), "--project-name", self.project, "--file", str(file)]
+        project = ["--project-name", self.project, "--file", str(file)]
         deadline = tools.DEADLINE + SECONDS_FOR_A_NODE * len(plan.nodes)
         self.notify(Notice(kind="progress", text=f"starting {len(plan.nodes)} nodes"))
         try:
-            tools.run([*command, "up", "--no-start"], deadline=deadline)
+            dockerd.compose([*project, "up", "--no-start"], deadline)
             conductor = self._container("conductor")
             # A copy, unlike a mount, also reaches an engine on another machine. The conductor cannot read others' files.
             (folder / "plan.json").chmod(0o644)
-            tools.run(["docker", "cp", folder / "plan.json", f"{conductor}:{PLAN_FILE}"])
+            tools.run([dockerd.client(), "cp", folder / "plan.json", f"{conductor}:{PLAN_FILE}"])
             for here, there in compose.GRAFANA_FOLDERS.items() if GRAFANA in self._sites else []:
-                tools.run(["docker", "cp", f"{paths.ROOT / here}/.", f"{self._container('grafana')}:{there}"])
-            self._send_files(plan, folder, lambda name: (("docker",), self._container(name)))
-            tools.run([*command, "start"], deadline=deadline)
+                tools.run(
+                    [
+                        dockerd.client(),
+                        "cp",
+                        f"{paths.ROOT / here}/.",
+                        f"{self._container('grafana')}:{there}",
+                    ]
+                )
+            self._send_files(plan, folder, lambda name: ((dockerd.client(),), self._container(name)))
+            dockerd.compose([*project, "start"], deadline)
         except EnvironmentFailure as error:
             remedies = [remedy for sign, remedy in _REMEDIES.items() if sign in str(error)]
             raise EnvironmentFailure("\n".join([str(error), *remedies])) from error
@@ -177,7 +199,7 @@ class Docker(Engine):
 
     def _collect(self, conductor: str, folder: Path, began: float) -> Trial:
         self._watch(conductor, {}, detach=False)
-        tools.run(["docker", "cp", f"{conductor}:{TRIAL_FILE}", folder])
+        tools.run([dockerd.client(), "cp", f"{conductor}:{TRIAL_FILE}", folder])
         trial = Trial.load(folder / Path(TRIAL_FILE).name)
         trial.startup = trial.ready - began
         return trial
@@ -186,7 +208,7 @@ class Docker(Engine):
         since: str | None = "0"
         while since:
             with subprocess.Popen(
-                ["docker", "logs", "--follow", f"--since={since}", conductor],
+                [dockerd.client(), "logs", "--follow", f"--since={since}", conductor],
                 stdout=subprocess.PIPE,
                 stderr=subprocess.STDOUT,
                 encoding="utf-8",
@@ -199,20 +221,20 @@ class Docker(Engine):
             if self._detached:
                 return
             since = dockerd.await_return(conductor) if self._comes_back else None
-        if self._restarts or tools.attempt(["docker", "wait", conductor]).stdout.strip() != "0":
+        if self._restarts or tools.attempt([dockerd.client(), "wait", conductor]).stdout.strip() != "0":
             raise EnvironmentFailure(with_log("the conductor was stopped, or failed", other))
 
     def _container(self, service: str) -> str:
         return dockerd.container(self.project, service)
 
     def _published(self, site: Site) -> int:
-        found = tools.attempt(["docker", "port", self._container(site.service), str(site.port)])
+        found = tools.attempt([dockerd.client(), "port", self._container(site.service), str(site.port)])
         if found.returncode:
             raise EnvironmentFailure(with_log(f"{site.service} ended at once", self._log_of(site.service)))
         return int(found.stdout.rpartition(":")[2])
 
     def _log_of(self, node: str) -> list[str]:
-        found = tools.attempt(["docker", "logs", f"--tail={LOG_LINES}", self._container(node)])
+        found = tools.attempt([dockerd.client(), "logs", f"--tail={LOG_LINES}", self._container(node)])
         return [] if found.returncode else (found.stdout + found.stderr).splitlines()
 
     def _whole_log(self, node: str) -> bytes:

@@ -14,14 +14,14 @@ from typing import IO
 
 from secbed.common import paths
 from secbed.common.errors import BadInput, EnvironmentFailure, unknown
-from secbed.run.engines import base_images, binaries, dockerfile, published, sources, tools
+from secbed.run.engines import base_images, binaries, dockerd, dockerfile, published, sources, tools
 from secbed.run.engines.progress import Progress
 from secbed.run.notices import Listener, Notice
 
 SOURCE_LABEL = "secbed.source"
 
-# The start of a step, under the classic builder or BuildKit.
-_STEP = re.compile(r"Step \d|#\d+ \[")
+# The start of a step, under the classic builder, BuildKit or Podman.
+_STEP = re.compile(r"Step \d|#\d+ \[|(\[\d+/\d+\] )?STEP \d")
 
 
 def tag(target: str) -> str:
@@ -51,7 +51,7 @@ def pull_published(targets: Iterable[str], notify: Listener) -> None:
     ):
         return
     # Another architecture's image would run under emulation, which spoils every measurement.
-    if tools.run(["docker", "version", "--format={{.Server.Arch}}"]).strip() != published.ARCHITECTURE:
+    if dockerd.architecture() != published.ARCHITECTURE:
         return
     error = next(filter(None, (_pull(target, notify) for target in wanted)), None)
     # An image that must be built after all can still take its daemons from this one.
@@ -76,18 +76,18 @@ def holds_daemons(image: str) -> bool:
 
     Docker's cache cannot tell: Compose and `docker build` may use different builders, and each has its own.
     """
-    found = tools.attempt(["docker", "image", "inspect", "--format={{.Id}}", image])
+    found = tools.attempt([dockerd.client(), "image", "inspect", "--format={{.Id}}", image])
     return found.returncode == 0 and _checksums_in(found.stdout.strip()) == sources.checksums()
 
 
 def identify(image: str) -> str:
-    return tools.run(["docker", "image", "inspect", "--format={{.Id}}", image]).strip()
+    return tools.run([dockerd.client(), "image", "inspect", "--format={{.Id}}", image]).strip()
 
 
 def labelled(image: str, source: str) -> str | None:
     """The image's id, if it was built from this source."""
     template = f'{{{{index .Config.Labels "{SOURCE_LABEL}"}}}} {{{{.Id}}}}'
-    found = tools.attempt(["docker", "image", "inspect", "--format", template, image]).stdout.split()
+    found = tools.attempt([dockerd.client(), "image", "inspect", "--format", template, image]).stdout.split()
     return found[1] if found[:1] == [source] else None
 
 
@@ -101,13 +101,13 @@ def _pull(target: str, notify: Listener) -> str | None:
         return None
     error = base_images.try_pull(name, notify)
     if labelled(name, _digest(target)):
-        tools.run(["docker", "tag", name, tag(target)])
+        tools.run([dockerd.client(), "tag", name, tag(target)])
     return error
 
 
 @functools.cache
 def _checksums_in(image_id: str) -> set[str]:
-    container = ["docker", "run", "--rm", "--network=none", "--entrypoint=cat", image_id]
+    container = [dockerd.client(), "run", "--rm", "--network=none", "--entrypoint=cat", image_id]
     return set(tools.attempt([*container, dockerfile.CHECKSUMS]).stdout.splitlines())
 
 
@@ -125,7 +125,7 @@ def _instructions(target: str) -> str:
 def _build(target: str, notify: Listener) -> str:
     notify(Notice(kind="say", text=f"Building the image {tag(target)}"))
     chosen = base_images.choose(notify, with_rust=compiles(target))
-    command = ["docker", "build", "--force-rm", f"--tag={tag(target)}", f"--network={chosen.network}"]
+    command = [*dockerd.build_command(), f"--tag={tag(target)}", f"--network={chosen.network}"]
     command.append(f"--label={SOURCE_LABEL}={_digest(target)}")
     command += [f"--build-arg=DEBIAN={chosen.debian}", f"--build-arg=RUST={chosen.rust}", "-"]
     progress = Progress(sources.own_crates())

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from secbed.common.errors import EnvironmentFailure
 from secbed.plan.model import Plan
-from secbed.run.engines import base_images, images, tools
+from secbed.run.engines import base_images, dockerd, images, tools
 from secbed.run.notices import Listener, Notice
 
 NODE = "/.secbed/bin/secbed-node"
@@ -28,7 +28,7 @@ def _add_layer(image: str, notify: Listener) -> str:
     base = _build_folder(Path(image), notify) if Path(image).is_absolute() else image
     if error := base_images.try_pull(base, notify):
         raise EnvironmentFailure(f"the image {image} is not here, and {error}")
-    [found] = json.loads(tools.run(["docker", "image", "inspect", base]))
+    [found] = json.loads(tools.run([dockerd.client(), "image", "inspect", base]))
     config = found["Config"] or {}
     own = {
         "entrypoint": config.get("Entrypoint") or [],
@@ -46,9 +46,7 @@ def _add_layer(image: str, notify: Listener) -> str:
     if not images.labelled(tag(image), source):
         notify(Notice(kind="progress", text=f"adding secbed's layer to {image}"))
         command = [
-            "docker",
-            "build",
-            "--force-rm",
+            *dockerd.build_command(),
             f"--tag={tag(image)}",
             f"--label={images.SOURCE_LABEL}={source}",
         ]
@@ -62,9 +60,7 @@ def _build_folder(folder: Path, notify: Listener) -> str:
     name = f"secbed-folder-{_digest(str(folder))}"
     tools.stream(
         [
-            "docker",
-            "build",
-            "--force-rm",
+            *dockerd.build_command(),
             f"--tag={name}",
             f"--network={base_images.choose(notify).network}",
             folder,

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from secbed.common import paths, units
 from secbed.common.errors import EnvironmentFailure
-from secbed.run.engines import base_images, binaries, dockerd, images, tools
+from secbed.run.engines import base_images, binaries, dockerd, images, podman, tools
 from secbed.run.notices import Listener, Notice
 
 # A first build takes up to the first of these. With less than the second it is refused, and between them it gets a warning.
@@ -21,8 +21,11 @@ def check_docker(targets: Collection[str], notify: Listener, needs_compose: bool
     """`targets` are the Dockerfile's targets that are about to be built, unless they are up to date."""
     unavailable = dockerd.why_unavailable()
     missing = [unavailable] if unavailable else []
+    if dockerd.client() == "podman":
+        # Without these, no pull below could succeed.
+        _refuse(missing or podman.missing())
     # The advice on installing Docker already includes Compose.
-    if needs_compose and tools.find("docker"):
+    elif needs_compose and tools.find("docker"):
         try:
             dockerd.compose_command()
         except EnvironmentFailure as error:
@@ -37,6 +40,13 @@ def check_docker(targets: Collection[str], notify: Listener, needs_compose: bool
         if compiling and not any(base_images.exists(images.tag(target)) for target in compiling):
             missing += _missing_docker_disk(notify)
     _refuse(missing)
+
+
+def why_not_docker() -> str | None:
+    """Why `docker` is not the default engine. Many systems come with a Podman that nobody has set up."""
+    if (cause := dockerd.why_unavailable()) or dockerd.client() != "podman":
+        return cause
+    return ". ".join(podman.missing()) or None
 
 
 def check_local(watched: bool, notify: Listener) -> None:

@@ -222,7 +222,7 @@ def _clients() -> list[tuple[str, ...]]:
 
 
 def _is_manager() -> bool:
-    if dockerd.why_unavailable():
+    if dockerd.why_unavailable() or dockerd.client() == "podman":
         return False
     return tools.run(["docker", "info", "--format={{.Swarm.ControlAvailable}}"]).strip() == "true"
 
