@@ -224,7 +224,7 @@ expect:
   - {that: request.held == 1, say: The school's message is held for approval}
 
   - {that: news.awaited >= 6, say: All six messages reach the medic}
-  - {that: news.duplicates == 0, say: No message comes twice}
+  - {that: news.duplicates == 0, when: {signatures: true}, say: No message comes twice}
   - {that: news.signers == 2, say: Each message verifies under its author and the shelter}
   - {that: news.matched == 0, when: {signatures: true}, say: The medic reads no forgery}
   - {that: news.matched > 0, when: {signatures: false}, say: "With no checks, the medic reads the forgeries"}

@@ -80,7 +80,7 @@ def secrets_in(file):
                     cell for cell in db.execute("SELECT * FROM own").fetchone() if isinstance(cell, bytes)
                 ]
     # These are private for the people and messages in them.
-    if file.name.endswith(("holders.json", "-wal", "-shm")):
+    if file.name.endswith(("holders.json", "-wal", "-shm")) or file.name.startswith(("inbox.", "journal")):
         return []
     content = file.read_bytes()
     return [content] if private_keys.is_or_holds_one(str(file), content) else []

@@ -1,6 +1,7 @@
 """Replays of stored trials, in Chromium, and the console of a network too large to draw."""
 
 import asyncio
+import itertools
 import socket
 import threading
 import time
@@ -8,8 +9,8 @@ from types import SimpleNamespace
 
 import pytest
 import secbed
+from helpers import ROOT, write
 from helpers import secbed as command
-from helpers import write
 from playwright.sync_api import expect
 from secbed.console import hosts
 from secbed.console.server import ConsoleServer
@@ -111,6 +112,28 @@ def test_bad_requests_for_a_replay_lose_nothing(tmp_path):
     assert [each.read_text() for each in tmp_path.iterdir()] == ["mine"]
     done = command("replay", tmp_path)
     assert (done.returncode, "holds no results" in done.stderr) == (2, True)
+
+
+def test_the_shipped_replay_shows_the_cryptography_at_any_size(watch):
+    page = watch(ROOT / "docs" / "demo.html")
+    for width, height in [(1920, 1080), (1024, 768), (360, 740)]:
+        page.set_viewport_size({"width": width, "height": height})
+        page.get_by_role("button", name="Next event").click()
+        boxes = page.evaluate(LABELS)
+        assert len(boxes) == 2 * len(Experiment("disaster-relief").default_plan().nodes)
+        for (one, a), (other, b) in itertools.combinations(boxes, 2):
+            is_apart = any(
+                a[end] <= b[start] or b[end] <= a[start]
+                for start, end in [("left", "right"), ("top", "bottom")]
+            )
+            assert one == other or is_apart, (width, one, other)
+        assert page.evaluate("document.documentElement.scrollWidth") <= width
+
+    page.get_by_role("slider").press("End")
+    page.get_by_label("Whose messages").select_option("ambulance")
+    expect(page.locator(".sight.eavesdropper")).to_contain_class("sealed")
+    page.get_by_role("switch", name="Tunnel").press("Space")
+    expect(page.locator(".sight.eavesdropper")).to_contain_class("leaked")
 
 
 def large_trial(folder, count):

@@ -99,9 +99,8 @@ class Inspector:
         messages = self.kept.messages
         sights = messages.setdefault(sight.id, [])
         # A party is heard again only if it has made something else of the message.
-        if len(sights) < limits.SIGHTS and not any(
-            each.model_copy(update={"at": sight.at}) == sight for each in sights
-        ):
+        said = [each.model_dump(exclude={"at"}) for each in sights]
+        if len(sights) < limits.SIGHTS and sight.model_dump(exclude={"at"}) not in said:
             sights.append(sight)
         if len(messages) > limits.MESSAGES:
             # Those of the busiest node go first, and of them the ones that the fewest parties saw.

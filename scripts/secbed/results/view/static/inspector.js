@@ -45,8 +45,12 @@ function stripFigure([own, ...others]) {
   );
 }
 
+// A signature's first bytes tell it from another. The rest shows under the pointer.
+function field([name, value]) {
+  return Object.assign(element("code", "", value.replace(/([0-9a-f]{16})[0-9a-f]{12,}…?/g, "$1…")), { title: `${name}: ${value}` });
+}
+
 function packetRow({ at, node, fate, kind, peer, size, fields, verdict }, began, namesNode) {
-  const [headline, ...rest] = fields;
   const way = peer ? `${fate === "sent" ? "to" : "from"} ${peer}` : "";
   const where = [namesNode && `at ${node}`, way, size !== null && quantity(size, "B", 3)].filter(Boolean).join(", ");
   const time = began && at >= began ? `${(at - began).toFixed(1)} s` : "earlier";
@@ -57,9 +61,9 @@ function packetRow({ at, node, fate, kind, peer, size, fields, verdict }, began,
     element(
       "span",
       "",
-      element("div", "", element("b", "", kind), " ", Object.assign(element("code", "", headline?.[1] ?? ""), { title: headline?.[0] ?? "" })),
-      element("small", "", where, ...rest.flatMap(([name, value]) => [` · ${name} `, element("code", "", value)])),
-      ...(verdict ? [element("div", "verdict", verdict)] : []),
+      element("div", "", element("b", "", kind), " ", ...fields.slice(0, 1).map(field)),
+      element("div", "verdict", verdict ?? ""),
+      element("small", "", where, ...fields.slice(1).flatMap((each, index) => [`${where || index ? " · " : ""}${each[0]} `, field(each)])),
     ),
   );
 }
