@@ -67,8 +67,9 @@ def missing() -> list[str]:
         lacking.append(f"Podman finds no aardvark-dns, which gives nodes their names; {remedy}")
     if host["serviceIsRemote"]:
         return lacking
+    prefix = Path(tools.require("podman")).resolve().parents[1]
     if tools.attempt(["podman", "image", "trust", "show"]).returncode:
-        shipped = Path(tools.require("podman")).resolve().parents[1] / "etc/containers/policy.json"
+        shipped = prefix / "etc/containers/policy.json"
         remedy = "see `man containers-policy.json`"
         if shipped.exists():
             remedy = f"run: install -D -m 644 {shipped} ~/.config/containers/policy.json"
@@ -79,6 +80,12 @@ def missing() -> list[str]:
             lacking.append(f"this user has no subordinate ids; run `{remedy}`, then `podman system migrate`")
         if host["rootlessNetworkCmd"] == "pasta" and not host["pasta"]["executable"]:
             lacking.append(f"rootless Podman needs pasta; {tools.remedy('passt')}")
+        # conda-forge installs it in one folder, and makes Podman look in another.
+        helper, searched = prefix / "libexec/podman/rootlessport", prefix / "lib/podman"
+        if (prefix / "conda-meta").is_dir() and helper.exists() and not (searched / helper.name).exists():
+            lacking.append(
+                f"Podman finds no rootlessport, which publishes ports; run: ln -s {helper} {searched}/"
+            )
     return lacking
 
 
