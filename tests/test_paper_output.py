@@ -148,7 +148,7 @@ def test_the_same_trials_give_the_same_bytes_whatever_the_users_style(store, tmp
         export.write(store, into=tmp_path)
         assert mpl.rcParams["font.size"] == 30
     again = [path for path in tmp_path.rglob("*") if path.is_file()]
-    assert len(again) == 15
+    assert len(again) == 16
     for path in again:
         assert path.read_bytes() == (store.folder / path.relative_to(tmp_path)).read_bytes(), path
 
@@ -202,7 +202,7 @@ def test_the_report_opens_with_the_verdict_and_the_figures(store, page):
         "2 of 12 expectations failed.",
         "Failed: The cache answers <some> requests",
     ]
-    assert page.locator("#verdict + #figures img").count() == 5
+    assert page.locator("#verdict + #replay + #figures img").count() == 5
     assert "story's units" in page.inner_text("#story")
     assert "divides by r.cache_hits" in page.inner_text("#gaps")
     assert "(in the story, 600 s)" in page.inner_text("#expectations")
