@@ -21,6 +21,7 @@ const MIN_INTERVAL: Duration = Duration::from_secs(10);
 pub struct Tracker {
     uri: Uri,
     from: Option<IpAddr>,
+    nearest: http::Nearest,
     state: Arc<Mutex<State>>,
 }
 
@@ -60,6 +61,7 @@ impl Tracker {
         Ok(Self {
             uri: parse_url(url)?,
             from,
+            nearest: http::Nearest::default(),
             state: Arc::new(state.into()),
         })
     }
@@ -161,7 +163,9 @@ impl Tracker {
                 return udp::announce(&self.uri, self.from, announce).await;
             }
             let uri = announce.url(&self.uri.to_string()).parse()?;
-            Ok(Answer::parse(&http::get(uri, self.from).await?)?)
+            Ok(Answer::parse(
+                &http::get(uri, self.from, self.nearest.clone()).await?,
+            )?)
         };
         let outcome = timeout(ANSWER_TIME, exchange).await;
         outcome.ok().context("no answer in time")?
