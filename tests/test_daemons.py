@@ -3,6 +3,7 @@
 import json
 import os
 import pty
+import re
 import shutil
 import signal
 import socket
@@ -262,3 +263,15 @@ def test_tls_key_says_what_is_wrong_with_another_file_and_leaves_it(host):
     (host.folder / "notes.txt").write_text("shopping")
     assert "notes.txt is not a TLS key" in host.attempt("secbed-abc", "tls-key", "notes.txt").stderr
     assert (host.folder / "notes.txt").read_text() == "shopping"
+
+
+@pytest.mark.parametrize("name", ["abc", "ccvpn", "dtn", "dv", "forwarder", "moderation", "torrent"])
+def test_each_man_page_explains_every_argument_and_names_its_program(host, name):
+    program = f"secbed-{name}"
+    host.do(program, "man", "man")
+    pages = {it.stem: it.read_text() for it in (host.folder / "man").iterdir()}
+    assert {program, f"{program}-completions"} <= set(pages)
+    for title, page in pages.items():
+        assert re.search(rf'^\.TH .* "{program} \d', page, re.MULTILINE), title
+        # An argument's help is the line after its name, and is no request of roff's.
+        assert not re.findall(r"^\.TP\n(.*)\n(?:\n|\.|\Z)", page, re.MULTILINE), title

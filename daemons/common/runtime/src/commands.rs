@@ -30,9 +30,15 @@ enum Shared {
     /// Make a running daemon read its files again, as SIGHUP does, and say how that went
     Reload(Running),
     /// Print the script that completes this program's arguments in a shell
-    Completions { shell: clap_complete::Shell },
+    Completions {
+        /// The shell that the script is for
+        shell: clap_complete::Shell,
+    },
     /// Write this program's man pages into a folder
-    Man { folder: PathBuf },
+    Man {
+        /// The folder, which is made if it is missing
+        folder: PathBuf,
+    },
 }
 
 #[derive(clap::Args)]
@@ -73,13 +79,25 @@ impl Shared {
                 script.into()
             }
             Self::Man { folder } => {
+                let mut whole = whole.disable_help_subcommand(true);
+                whole.build();
+                let version = whole.get_version().unwrap_or(env!("CARGO_PKG_VERSION"));
+                let footer = format!("{} {version}", whole.get_name());
                 return std::fs::create_dir_all(&folder)
-                    .and_then(|()| clap_mangen::generate_to(whole, &folder))
+                    .and_then(|()| write_man_pages(&whole, &footer, &folder))
                     .with_context(|| format!("cannot write to {}", folder.display()));
             }
         };
         Ok(std::io::stdout().write_all(&output)?)
     }
+}
+
+/// clap_mangen's own walk would put a subcommand's bare name in its footer.
+fn write_man_pages(command: &clap::Command, footer: &str, folder: &Path) -> std::io::Result<()> {
+    let page = clap_mangen::Man::new(command.clone()).source(footer);
+    page.generate_to(folder)?;
+    let mut shown = command.get_subcommands().filter(|it| !it.is_hide_set());
+    shown.try_for_each(|it| write_man_pages(it, footer, folder))
 }
 
 /// The command `status`, for a program that has more to it. Call it outside any async runtime.

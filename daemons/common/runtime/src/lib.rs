@@ -23,7 +23,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 pub use commands::{print_status, program};
 pub use daemon::{Action, Daemon, DaemonArgs, Readiness, render_metrics};
 pub use log::complain;
-pub use operations::{Operations, Requests};
+pub use operations::{Operations, PartlyApplied, Requests};
 pub use process::{log_over_progress_bar, main, shutdown_signal};
 pub use samples::{Recorder, Sample, Samples, unix_milliseconds, unix_time};
 pub use status::{Row, Status};

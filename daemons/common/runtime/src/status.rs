@@ -71,13 +71,17 @@ impl Status {
         self
     }
 
-    /// Adds a table, such as `peers` or `sessions`. Rows past the first 1,000 are only counted.
+    /// Adds a table, such as `peers` or `sessions`. Rows past the first 1,000 are only counted,
+    /// and are not built if the iterator knows its length.
     pub fn table(mut self, name: &'static str, rows: impl IntoIterator<Item = Row>) -> Self {
         let mut rows = rows.into_iter();
         self.tables.push(Table {
             name,
             rows: rows.by_ref().take(MAX_ROWS).collect(),
-            left_out: rows.count(),
+            left_out: match rows.size_hint() {
+                (least, Some(most)) if least == most => least,
+                _ => rows.count(),
+            },
         });
         self
     }
@@ -199,7 +203,10 @@ mod tests {
 
     #[test]
     fn a_long_table_is_cut_and_says_by_how_much() {
-        let rows = (0..1003).map(|n| Row::default().with("n", n));
+        let rows = (0..1003).map(|n| {
+            assert!(n < 1000, "a row was built only to be counted");
+            Row::default().with("n", n)
+        });
         let json = Status::default().table("peers", rows).to_json();
         assert_eq!(json["peers"].as_array().unwrap().len(), 1000);
         assert_eq!(json["peers_left_out"], 3);

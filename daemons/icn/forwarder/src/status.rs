@@ -21,8 +21,11 @@ pub fn report(faces: &Faces, ndn: &Ndn, ccnx: &Ccnx, routes: &[Route]) -> Status
     ];
     let hops = tables.iter().flat_map(|(protocol, (_, fib))| {
         let entries = fib.iter();
-        entries.flat_map(|(prefix, hops)| hops.iter().map(|hop| route(*protocol, prefix, hop)))
+        entries.flat_map(move |(prefix, hops)| hops.iter().map(move |hop| (*protocol, prefix, hop)))
     });
+    // With a known length, only the rows that are shown are built.
+    let hops = Vec::from_iter(hops).into_iter();
+    let hops = hops.map(|(protocol, prefix, hop)| route(protocol, prefix, hop));
     let listeners = faces.listeners().map(|(_, it)| it.to_string());
     Status::default()
         .problems(unreached)

@@ -15,17 +15,25 @@ use secbed_runtime::DaemonArgs;
 enum Command {
     /// Write a new private key to a file, and print its public key
     Keygen {
+        /// Where to write the key
         file: PathBuf,
         /// Write a key for two gateways to share instead
         #[arg(long)]
         shared: bool,
     },
     /// Print the public key of a private key's file
-    Pubkey { file: PathBuf },
+    Pubkey {
+        /// A file from `keygen`
+        file: PathBuf,
+    },
     /// Check a configuration file and the keys that it names
-    Check { config: PathBuf },
+    Check {
+        /// The gateway's configuration file, in TOML
+        config: PathBuf,
+    },
     /// Run a gateway
     Run {
+        /// The gateway's configuration file, in TOML. A reload reads it again
         config: PathBuf,
         #[command(flatten)]
         daemon: DaemonArgs,

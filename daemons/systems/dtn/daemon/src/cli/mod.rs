@@ -54,18 +54,21 @@ enum Command {
     Trust {
         #[command(flatten)]
         folder: Folder,
+        /// What the other node's `public-key` printed
         file: PathBuf,
     },
     /// Route by a contact plan in ION's syntax, whose +0 is now, until the node stops
     Plan {
         #[command(flatten)]
         folder: Folder,
+        /// The contact plan
         file: PathBuf,
     },
     /// Make the key forget, for good, how to decrypt anything from a node
     PunctureSender {
         #[command(flatten)]
         folder: Folder,
+        /// The sender's node ID
         node: String,
     },
     /// Say that the clock is right. Keys and bundles that are then old are erased

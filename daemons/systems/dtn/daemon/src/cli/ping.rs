@@ -19,6 +19,7 @@ pub struct Args {
     folder: Folder,
     /// A node, or the endpoint of its echo service
     to: String,
+    /// How many requests to send
     #[arg(long, default_value = "4", value_parser = clap::value_parser!(u32).range(1..))]
     count: u32,
     /// The time between requests

@@ -32,12 +32,15 @@ pub enum Command {
     },
     /// Let the holders of these cards have their identities' keys
     Admit {
+        /// The file with an identity's card
         #[arg(required = true, value_name = "CARD")]
         cards: Vec<PathBuf>,
     },
     /// Make an identity's keys useless
     Revoke {
+        /// The identity to revoke
         identity: Id,
+        /// How verifiers learn of it
         #[arg(long, default_value = "list")]
         by: Means,
     },

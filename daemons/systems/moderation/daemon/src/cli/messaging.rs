@@ -35,6 +35,7 @@ pub enum Command {
     },
     /// Print a group's messages as they are accepted, from where the last `follow` stopped
     Follow {
+        /// The group's name, such as /moderators/Government/safetyConfirmation
         group: Group,
         #[command(flatten)]
         reading: Reading,
@@ -44,18 +45,29 @@ pub enum Command {
     },
     /// Become a member of a group
     Join {
+        /// The group's name, such as /moderators/Government/safetyConfirmation
         group: Group,
         /// What `serve` answers when the moderator polls this member
         #[arg(long)]
         status: Option<OsString>,
     },
     /// End a membership
-    Leave { group: Group },
+    Leave {
+        /// The group's name, such as /moderators/Government/safetyConfirmation
+        group: Group,
+    },
     /// Have the moderator poll a member, and print the member's status
-    Ask { group: Group, member: Id },
+    Ask {
+        /// The group's name, such as /moderators/Government/safetyConfirmation
+        group: Group,
+        /// The member's identity
+        member: Id,
+    },
     /// Send the messages of one group on to the moderator of another
     Pass {
+        /// The group whose messages are read
         source: Group,
+        /// The group to which they are posted
         destination: Group,
         #[command(flatten)]
         reading: Reading,

@@ -13,6 +13,7 @@ use crate::net::period;
 pub enum Command {
     /// Become the moderator of a group under this identity's name, or replace its rules
     Open {
+        /// The group's name, such as /moderators/Government/safetyConfirmation
         group: Group,
         /// accept-all, members, allow-list or hold
         #[arg(long, default_value = "accept-all")]
@@ -37,6 +38,7 @@ pub enum Command {
     },
     /// Hand a group to another peer for good, or renew that peer's warrant
     Delegate {
+        /// The group's name, such as /moderators/Government/safetyConfirmation
         group: Group,
         /// A peer whose `serve` has --stand-in-for this identity
         to: Id,
