@@ -163,7 +163,10 @@ def test_nobody_is_admitted_under_an_expired_list_and_no_older_one_comes_back(la
     lab.fetch_revocations()
     assert lab.reads(lab.showing(far, "ada", extra=terms, name="later"))
     path.write_text(before)
-    assert lab.ask(far, "reload").returncode == 0
+    for old, new in [("", ""), ("admit =", "# admit ="), ("# admit =", "admit =")]:
+        config = lab.folder / "far.toml"
+        config.write_text(config.read_text().replace(old, new))
+        assert lab.ask(far, "reload").returncode == 0
     assert lab.is_shut_out(lab.showing(far, "ada", extra=terms, name="last"))
     eventually(lambda: far.metric("ccvpn_admissions_total", outcome="proof"))
 

@@ -62,7 +62,7 @@ def test_each_mistake_of_a_near_gateway_has_its_own_line_and_leaves_the_far_one_
     right, lab.keys["b"] = lab.keys["b"], lab.keys["c"]
     lab.near(far, name="miskeyed")
     udp(lab.stack, far.ports[0]).send(os.urandom(99))
-    udp(lab.stack, wide.ports[0]).send(ccnx_interest("/payroll"))
+    udp(lab.stack, wide.ports[0]).send(ccnx_interest("/payroll/ada"))
     assert "no such file" in lab.get(wide, "missing")
     logs(
         far,
@@ -70,11 +70,30 @@ def test_each_mistake_of_a_near_gateway_has_its_own_line_and_leaves_the_far_one_
         "fits no shared key",
         f"must be {right}",
         "no ccnx packet",
-        "/payroll is not served",
+        "/payroll/… is not served",
     )
     logs(producer, "/office/missing/Chunk=0 was returned: no such file")
     logs(wide, "was returned: no route")
     assert all(map(lab.is_healthy, (far, producer, wide)))
+
+
+@pytest.mark.parametrize(("level", "shown"), [("info", "/office/…"), ("debug", "/office/missing/Chunk=0")])
+def test_a_gateway_logs_a_whole_private_name_only_at_debug(lab, monkeypatch, level, shown):
+    monkeypatch.setenv("SECBED_LOG", level)
+    far = lab.far(lab.producer())
+    near = lab.near(far)
+    assert "no such file" in lab.get(near, "missing")
+    for gateway in (near, far):
+        logs(gateway, f"the Interest for {shown} was returned")
+        assert ("missing" in json.dumps(lab.status(gateway)["last_errors"])) == (level == "debug")
+
+
+def test_a_pasted_secret_key_is_not_quoted_wherever_it_stands(lab):
+    secret = (lab.folder / "b.key").read_text().strip()
+    for line in (f'workers = "{secret}"', f'"{secret}" = 1', secret):
+        (lab.folder / "pasted.toml").write_text(f"version = 1\n{line}\n")
+        said = lab.tool("check", "pasted.toml").stderr
+        assert "line 2: it holds a secret key" in said and secret[-64:] not in said
 
 
 def test_an_idle_gateway_notices_that_its_peer_has_gone_and_that_it_is_back(lab):

@@ -21,6 +21,8 @@ pub const MAX_REKEY_INTERVAL: Millis = 120_000;
 const SESSION_LIFETIME: Millis = session::SESSION_LIFETIME - 10_000;
 /// How many hellos may be unanswered at once. More than one, for paths slower than the retries.
 const MAX_ATTEMPTS: usize = 8;
+/// How many forged welcomes a second are tried. Each costs X25519 work on a thread that carries packets.
+const FORGED_WELCOME_RATE: u32 = 200;
 /// The time, the sender's public key and the epoch, which precede a sealed request's reply key.
 const SEALED_HEADER: usize = 8 + 32 + size_of::<Epoch>();
 /// What a sealed request's payload adds to the padded Interest.
@@ -76,6 +78,8 @@ pub struct Initiator {
     hardest_puzzle: u8,
     /// Bounds what forged challenges can make us compute.
     work: Budget,
+    /// The same for forged welcomes.
+    forgeries: Budget,
     plain: Zeroizing<Vec<u8>>,
 }
 
@@ -141,6 +145,7 @@ impl Initiator {
             epoch: Epoch::default(),
             hardest_puzzle,
             work: Budget::new(hashes_a_second, 1),
+            forgeries: Budget::new(FORGED_WELCOME_RATE, 1),
             plain: Zeroizing::default(),
         }
     }
@@ -302,14 +307,27 @@ impl Initiator {
         self.attempts.iter().any(|attempt| attempt.has(id))
     }
 
-    /// Takes the answer to a hello or a presentation. A forged answer spoils nothing.
-    pub fn handle_welcome(&mut self, id: &[u8; 32], payload: &[u8]) -> Result<Welcome, Rejection> {
+    /// Takes the answer to a hello or a presentation. A forged answer spoils nothing, but in a flood
+    /// of them only some welcomes are tried.
+    pub fn handle_welcome(
+        &mut self,
+        id: &[u8; 32],
+        payload: &[u8],
+        now: Millis,
+    ) -> Result<Welcome, Rejection> {
         let attempt = self.attempts.iter_mut().find(|attempt| attempt.has(id));
         let attempt = attempt.ok_or(Rejection::Replayed)?;
         let mut scratch = Zeroizing::new([0; 64]);
         let (secret, hash) = match &mut attempt.state {
             HelloKeys::Handshake(offered) => {
-                let Agreed { secret, hash } = offered.finish(payload)?;
+                if !self.forgeries.has(1, now) {
+                    return Err(Rejection::Overworked);
+                }
+                let outcome = offered.finish(payload);
+                if matches!(outcome, Err(Rejection::Forged)) {
+                    self.forgeries.spend(1);
+                }
+                let Agreed { secret, hash } = outcome?;
                 let is_anonymous = matches!(self.credentials, Credentials::Anonymous(_));
                 (secret, is_anonymous.then_some(hash))
             }

@@ -77,4 +77,6 @@ pub enum Rejection {
     NotAdmitting,
     /// It is a sealed box, and this gateway admits by credential.
     SealedBox,
+    /// It is a welcome that was not tried, since too many forged ones came before it.
+    Overworked,
 }

@@ -26,7 +26,8 @@ pub struct Puzzle {
 /// When puzzles are demanded, and how hard they are.
 #[derive(Clone, Copy, Debug, Eq, PartialEq)]
 pub struct Settings {
-    /// How many handshakes and failed public-key operations a second need no proof.
+    /// How many handshakes and failed public-key operations a second need no proof. Where anyone
+    /// is allowed, it counts sealed boxes, and a handshake counts as many of them.
     pub free_rate: u32,
     /// A solution takes two to this power hashes, on average. With `None` it depends on the cost of
     /// the work that the request asks for.

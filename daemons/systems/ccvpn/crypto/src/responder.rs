@@ -20,6 +20,10 @@ use crate::{
     request_kind, sodium,
 };
 
+/// What a handshake spends of a free rate that is sized for sealed boxes. The default 5,000 boxes a
+/// second so come to 100 handshakes, as behind an allow-list.
+const OPEN_HANDSHAKE_COST: u32 = 50;
+
 /// What a request came to.
 pub enum Opened<'a> {
     /// The inner Interest, and the key for its reply.
@@ -253,7 +257,10 @@ impl Responder {
                 || !matches!(outcome, Ok(Opened::Interest(..) | Opened::OtherEpoch(_))))
             && let Some(puzzles) = &mut *lock(&self.puzzles)
         {
-            puzzles.budget.spend(1);
+            let is_dear = access.allowed.is_none() && kind != request_kind::SEALED;
+            puzzles
+                .budget
+                .spend(if is_dear { OPEN_HANDSHAKE_COST } else { 1 });
         }
         outcome
     }

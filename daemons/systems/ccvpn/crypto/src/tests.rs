@@ -55,11 +55,11 @@ impl Pair {
         let id = [7; 32];
         welcome[40] ^= 1;
         assert_eq!(
-            self.initiator.handle_welcome(&id, &welcome),
+            self.initiator.handle_welcome(&id, &welcome, now),
             Err(Rejection::Forged)
         );
         welcome[40] ^= 1;
-        self.initiator.handle_welcome(&id, &welcome).unwrap();
+        self.initiator.handle_welcome(&id, &welcome, now).unwrap();
     }
 
     fn first_message(&mut self, now: Millis) -> Vec<u8> {
@@ -219,9 +219,9 @@ fn an_old_session_works_beside_the_new_one_until_it_is_wiped() {
 
 #[test]
 fn under_load_only_a_solved_puzzle_buys_a_public_key_operation_and_only_one() {
-    for mode in ["public-key", "handshake"] {
+    for (mode, free_rate) in [("public-key", 2), ("handshake", 100)] {
         let settings = puzzle::Settings {
-            free_rate: 2,
+            free_rate,
             bits: Some(12),
         };
         let mut pair = Pair::new(mode, |it| (it.allowed, it.puzzles) = (None, Some(settings)));
@@ -250,6 +250,38 @@ fn under_load_only_a_solved_puzzle_buys_a_public_key_operation_and_only_one() {
         let absurd = puzzle::Puzzle { bits: 60, ..puzzle };
         assert!(!pair.initiator.affords(&absurd, NOW));
     }
+}
+
+#[test]
+fn where_anyone_is_allowed_a_valid_handshake_spends_as_much_as_fifty_boxes() {
+    let settings = puzzle::Settings {
+        free_rate: 100,
+        bits: Some(32),
+    };
+    for (mode, free) in [("public-key", 100), ("handshake", 2)] {
+        let mut pair = Pair::new(mode, |it| (it.allowed, it.puzzles) = (None, Some(settings)));
+        let served = (0..200).take_while(|_| {
+            let message = pair.first_message(NOW);
+            matches!(pair.verdict(&message), Ok("interest" | "welcome"))
+        });
+        assert_eq!(served.count(), free);
+    }
+}
+
+#[test]
+fn forged_welcomes_buy_bounded_work_and_the_true_one_works_after_them() {
+    let mut pair = Pair::new("handshake", |_| ());
+    let hello = pair.first_message(NOW);
+    let Ok(Opened::Welcome(welcome)) = pair.responder.open(&hello, NOW, &mut [0; 999]) else {
+        panic!("no welcome");
+    };
+    let mut forged = welcome.clone();
+    forged[40] ^= 1;
+    let mut take = |payload: &[u8], now| pair.initiator.handle_welcome(&[7; 32], payload, now);
+    let tried = (0..300).filter(|_| take(&forged, NOW) == Err(Rejection::Forged));
+    assert_eq!(tried.count(), 200);
+    assert_eq!(take(&forged, NOW), Err(Rejection::Overworked));
+    assert!(take(&welcome, NOW + 10).is_ok());
 }
 
 #[test]
@@ -390,7 +422,7 @@ impl Stranger {
             responder,
         } = &mut self.pair;
         match responder.open(&message, self.now, &mut scratch) {
-            Ok(Opened::Invitation(it)) => initiator.handle_welcome(&[7; 32], &it).unwrap(),
+            Ok(Opened::Invitation(it)) => initiator.handle_welcome(&[7; 32], &it, NOW).unwrap(),
             Ok(Opened::Challenge(it)) => return reply::challenge(&it),
             _ => panic!("the hello was dropped"),
         };

@@ -502,7 +502,7 @@ impl ConsumerSide {
             }));
             return Event::Challenge;
         }
-        match tunnel.initiator.handle_welcome(id, packet.payload) {
+        match tunnel.initiator.handle_welcome(id, packet.payload, now) {
             Ok(Welcome::Session) => tunnel.hear(now),
             Ok(Welcome::Invited(hash)) => {
                 self.tasks.push_back(Task::Prove {

@@ -76,7 +76,7 @@ events! {
     TableFull = "table_full",
     /// No session came in time.
     TunnelDown = "tunnel_down",
-    /// A puzzle is too hard, or earlier ones have used up the work.
+    /// A puzzle is too hard, or earlier puzzles or forged welcomes have used up the work.
     Overworked = "overworked",
     /// No content came in time.
     Expired = "expired",
@@ -119,6 +119,7 @@ impl From<Rejection> for Event {
             Rejection::Stale(_) => Self::Stale,
             Rejection::Unauthorised(_) | Rejection::NotAdmitting => Self::Unauthorised,
             Rejection::SealedBox => Self::SealedBox,
+            Rejection::Overworked => Self::Overworked,
         }
     }
 }

@@ -18,7 +18,6 @@ use crate::view::{CCNX_VERSION, Kind, NDN_VERSION, View, parse_ccnx, parse_ndn};
 const MAX_DATAGRAM: usize = 65_507;
 /// The most that an Interest or content adds to its name and payload, with a digest in the name.
 const ENVELOPE: usize = 72;
-const SHOWN_BYTES: usize = 8;
 
 /// A wire format. Names are encoded segments, without the name's own type and length.
 #[derive(Clone, Copy, Debug, Eq, PartialEq)]
@@ -81,28 +80,14 @@ impl Format {
         }
     }
 
-    /// A name for people to read. A segment that is not text is cut to its last bytes, in hexadecimal.
+    /// The URI that [`Self::name`] reads as `name`, without a scheme.
     pub fn display(self, name: &[u8]) -> impl Display {
-        fmt::from_fn(move |out| {
-            let mut rest = name;
-            while let Some((value, is_chunk, after)) = self.split_segment(rest) {
-                let text = str::from_utf8(value)
-                    .ok()
-                    .filter(|it| !it.contains(char::is_control));
-                match (ccnx::tlv::number(value).filter(|_| is_chunk), text) {
-                    (Some(number), _) => write!(out, "/Chunk={number}")?,
-                    (_, Some(text)) => write!(out, "/{}", text.replace('/', "%2F"))?,
-                    _ => {
-                        out.write_str("/0x")?;
-                        // From the end, since a payload id starts with its type and length.
-                        let last = &value[value.len().saturating_sub(SHOWN_BYTES)..];
-                        out.write_str(if last.len() < value.len() { "…" } else { "" })?;
-                        last.iter().try_for_each(|byte| write!(out, "{byte:02x}"))?;
-                    }
-                }
-                rest = after;
-            }
-            out.write_str(if name.is_empty() { "/" } else { "" })
+        fmt::from_fn(move |out| match self {
+            Self::Ccnx => out.write_str(ccnx::name::uri(name).trim_start_matches("ccnx:")),
+            Self::Ndn => match ndn::Name::from_value(Bytes::copy_from_slice(name)) {
+                Ok(name) => write!(out, "{name}"),
+                Err(_) => out.write_str("an invalid name"),
+            },
         })
     }
 

@@ -7,6 +7,7 @@ pub(crate) mod threads;
 use secbed_ccvpn_crypto::HandshakeHash;
 
 pub use holder::Holder;
+pub(crate) use terms::LatestLists;
 pub use terms::{Terms, TermsSection};
 
 /// Makes a tunnel's presentations.

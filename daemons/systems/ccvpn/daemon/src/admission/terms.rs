@@ -1,5 +1,6 @@
 //! What a presentation must prove, and its verification.
 
+use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 
@@ -40,6 +41,29 @@ pub struct Terms {
     policy: Policy,
     revocations: Option<PathBuf>,
     latest: Mutex<LatestList>,
+}
+
+/// The latest list of each issuer whom a gateway has admitted by, so that no reload brings an older one back.
+#[derive(Default)]
+pub(crate) struct LatestLists(HashMap<[u8; 32], LatestList>);
+
+impl LatestLists {
+    /// Keeps the list that `old` had come to, and has `new` go on from its own issuer's.
+    pub fn hand_over(&mut self, old: Option<&Terms>, new: Option<&Terms>) {
+        if let Some(old) = old.filter(|it| it.revocations.is_some()) {
+            self.0.insert(*old.key.id(), lock(&old.latest).clone());
+        }
+        if let Some(new) = new
+            && let Some(mut kept) = self.0.remove(new.key.id())
+        {
+            let mut latest = lock(&new.latest);
+            if let Some(list) = latest.list() {
+                // If the file's is an older one, `current_list` complains of it.
+                _ = kept.adopt(&new.key, list.clone(), now());
+            }
+            *latest = kept;
+        }
+    }
 }
 
 impl Terms {
@@ -93,14 +117,10 @@ impl Terms {
         Ok(terms)
     }
 
-    /// Goes on from the list that `old` had come to, so that no reload brings an older one back.
-    /// Says whether all who met the old terms meet these.
-    pub(crate) fn take_over(&self, old: &Self) -> bool {
-        let is_same_issuer = self.key.id() == old.key.id();
-        if is_same_issuer && old.revocations.is_some() {
-            *lock(&self.latest) = lock(&old.latest).clone();
-        }
-        is_same_issuer && (self.policy.require.iter()).all(|it| old.policy.require.contains(it))
+    /// Whether all who met the old terms meet these.
+    pub(crate) fn follow_from(&self, old: &Self) -> bool {
+        self.key.id() == old.key.id()
+            && (self.policy.require.iter()).all(|it| old.policy.require.contains(it))
     }
 
     pub(super) fn read_list(&self) -> anyhow::Result<Option<RevocationList>> {

@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use std::net::IpAddr;
 use std::path::{Path, PathBuf};
 
-use anyhow::{anyhow, ensure};
+use anyhow::{anyhow, bail, ensure};
 use serde::Deserialize;
 
 use crate::admission::TermsSection;
@@ -93,21 +93,25 @@ pub struct ServeSection {
 impl File {
     pub fn read(path: &Path) -> anyhow::Result<Self> {
         let text = std::fs::read_to_string(path)?;
+        // Before any parsing, whose errors quote values.
+        let is_secret =
+            |line: &str| line.contains("ccvpn1-private:") || line.contains("ccvpn1-shared:");
+        if let Some(before) = text.lines().position(is_secret) {
+            bail!(
+                "line {}: it holds a secret key; name the key's file instead",
+                before + 1
+            );
+        }
         // A later version's keys would be called unknown before its number is seen.
         if let Ok(Versioned { version }) = toml::from_str(&text) {
             check_version(version)?;
         }
         // The parser's own message would quote the line, and with it a key pasted there.
-        let file = toml::from_str(&text).map_err(|error: toml::de::Error| {
+        toml::from_str(&text).map_err(|error: toml::de::Error| {
             let before = &text.as_bytes()[..error.span().map_or(0, |span| span.start)];
             let line = 1 + before.iter().filter(|&&byte| byte == b'\n').count();
             anyhow!("line {line}: {}", error.message())
-        })?;
-        ensure!(
-            !text.contains("ccvpn1-private:") && !text.contains("ccvpn1-shared:"),
-            "it holds a secret key; name the key's file instead"
-        );
-        Ok(file)
+        })
     }
 }
 

@@ -26,7 +26,8 @@ use crate::reader::format_of;
 const MAX_WORKERS: usize = 64;
 const MAX_GATEWAY_NAME: usize = 1024;
 const MAX_SHARED_KEYS: usize = 1024;
-/// An open gateway counts its customers' sealed Interests too. This is about a third of a core.
+/// An open gateway counts its customers' sealed Interests too, and a handshake as 50 of them. This
+/// is about a third of a core.
 const OPEN_FREE_RATE: u32 = 5000;
 const FREE_RATE: u32 = 100;
 /// Lower, since a stranger's handshake entitles it to a verification, which is far slower.

@@ -11,6 +11,7 @@ mod worker;
 
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, LazyLock, Mutex};
+use std::time::Instant;
 
 use secbed_ccvpn_crypto::Responder;
 use secbed_ccvpn_protocol::Side;
@@ -19,6 +20,7 @@ use secbed_runtime::{Daemon, DaemonArgs, lock};
 
 use self::status::Report;
 use self::worker::Worker;
+use crate::admission::LatestLists;
 use crate::admission::threads::{ProverThread, VerifierThread};
 use crate::config::Settings;
 use crate::on_threads;
@@ -28,6 +30,9 @@ use crate::solver::Solver;
 struct Shared {
     /// A worker takes new ones at its next tick.
     settings: Mutex<Arc<Settings>>,
+    /// When every worker should have taken them.
+    due: Mutex<Instant>,
+    lists: Mutex<LatestLists>,
     /// What each worker last said of itself. Reading it asks nothing of a busy worker.
     reports: Vec<Mutex<Option<Report>>>,
     responder: Option<Arc<Responder>>,
@@ -77,6 +82,8 @@ impl Shared {
             verifier: (service.zip(responder.clone()))
                 .map(|(it, responder)| VerifierThread::start(it.verifier.clone(), responder)),
             responder,
+            due: Mutex::new(Instant::now()),
+            lists: Mutex::default(),
             settings: Mutex::new(Arc::new(settings)),
         }
     }

@@ -224,6 +224,10 @@ impl Refusal<'_> {
                 "a puzzle was demanded, and is being solved",
                 "if this goes on, look for a flood at the far gateway",
             ),
+            (Event::Overworked, _) if self.facts.rejection.is_some() => words(
+                "a welcome was not tried, since too many forged ones came before it",
+                "something on the path forges packets",
+            ),
             (Event::Overworked, _) => words(
                 "puzzles are too hard or too many",
                 "lower the far gateway's `puzzle_bits`, or give the tunnel the `mode` handshake",
@@ -239,9 +243,26 @@ impl Refusal<'_> {
         }
     }
 
+    /// A private name is cut to its configured prefix or its first segment, unless the log is at
+    /// `debug`. A log would keep it long after the keys that hid it are gone.
     fn name(&self) -> String {
         let format = format_of(self.settings.protocol);
-        (self.facts.name.as_ref()).map_or("a request".into(), |it| format.display(it).to_string())
+        let Some(name) = &self.facts.name else {
+            return "a request".into();
+        };
+        if self.event == Event::NotTunnelled || tracing::enabled!(tracing::Level::DEBUG) {
+            return format.display(name).to_string();
+        }
+        let routes = self.settings.service.iter().flat_map(|it| &it.routes);
+        let tunnelled = self.settings.tunnels.iter().flat_map(|it| &it.1.prefixes);
+        let prefixes = tunnelled.chain(routes.map(|it| &it.0));
+        let known = prefixes.filter(|it| name.starts_with(it)).map(Vec::len);
+        let first = format
+            .split_segment(name)
+            .map_or(0, |(.., rest)| name.len() - rest.len());
+        let (shown, hidden) = name.split_at(known.fold(first, usize::max));
+        let mark = if hidden.is_empty() { "" } else { "/…" };
+        format!("{}{mark}", format.display(shown))
     }
 }
 

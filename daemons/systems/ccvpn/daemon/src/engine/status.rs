@@ -9,9 +9,9 @@ use secbed_ccvpn_protocol::{Liveness, Obstacle, TunnelReport, TunnelState};
 use secbed_faces::Peer;
 use secbed_runtime::{Row, Status, lock, unix_milliseconds};
 
-use super::Shared;
 use super::metrics::METRICS;
 use super::registrar::Registered;
+use super::{Shared, reload};
 use crate::config::{ServiceSettings, Settings};
 use crate::reader::format_of;
 
@@ -43,6 +43,7 @@ pub fn of(shared: &Shared) -> Status {
     if report.at.elapsed() > STUCK {
         status = status.problem("a worker is stuck; restart the gateway");
     }
+    status = status.problems(reload::overdue(shared));
     status = with_registrations(with_tunnels(status, &report, now), &report);
     match report
         .settings
@@ -259,20 +260,19 @@ fn with_peers(
         .copied()
         .map(Owner::Public);
     let owners = allowed.chain(shared.iter().map(|it| it.0));
-    let peers = owners
-        .chain(service.policy.admits.then_some(Owner::Anonymous))
-        .map(|owner| {
-            let own = sessions.iter().filter(|it| it.peer == owner);
-            let last_box = match owner {
-                Owner::Public(key) => responder.last_box_from(&key),
-                _ => None,
-            };
-            let heard = own.clone().map(|it| it.heard).chain(last_box).max();
-            Row::default()
-                .with("peer", label(owner))
-                .with("sessions", own.count())
-                .with("heard_seconds_ago", heard.map(|it| age(it, now)))
-        });
+    let owners = Vec::from_iter(owners.chain(service.policy.admits.then_some(Owner::Anonymous)));
+    let peers = owners.into_iter().map(|owner| {
+        let own = sessions.iter().filter(|it| it.peer == owner);
+        let last_box = match owner {
+            Owner::Public(key) => responder.last_box_from(&key),
+            _ => None,
+        };
+        let heard = own.clone().map(|it| it.heard).chain(last_box).max();
+        Row::default()
+            .with("peer", label(owner))
+            .with("sessions", own.count())
+            .with("heard_seconds_ago", heard.map(|it| age(it, now)))
+    });
     let rows = sessions.iter().map(|it| {
         Row::default()
             .with("peer", label(it.peer))
