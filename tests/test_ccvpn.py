@@ -353,12 +353,12 @@ def test_a_wrong_config_is_refused_with_the_cause(lab, old, new, cause):
 
 @pytest.mark.parametrize("without", ["tunnel", "rotating-tags", "padding", "answer-check"])
 def test_each_attack_succeeds_without_its_defence(without):
-    short = YAML(typ="safe").load(ROOT / "scenarios/ccvpn-attacks.yml")["short"]
+    short = YAML(typ="safe", pure=True).load(ROOT / "scenarios/ccvpn-attacks.yml")["short"]
     assert judge("ccvpn-attacks", settings=short | {"without": without})["expectations"]
 
 
 def test_the_attacks_outlast_a_gateway_that_is_slow_to_start(tmp_path):
-    scenario = YAML(typ="safe").load(ROOT / "scenarios/ccvpn-attacks.yml")
+    scenario = YAML(typ="safe", pure=True).load(ROOT / "scenarios/ccvpn-attacks.yml")
     steps = scenario["timeline"]
     first = next(index for index, step in enumerate(steps) if step.get("as") == "reading")
     steps.insert(first + 2, {"at": "2.2s", "node": "far", "do": "resume"})

@@ -33,10 +33,10 @@ KEY_FILES = ["gateway.key", "secret.json", "wallet.json", "key.identity", "peer.
 @pytest.mark.docker
 def test_the_root_compose_file_plays_the_demo(tmp_path):
     """An override file shortens the round. Grafana is left out, since CI cannot pull it."""
-    services = YAML(typ="safe").load(ROOT / "docker-compose.yml")["services"]
+    services = YAML(typ="safe", pure=True).load(ROOT / "docker-compose.yml")["services"]
     del services["grafana"]
     images.ensure({each["build"]["target"] for each in services.values() if "build" in each}, lambda _: None)
-    short = YAML(typ="safe").load(paths.SCENARIOS / f"{paths.DEMO}.yml")["short"]
+    short = YAML(typ="safe", pure=True).load(paths.SCENARIOS / f"{paths.DEMO}.yml")["short"]
     command = [*services["conductor"]["command"], *(f"--set={key}={value}" for key, value in short.items())]
     override = tmp_path / "short.yml"
     override.write_text(json.dumps({"services": {"conductor": {"command": command}}}))

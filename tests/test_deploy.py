@@ -184,7 +184,9 @@ def test_nothing_listens_on_every_address_or_has_a_privilege(demo):
         texts = [path.read_text() for path in (demo.folder / node).rglob("*") if path.is_file()]
         assert not [text for text in texts if re.search(r"0\.0\.0\.0|\[::\]|secbed-\w+-lab", text)]
         assert all(target.address.startswith("127.0.0.1:") for target in host.monitor.targets)
-        for service in YAML(typ="safe").load(demo.folder / node / "docker-compose.yml")["services"].values():
+        for service in (
+            YAML(typ="safe", pure=True).load(demo.folder / node / "docker-compose.yml")["services"].values()
+        ):
             assert service["cap_drop"] == ["ALL"]
             assert not {"cap_add", "privileged", "ports"} & service.keys()
         run("sh", "-n", demo.folder / node / "node")

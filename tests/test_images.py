@@ -36,7 +36,7 @@ def test_under_plain_compose_one_service_compiles_and_the_others_wait_for_it():
     for file in [ROOT / "docker-compose.yml", *ROOT.glob("compose/*/*.yml")]:
         first, *others = [
             (name, service.get("depends_on"))
-            for name, service in YAML(typ="safe").load(file)["services"].items()
+            for name, service in YAML(typ="safe", pure=True).load(file)["services"].items()
             if "build" in service and "build" in stages_of(dockerfile.cut(service["build"]["target"]))
         ]
         assert [waits for _, waits in others] == [[first[0]]] * len(others), file

@@ -457,7 +457,7 @@ def test_other_spellings_give_the_same_scenario(clean, other):
         (ZOO.replace('target="1"', 'target="9"'), "10: the edge leads to '9'"),
         (ZOO.replace("</graph>", ""), "13: broken XML"),
         ('<!DOCTYPE g [<!ENTITY a "aa">]><graphml/>', "1: XML entity"),
-        ("[nodes]\n" + "".join(f"n{n}:\n" for n in range(1001)), "1: its 1001 nodes are past the limit"),
+        ("[nodes]\n" + "".join(f"n{n}:\n" for n in range(10_001)), "1: its 10001 nodes are past the limit"),
         ("[nodes]\na:\nb:\n[links]\n" + "a:b\n" * 257, " a:b is past the limit of 256"),
     ],
     ids=lambda value: value[:24] if isinstance(value, str) else "bytes",

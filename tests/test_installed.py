@@ -85,7 +85,7 @@ def test_a_releases_wheel_and_archive_name_its_images_and_build_none(clone):
     with zipfile.ZipFile(wheel) as files:
         assert files.read("secbed/data/images/published.txt") == b"registry.example/lab\n"
     with tarfile.open(clone / f"dist/secbed-{__version__}.tar.gz") as files:
-        demo = YAML(typ="safe").load(files.extractfile(f"secbed-{__version__}/docker-compose.yml"))
+        demo = YAML(typ="safe", pure=True).load(files.extractfile(f"secbed-{__version__}/docker-compose.yml"))
     del demo["services"]["grafana"]
     for service in demo["services"].values():
         assert service["image"].startswith("registry.example/lab/")

@@ -131,7 +131,7 @@ def test_links_to_the_other_dashboards_are_in_plain_sight(name):
     "file", [ROOT / "docker-compose.yml", *sorted(ROOT.glob("compose/*/*.yml"))], ids=lambda f: f.parent.name
 )
 def test_compose_files_ask_for_little(file):
-    project = YAML(typ="safe").load(file)
+    project = YAML(typ="safe", pure=True).load(file)
     assert project["networks"].keys() == {"lab", "control"}
     assert not re.search("subnet|privileged|docker.sock", file.read_text(encoding="utf-8"))
     for service in project["services"].values():

@@ -1,14 +1,14 @@
 """How much a scenario may ask for. docs/reference/scenarios.md lists these."""
 
-FILE_BYTES = 2 * 1024 * 1024
+FILE_BYTES = 16 * 1024 * 1024
 IMPORT_BYTES = 32 * 1024 * 1024
-VALUES = 500_000  # after aliases are expanded
+VALUES = 2_000_000  # after aliases are expanded
 NESTING = 32
-NODES = 1000
-LINKS = 20_000
+NODES = 10_000
+LINKS = 50_000
 EVENTS = 10_000
 CALLS = 100_000  # actions and link changes, counted for each node and direction that they touch
-CONTACTS = 100_000
+CONTACTS = 250_000
 PARALLEL = 256  # imported links or contacts of one direction that are open at once
 MEASURES = 200  # that a scenario defines
 TERMS = 50_000  # of all their formulas, counted for each node that they range over

@@ -2,6 +2,7 @@
 
 import math
 import re
+from functools import lru_cache
 from typing import Literal
 
 Unit = Literal["s", "B", "bit/s", "1/s", "count", "ratio", "number", "s/B", "1/B"]
@@ -38,7 +39,11 @@ _EXAMPLES: dict[Unit, str] = {
 
 def parse(value: object, unit: Unit) -> float:
     """A quantity in base units. Raises ValueError with the cause."""
-    text = str(value)
+    return _parse(str(value), unit)
+
+
+@lru_cache(maxsize=2**16)
+def _parse(text: str, unit: Unit) -> float:
     wanted = _EXAMPLES[unit]
     match = _QUANTITY.fullmatch(text)
     if not match:

@@ -2,7 +2,7 @@
 
 import re
 import shlex
-from functools import partial
+from functools import cache, partial
 from typing import Annotated, Any
 
 from pydantic import (
@@ -31,11 +31,16 @@ class Strict(BaseModel):
     def _check_keys(cls, data: Any) -> Any:
         if not isinstance(data, dict):
             return data
-        valid = [field.alias or name for name, field in cls.model_fields.items()]
+        valid = _keys(cls)
         for key in data:
             if key not in valid:
                 raise PydanticCustomError("unknown_key", "unknown key", {"key": key, "valid": valid})
         return {key: value for key, value in data.items() if value is not None}
+
+
+@cache
+def _keys(model: type[BaseModel]) -> list[str]:
+    return [field.alias or name for name, field in model.model_fields.items()]
 
 
 class Versioned(Strict):

@@ -1,21 +1,26 @@
 """YAML 1.2 files whose every value remembers its line, so that errors can point at it."""
 
 from dataclasses import dataclass, field
+from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar
 
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 from ruamel.yaml import YAML
+from ruamel.yaml.cyaml import CParser  # type: ignore[attr-defined]
 from ruamel.yaml.error import MarkedYAMLError, YAMLError
 from ruamel.yaml.nodes import MappingNode, Node, ScalarNode
 from ruamel.yaml.reader import ReaderError
+from ruamel.yaml.resolver import VersionedResolver
 
 from secbed.common import limits
 from secbed.common.errors import BadInput, unknown
 
 Location = tuple[str | int, ...]
 Model = TypeVar("Model", bound=BaseModel)
+
+LARGE = 100_000  # bytes, which take the slow parser a second
 
 _TAG = "tag:yaml.org,2002:"
 
@@ -53,7 +58,7 @@ class Source:
         source = cls(name)
         yaml = YAML(typ="safe", pure=True)
         try:
-            root = yaml.compose(content)
+            root = _compose_quickly(content) or yaml.compose(content)
             source.data = root and _Builder(source, yaml).build(root, ())
         except MarkedYAMLError as error:
             pasted = isinstance(content, bytes) and "\N{NO-BREAK SPACE}".encode() in content
@@ -82,6 +87,35 @@ class Source:
             return model.model_validate(data)
         except ValidationError as error:
             raise self.error(*_explain(error.errors()[0])) from error
+
+
+class _Libyaml(CParser, VersionedResolver):  # type: ignore[misc]
+    """Counts its depth, since it recurses on the C stack, which deep nesting would overflow."""
+
+    def __init__(self, content: bytes | str) -> None:
+        CParser.__init__(self, content)
+        VersionedResolver.__init__(self, version=(1, 2))
+        self.resolve = cache(self.resolve)  # type: ignore[method-assign]
+        self._depth = 0
+
+    def descend_resolver(self, current_node: Any, current_index: Any) -> None:
+        self._depth += 1
+        if self._depth > 2 * limits.NESTING:
+            raise RecursionError
+
+    def ascend_resolver(self) -> None:
+        self._depth -= 1
+
+
+def _compose_quickly(content: bytes | str) -> Node | None:
+    """By libyaml, for a large file. It knows only YAML 1.1's syntax, so the slow parser judges what it refuses."""
+    if len(content) < LARGE:
+        return None
+    try:
+        root: Node | None = _Libyaml(content).get_single_node()
+    except YAMLError:
+        return None
+    return root
 
 
 def read_bytes(path: Path, limit: int) -> bytes:
@@ -116,35 +150,38 @@ class _Builder:
             return self._mapping(node, at)
         return [self.build(item, (*at, index)) for index, item in enumerate(node.value)]
 
+    def _error(self, node: Node, message: str) -> BadInput:
+        return BadInput(f"{self.source.name}:{node.start_mark.line + 1}: {message}")
+
     def _measure(self, node: Node, depth: int) -> int:
         """Counts what aliases would expand to without expanding them, which stops a bomb at once."""
-        here = f"{self.source.name}:{node.start_mark.line + 1}"
         if depth > limits.NESTING:
-            raise BadInput(f"{here}: values nest past the limit of {limits.NESTING} levels")
+            raise self._error(node, f"values nest past the limit of {limits.NESTING} levels")
         if isinstance(node, ScalarNode):
             return 1 + len(node.value) // 100
         if id(node) not in self.sizes:
             children = (value for _, value in node.value) if isinstance(node, MappingNode) else node.value
             self.sizes[id(node)] = 1 + sum(self._measure(child, depth + 1) for child in children)
         if self.sizes[id(node)] > limits.VALUES:
-            raise BadInput(f"{here}: with aliases expanded, this is past the limit of {limits.VALUES} values")
+            raise self._error(
+                node, f"with aliases expanded, this is past the limit of {limits.VALUES} values"
+            )
         return self.sizes[id(node)]
 
     def _mapping(self, node: MappingNode, at: Location) -> dict[str, Any]:
         own: dict[str, Any] = {}
         merged: dict[str, Any] = {}
         for key, value in node.value:
-            here = f"{self.source.name}:{key.start_mark.line + 1}"
             if not isinstance(key, ScalarNode):
-                raise BadInput(f"{here}: a key must be plain text")
+                raise self._error(key, "a key must be plain text")
             if key.value in own:
-                raise BadInput(f"{here}: '{key.value}' is given twice")
+                raise self._error(key, f"'{key.value}' is given twice")
             if key.tag == _TAG + "merge":
                 for other in (
                     value.value if isinstance(value.value, list) and value.id == "sequence" else [value]
                 ):
                     if not isinstance(other, MappingNode):
-                        raise BadInput(f"{here}: only mappings can be merged with <<")
+                        raise self._error(key, "only mappings can be merged with <<")
                     merged = self._mapping(other, at) | merged
                 continue
             self.source.lines[*at, key.value] = key.start_mark.line + 1

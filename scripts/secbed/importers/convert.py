@@ -3,7 +3,7 @@
 import math
 import re
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from decimal import Decimal
 from pathlib import Path
@@ -13,6 +13,7 @@ from secbed.common import limits, units
 from secbed.common.errors import BadInput, unknown
 from secbed.formats.fields import FORMAT
 from secbed.formats.role import Roles
+from secbed.formats.source import Source
 from secbed.importers import document, files, names, spelling, tidy, traffic
 from secbed.importers.imposed import Imposed
 from secbed.importers.links import Links
@@ -122,7 +123,7 @@ class _Conversion:
             name: self.labels[key] for key, name in self.names.items() if name != self.labels[key].lower()
         }
         text = document.dump(scenario, comments)
-        self._check(text, pairs)
+        self._check(scenario, text, pairs)
         file = self.request.file
         lines = [f"{file}: read as {self.actual.kind}, with {found}"]
         lines += [f"{file}: {line}" for line in self.remarks.lines()]
@@ -205,7 +206,8 @@ class _Conversion:
             network.remarks.add(f"time 0 is the Unix time {spelling.number(min(origins))}, the earliest date")
         return {
             (self.names[source], self.names[target]): [
-                span._replace(start=span.start + shift, end=span.end + shift) for span in spans
+                span._replace(start=span.start + shift, end=span.end + shift) if shift else span
+                for span in spans
             ]
             for (source, target), spans in network.spans.items()
         }
@@ -242,7 +244,10 @@ class _Conversion:
             if name not in linked:
                 self.remarks.add("kept nodes that have no link", name)
         for pair, spans in actual.items():
-            if any(FAST < (span.quality.rate or ZERO) * self.scale < UNLIMITED for span in spans):
+            if any(
+                FAST < (rate or ZERO) * self.scale < UNLIMITED
+                for rate in {span.quality.rate for span in spans}
+            ):
                 self.remarks.add(
                     "rates played above 1 Gbit/s may miss their calibration, unless --rate lowers them",
                     tidy.link(pair),
@@ -253,7 +258,7 @@ class _Conversion:
     def _end(self) -> Decimal:
         """When the last contact opens or closes, in the window's time."""
         every = (span for spans in self._named(self.actual).values() for span in spans)
-        last = max((edge for span in every for edge in span[:2] if edge < UNLIMITED), default=ZERO)
+        last = max((span.end if span.end < UNLIMITED else span.start for span in every), default=ZERO)
         if self.request.window and not last:
             self.remarks.add("--window has no effect, since no link opens or closes")
         elif last and self.window.start >= last:
@@ -391,7 +396,7 @@ class _Conversion:
             self.remarks.add(f"{what} run only {base[0]}", name)
         return {name: {"role": base[0]} for name in cut_off}
 
-    def _check(self, text: str, pairs: int) -> None:
+    def _check(self, scenario: Entry, text: str, pairs: int) -> None:
         file = self.request.file
         if pairs > limits.LINKS:
             raise BadInput(f"{file}: its {pairs} linked pairs are past the limit of {limits.LINKS}")
@@ -400,6 +405,10 @@ class _Conversion:
                 f"{file}: the scenario would be past the size limit of {limits.FILE_BYTES} bytes. "
                 "Keep a part with --window"
             )
+        # Reading the text back takes longer than all else, and only an error needs its lines.
+        with suppress(BadInput):
+            Experiment(Source(str(UNSAVED), document.as_read(scenario))).check()
+            return
         try:
             Experiment(UNSAVED, text=text).check()
         except BadInput as error:

@@ -27,6 +27,8 @@ class Imposed(NamedTuple):
         )
 
     def on_all(self, spans: Spans) -> Spans:
+        if self.rate is None and self.delay is None:
+            return spans
         return {
             pair: [span._replace(quality=self.on(span.quality)) for span in listed]
             for pair, listed in spans.items()

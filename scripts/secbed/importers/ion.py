@@ -7,6 +7,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from datetime import UTC, datetime
 from decimal import Decimal
+from functools import cache
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -63,18 +64,18 @@ def read(content: str) -> Network:
         raise LineError(1, "no contacts found: this ION file has no line that starts with 'a contact'")
     dates = [entry.start for entries in script.contacts.values() for entry in entries] + script.references
     network.origin = min((time.seconds for time in dates if time.dated), default=None)
+    quality = cache(lambda rate, delay: Quality(8 * rate, delay))
     for pair, entries in script.contacts.items():
         ranges = _ranges(script, pair)
         for entry in entries:
             start, end = _interval(network, entry)
-            network.add_contact(*pair, None, entry.line)
+            if pair not in network.spans:
+                network.add_contact(*pair, None, entry.line)
             if not entry.value:
                 network.remarks.add("dropped contacts with a rate of 0", entry.line)
             elif pair[0] != pair[1]:
                 for begins, ends, delay in _pieces(network, start, end, ranges, entry.line):
-                    network.add_contact(
-                        *pair, Span(begins, ends, Quality(8 * entry.value, delay)), entry.line
-                    )
+                    network.spans[pair].append(Span(begins, ends, quality(entry.value, delay)))
     network.labels = {key: key for key in sorted(network.labels, key=int)}
     return network
 
@@ -96,6 +97,7 @@ class _Script:
         self._now = _Time(ZERO)
         self.has_contact = False
         self._initialised = False
+        self._nodes: dict[str, str] = {}  # each spelling's number
         rows = dict(text.rows(content))
         self._numbers = text.Numbers(
             word for words in rows.values() if words[1:2] == ["contact"] for word in words
@@ -107,13 +109,13 @@ class _Script:
                 listening, self._now = tool[1] == "end" or tool[2] == "ionadmin", _Time(ZERO)
             elif line in rows and not listening:
                 self.network.remarks.add("dropped commands for other tools, or after 'q'", line)
-            elif line in rows and _command(rows[line]) == "q":
+            elif line in rows and (command := _command(rows[line])) == "q":
                 listening = False
             elif line in rows:
-                self._play(rows[line], line)
+                self._play(command, rows[line], line)
 
-    def _play(self, words: list[str], line: int) -> None:
-        command, arguments = _command(words), words[2:]
+    def _play(self, command: str, words: list[str], line: int) -> None:
+        arguments = words[2:]
         if command in ("a fixed", "s loop"):
             raise LineError(line, f"'{command}' {PONS}")
         if command in OPPORTUNISTIC:
@@ -185,10 +187,12 @@ class _Script:
 
     def _pair(self, words: list[str], line: int) -> Pair:
         for word in words:
-            if not re.fullmatch(r"[0-9]{1,20}", word):
-                raise LineError(line, f"{text.quoted(word)} is not an ION node number")
-            self.network.add_node(str(int(word)))
-        return str(int(words[0])), str(int(words[1]))
+            if word not in self._nodes:
+                if not re.fullmatch(r"[0-9]{1,20}", word):
+                    raise LineError(line, f"{text.quoted(word)} is not an ION node number")
+                self._nodes[word] = str(int(word))
+                self.network.add_node(self._nodes[word])
+        return self._nodes[words[0]], self._nodes[words[1]]
 
     def _entry(self, arguments: list[str], what: str, line: int) -> _Entry:
         end = _Time(UNLIMITED) if arguments[1] == "-1" else self._time(arguments[1], line)
@@ -198,10 +202,10 @@ class _Script:
         return _Entry(start, end, self._numbers.read(arguments[4], what, line), line)
 
     def _time(self, word: str, line: int) -> _Time:
-        if re.fullmatch(r"\+0+[1-9]\d+|\+0+[89]", word):
+        if word.startswith("+0") and re.fullmatch(r"\+0+[1-9]\d+|\+0+[89]", word):
             self.network.remarks.add("read times with a leading 0 as decimal, where ION takes octal", line)
         if word.startswith("+"):
-            return self._now._replace(seconds=self._now.seconds + self._numbers.read(word, "time", line))
+            return _Time(self._now.seconds + self._numbers.read(word, "time", line), self._now.dated)
         if not (found := _DATE.fullmatch(word)):
             raise LineError(
                 line, f"expected a time as +SECONDS or YYYY/MM/DD-HH:MM:SS, not {text.quoted(word)}"
@@ -224,7 +228,8 @@ def _interval(network: Network, entry: _Entry) -> tuple[Decimal, Decimal]:
     origin = network.origin
     if origin is not None and not entry.start.dated:
         network.remarks.add("relative times count from the plan's earliest date", entry.line)
-    start, end = (time.seconds - ((origin or ZERO) if time.dated else 0) for time in (entry.start, entry.end))
+    start = entry.start.seconds - ((origin or ZERO) if entry.start.dated else ZERO)
+    end = entry.end.seconds - ((origin or ZERO) if entry.end.dated else ZERO)
     if entry.start.dated and origin is None:
         start = ZERO
     if entry.end.dated and (origin is None or (not entry.start.dated and end <= start)):

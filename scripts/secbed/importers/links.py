@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from decimal import Decimal
+from itertools import pairwise
 from typing import NamedTuple
 
 from secbed.importers import spelling, tidy
@@ -76,7 +77,9 @@ class Links:
         }
         settings = {key: value for key, value in current.items() if value != usual[key]}
         changes = []
-        for span in spans[1:]:
+        for earlier, span in pairwise(spans):
+            if span.quality == earlier.quality:
+                continue
             before, current = current, self._settings(pair, span.quality)
             if changed := {key: value for key, value in current.items() if value != before[key]}:
                 changes.append((span.start, changed))

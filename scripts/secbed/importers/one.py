@@ -7,7 +7,7 @@ from itertools import accumulate
 from typing import NamedTuple
 
 from secbed.importers import text
-from secbed.importers.model import UNLIMITED, ZERO, LineError, Network, Quality, Span
+from secbed.importers.model import UNLIMITED, ZERO, LineError, Network, Pair, Quality, Span
 
 # How many hosts follow the id in each kind of message event.
 MESSAGE_EVENTS = {"c": 2, "s": 2, "de": 2, "a": 2, "dr": 1, "r": 1}
@@ -34,15 +34,18 @@ def read(content: str) -> Network:
     numbers = text.Numbers(words[0] for _, words in rows)
     events: dict[tuple[str, str, str], list[_Event]] = defaultdict(list)
     hosts: set[int] = set()
+    pairs: dict[tuple[str, str], Pair] = {}
     for line, words in rows:
         action = words[1] if words[1:] else ""
         if action == "conn" and len(words) in (5, 6):
             if words[4] not in ("up", "down"):
                 raise LineError(line, f"expected up or down, not {text.quoted(words[4])}")
-            low, high = sorted(_host(word, line) for word in words[2:4])
-            hosts |= {low, high}
+            if (ends := (words[2], words[3])) not in pairs:
+                low, high = sorted(_host(word, line) for word in ends)
+                hosts |= {low, high}
+                pairs[ends] = str(low), str(high)
             event = _Event(numbers.read(words[0], "time", line), line, words[4] == "up")
-            events[str(low), str(high), "".join(words[5:])].append(event)
+            events[*pairs[ends], "".join(words[5:])].append(event)
         elif action in MESSAGE_EVENTS and len(words) >= 3 + MESSAGE_EVENTS[action]:
             hosts.update(_host(word, line) for word in words[3 : 3 + MESSAGE_EVENTS[action]])
             network.remarks.add("dropped message events, and kept their hosts", line)
@@ -55,13 +58,13 @@ def read(content: str) -> Network:
         network.add_node(str(host))
     first = min(event.time for listed in events.values() for event in listed)
     network.origin = first if first > EARLIEST_DATE else None
-    shift = network.origin or ZERO
+    shift, unknown = network.origin or ZERO, Quality()
     for (one, other, interface), listed in events.items():
+        contacts = _contacts(network, sorted(listed))
+        spans = [Span(start - shift, end - shift, unknown, interface) for start, end in contacts]
         for pair in [(one, other), (other, one)]:
             network.add_contact(*pair, None, listed[0].line)
-        for start, end, line in _contacts(network, sorted(listed)):
-            for pair in [(one, other), (other, one)]:
-                network.add_contact(*pair, Span(start - shift, end - shift, Quality(), interface), line)
+            network.spans.get(pair, []).extend(spans)
     return network
 
 
@@ -71,8 +74,8 @@ def _host(word: str, line: int) -> int:
     return int(found[1])
 
 
-def _contacts(network: Network, events: list[_Event]) -> list[tuple[Decimal, Decimal, int]]:
-    """Start, end and line. ONE closes a link at the first `down`, however often it was opened.
+def _contacts(network: Network, events: list[_Event]) -> list[tuple[Decimal, Decimal]]:
+    """Starts and ends. ONE closes a link at the first `down`, however often it was opened.
 
     Traces made from each device's own log have a `down` for every `up` instead, and there the last one counts.
     """
@@ -95,8 +98,8 @@ def _contacts(network: Network, events: list[_Event]) -> list[tuple[Decimal, Dec
         else:
             depth -= 1
             if not depth:
-                contacts.append((first.time, event.time, first.line))
+                contacts.append((first.time, event.time))
     if depth:
         network.remarks.add("contacts that the trace never closes stay open", first.line)
-        contacts.append((first.time, UNLIMITED, first.line))
+        contacts.append((first.time, UNLIMITED))
     return contacts

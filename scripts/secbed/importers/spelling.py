@@ -1,6 +1,7 @@
 """Writes quantities as a person would, such as `2.5mbit` and `40ms`."""
 
 from decimal import Decimal
+from functools import lru_cache
 
 from secbed.importers.model import UNLIMITED
 
@@ -9,6 +10,7 @@ def number(value: Decimal) -> str:
     return f"{value.normalize():f}"
 
 
+@lru_cache(maxsize=2**16)
 def time(seconds: Decimal) -> str:
     return f"{number(seconds)}s"
 

@@ -12,7 +12,6 @@ _NUMBER = re.compile(r"[-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]{1,3})?
 _WITH_COMMA = re.compile(r"[-+]?[0-9]+,[0-9]+(?:[eE][-+]?[0-9]+)?")
 _GROUPED = re.compile(r"[-+]?[1-9][0-9]{0,2},[0-9]{3}")
 _ERROR_CELL = re.compile(r'(?:^|[;,\t])"?(#(?:N/A|(?:REF|VALUE|NUM|NULL|DIV/0)!|NAME\?))"?(?=[;,\t]|$)')
-_SEPARATORS = re.compile(r'[\s;"]+')
 
 
 def lines(text: str) -> Iterator[tuple[int, str]]:
@@ -23,8 +22,9 @@ def lines(text: str) -> Iterator[tuple[int, str]]:
 def rows(text: str) -> Iterator[tuple[int, list[str]]]:
     """The words of each line that has any, without its comment."""
     for line, whole in lines(text):
-        content = whole.partition("#")[0].strip()
-        words = [word for word in _SEPARATORS.split(content) if word.strip(",")]
+        words = whole.partition("#")[0].replace(";", " ").replace('"', " ").split()
+        if "," in whole:
+            words = [word for word in words if word.strip(",")]
         if len(words) == 1:
             words = [word for word in words[0].split(",") if word]
         if words:
@@ -34,7 +34,7 @@ def rows(text: str) -> Iterator[tuple[int, list[str]]]:
 def refuse_error_cells(text: str) -> None:
     """Refuses a spreadsheet's error values, such as `#REF!`, which would otherwise be skipped as comments."""
     for line, whole in lines(text):
-        if (found := _ERROR_CELL.search(whole)) and "#" not in whole[: found.start()]:
+        if "#" in whole and (found := _ERROR_CELL.search(whole)) and "#" not in whole[: found.start()]:
             raise LineError(line, f"{found[1]} is a spreadsheet's error; put the value in its place")
 
 
@@ -46,13 +46,20 @@ class Numbers:
     """Reads a file's numbers. A comma is a decimal mark if one of `cells` can be read no other way."""
 
     def __init__(self, cells: Iterable[str] = ()) -> None:
-        proofs = (cell for cell in cells if _WITH_COMMA.fullmatch(cell) and not _GROUPED.fullmatch(cell))
+        proofs = (
+            cell
+            for cell in cells
+            if "," in cell and _WITH_COMMA.fullmatch(cell) and not _GROUPED.fullmatch(cell)
+        )
         self._decimal_comma = next(proofs, None)
+        self._known: dict[str, Decimal] = {}  # a long plan repeats most of its cells
 
     def read(self, cell: str, what: str, line: int) -> Decimal:
-        if (value := self.signed(cell, what, line)) < 0:
-            raise LineError(line, f"the {what} {quoted(cell)} is negative")
-        return abs(value)
+        if cell not in self._known:
+            if (value := self.signed(cell, what, line)) < 0:
+                raise LineError(line, f"the {what} {quoted(cell)} is negative")
+            self._known[cell] = abs(value)
+        return self._known[cell]
 
     def signed(self, cell: str, what: str, line: int) -> Decimal:
         if not cell:

@@ -1,9 +1,9 @@
 """Cuts, merges and bounds spans, until each direction has one at a time that a link can follow."""
 
 from collections import Counter, defaultdict
-from dataclasses import dataclass
 from decimal import Decimal
 from itertools import pairwise
+from typing import NamedTuple
 
 from secbed.common import limits, units
 from secbed.common.errors import BadInput
@@ -13,8 +13,7 @@ from secbed.plan import shapes
 SHORTEST_CONTACT = Decimal(str(shapes.SHORTEST_CONTACT))
 
 
-@dataclass(frozen=True)
-class Window:
+class Window(NamedTuple):
     start: Decimal = ZERO
     end: Decimal = UNLIMITED
 
@@ -42,11 +41,14 @@ def _seconds(text: str) -> Decimal:
 def tidy(spans: Spans, window: Window, scale: Decimal, remarks: Remarks) -> Spans:
     tidied = {}
     for pair, listed in spans.items():
-        kept = _lengthen(pair, _cut(listed, window), scale, remarks)
-        tidied[pair] = [
-            span._replace(quality=bound(pair, span.quality, scale, remarks))
-            for span in _merge(pair, kept, remarks)
-        ]
+        merged = _cut(listed, window)
+        if not _is_tidy(merged, scale):
+            merged = _merge(pair, _lengthen(pair, merged, scale, remarks), remarks)
+        bounded = {each: bound(pair, each, scale, remarks) for each in {span.quality: 0 for span in merged}}
+        is_bound = all(given == each for given, each in bounded.items())
+        tidied[pair] = (
+            merged if is_bound else [span._replace(quality=bounded[span.quality]) for span in merged]
+        )
     return tidied
 
 
@@ -63,6 +65,8 @@ def one_way(spans: Spans) -> Spans:
     """The parts of tidy spans during which the way back is closed."""
     alone: Spans = defaultdict(list)
     for (source, target), listed in spans.items():
+        if listed == spans.get((target, source)):
+            continue
         back = iter(windows(spans.get((target, source), [])))
         other = next(back, None)
         for span in listed:
@@ -108,12 +112,21 @@ def link(pair: Pair) -> str:
 
 
 def _cut(spans: list[Span], window: Window) -> list[Span]:
+    if window == Window():
+        return [span for span in spans if window.holds(span)]
     kept = []
     for span in filter(window.holds, spans):
         lasting = span.end == UNLIMITED or (span.start <= window.start and span.end >= window.end)
         end = UNLIMITED if lasting else min(span.end, window.end) - window.start
         kept.append(span._replace(start=max(span.start - window.start, ZERO), end=end))
     return kept
+
+
+def _is_tidy(spans: list[Span], scale: Decimal) -> bool:
+    """As most plans are: in order, apart and long enough."""
+    shortest = SHORTEST_CONTACT * scale
+    is_apart = all(one.end < other.start for one, other in pairwise(spans))
+    return is_apart and all(span.end - span.start >= shortest for span in spans)
 
 
 def _lengthen(pair: Pair, spans: list[Span], scale: Decimal, remarks: Remarks) -> list[Span]:
