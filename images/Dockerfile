@@ -23,11 +23,13 @@ ENV PIP_CERT=/etc/ssl/certs/ca-certificates.crt PIP_NO_CACHE_DIR=1
 RUN apt-install ca-certificates python3 python3-venv && python3 -m venv /opt/venv
 
 
-FROM python AS conductor
+FROM python AS libraries
 ENV PYTHONPATH=/opt/secbed/scripts
-ENTRYPOINT ["/opt/venv/bin/python", "-m", "secbed.entrypoints.conductor"]
 COPY requirements.lock /opt/secbed/
 RUN /opt/venv/bin/pip install -r /opt/secbed/requirements.lock
+
+FROM libraries AS conductor
+ENTRYPOINT ["/opt/venv/bin/python", "-m", "secbed.entrypoints.conductor"]
 COPY configs /opt/secbed/configs
 COPY scripts/secbed /opt/secbed/scripts/secbed
 
@@ -98,6 +100,13 @@ FROM python AS deploy
 RUN apt-install openssl opentracker
 COPY --from=build /out/secbed-abc /out/secbed-ccvpn /out/secbed-dtn /out/secbed-dv /out/secbed-forwarder \
     /out/secbed-moderation /out/secbed-torrent /usr/local/bin/
+
+# A Kubernetes pod, which holds nodes of any role.
+FROM libraries AS block
+RUN apt-install iperf3 iputils-ping openssl opentracker openvpn python3-libtorrent transmission-daemon wireguard-go wireguard-tools
+COPY --from=build /out /usr/local/bin/
+COPY configs /opt/secbed/configs
+COPY scripts/secbed /opt/secbed/scripts/secbed
 
 # What a user's image gains: programs that bring their own loader and libraries.
 FROM base AS layer

@@ -11,7 +11,6 @@ from urllib.request import Request, urlopen
 
 import pytest
 from helpers import background, eventually, leftovers, read_until, run, secbed, slow_under_docker, write
-from secbed.run import doctor
 
 PING = """
     params: {for: 1s}
@@ -99,8 +98,3 @@ def test_doctor_starts_real_nodes():
     broken = secbed("doctor", "slow-link", "--engine", "local", env={"SECBED_BIN": "/nonexistent"})
     assert broken.returncode == 3
     assert "holds no secbed-node" in broken.stdout
-
-
-def test_doctor_predicts_an_overflow_of_the_neighbour_table():
-    assert doctor.neighbour_table(100, "docker", 1024).verdict == "ok"
-    assert "gc_thresh3=2400" in doctor.neighbour_table(300, "docker", 1024).detail

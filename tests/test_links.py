@@ -25,14 +25,15 @@ SCAN_CONTROL = """
 import ipaddress, json, socket, subprocess
 lab = socket.gethostbyname(socket.gethostname())
 found = [a["local"] for i in json.loads(subprocess.check_output(["ip", "-j", "-4", "address"])) for a in i["addr_info"]]
-[own] = [a for a in found if a not in (lab, "127.0.0.1")]
-others = [str(a) for a in ipaddress.ip_network(own + "/29", strict=False).hosts() if str(a) != own]
+# A node of the local engine has no other address, and its hub is on a loopback of its own.
+others = [str(a) for own in set(found) - {lab, "127.0.0.1"} for a in ipaddress.ip_network(own + "/29", strict=False).hosts() if str(a) != own]
 def opens(address, port):
     with socket.socket() as s:
         s.settimeout(0.2)
         return s.connect_ex((address, port)) == 0
 print(others)
-assert not any(opens(a, port) for a in others for port in (7000, 8000)) and not opens("127.0.0.1", 7000)
+assert not any(opens(a, port) for a in others for port in (7000, 8000))
+assert not any(opens("127.0.0.1", port) for port in (7000, 10001, 10002))
 """
 
 

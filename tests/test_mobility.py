@@ -19,7 +19,8 @@ from secbed.plan.compiler import Experiment
 from secbed.plan.mobility import meetings, models, radios, traces
 from secbed.plan.mobility.picture import Picture
 from secbed.plan.mobility.track import cut
-from secbed.plan.routes import MOST_ROUTES, routes_from
+from secbed.plan.model import Announcements
+from secbed.plan.routes import MOST_ROUTES, Tables
 from secbed.plan.shapes import FOR_EVER
 from secbed.results import movement, plots
 from secbed.results.report import Report
@@ -280,7 +281,8 @@ def test_packets_cross_only_while_nodes_are_in_range(tmp_path):
 
 def test_a_crowd_keeps_every_neighbour_but_only_the_cheapest_routes():
     crowd = nx.relabel_nodes(nx.complete_graph(100), str)
-    routes = routes_from("0", crowd, set(crowd), {name: [f"/{name}"] for name in crowd})
+    told = Announcements(prefixes={name: [f"/{name}"] for name in crowd}, relays={"*": list(crowd)})
+    routes = Tables(crowd, dict.fromkeys(crowd.edges, 1), told).routes("0", "*")
     assert {route.via for route in routes if route.cost == 1} == set(crowd["0"])
     assert len(routes) <= MOST_ROUTES
 

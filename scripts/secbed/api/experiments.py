@@ -30,7 +30,12 @@ def check(scenario: Scenario, *, set: Settings = None, sweep: Sweep = None) -> C
     """Validates every variant and starts nothing. Raises `BadInput` with the place and the cause."""
     experiment = arguments.experiment(scenario, set, sweep)
     plans = experiment.check()
-    plan = experiment.default_plan()
+    default = experiment.space.default
+    plan = (
+        plans[experiment.variants.index(default)]
+        if default in experiment.variants
+        else experiment.default_plan()
+    )
     counts = map(len, (plan.nodes, plan.pairs, plan.steps, plan.expectations))
     nodes, links, events, expectations = counts
     return Checked(
@@ -67,7 +72,7 @@ def run(
             `"5%"` or `0.05`.
         max_repeat: The round at which `until_ci` gives up. By default 20.
         seed: Fixes workload, topology and loss.
-        engine: `"docker"`, `"local"` or `"swarm"`. By default `SECBED_ENGINE`, or Docker if it answers.
+        engine: `"docker"`, `"local"`, `"kubernetes"` or `"swarm"`. By default `SECBED_ENGINE`, or Docker if it answers.
         short: Uses the scenario's `short` parameters.
         reuse: If `out` holds this very run, finished, gives its results instead of refusing the folder.
         hold_on_failure: Stops at the first trial that fails, and leaves its nodes up until `secbed down`.

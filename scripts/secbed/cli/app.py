@@ -1,5 +1,6 @@
 """Lists the commands, and turns errors and signals into exit statuses."""
 
+import gc
 import signal
 import sys
 import traceback
@@ -62,6 +63,8 @@ def main() -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:
         signal.signal(signal.SIGHUP, signal.default_int_handler)
+    # A large plan is many objects and little garbage, so frequent collections would cost more than the work.
+    gc.set_threshold(100_000)
     try:
         app(prog_name="secbed")
     except SecbedError as error:

@@ -46,7 +46,7 @@ EngineName = Annotated[
         "--engine",
         metavar="NAME",
         envvar="SECBED_ENGINE",
-        help="docker, local or swarm. Default: docker if it answers.",
+        help="docker, local, kubernetes or swarm. Default: docker if it answers.",
     ),
 ]
 Seed = Annotated[int, typer.Option(min=0, metavar="N", help="Fixes workload, topology and loss.")]

@@ -1,91 +1,104 @@
-"""The first process in a `local` trial's namespaces. It wires the nodes together, then conducts."""
+"""The first process in a block's namespaces. It starts the nodes, and then conducts or answers the conductor."""
 
 import asyncio
-import json
+import gc
 import os
+import select
 import shutil
 import socket
+import stat
 import subprocess
 import sys
-from ipaddress import IPv4Address
+import threading
 from pathlib import Path
-from secrets import token_urlsafe
 
 from secbed.common import paths
-from secbed.common.errors import NodeFailure, SecbedError
+from secbed.common.errors import SecbedError
 from secbed.run import notices
+from secbed.run.conductor.blocks import Block
 from secbed.run.conductor.client import run_with_watchdog
 from secbed.run.conductor.session import Deployment, started
-from secbed.run.engines import logs, tools
+from secbed.run.engines import block, capacity, logs
 from secbed.run.engines.job import Job
-from secbed.run.layout import (
-    LOG_BYTES,
-    NODE_PORT,
-    PROMETHEUS,
-    node_sysctls,
-    prometheus_flags,
-    token_digest,
-)
+from secbed.run.layout import ALIVE_FILE, HEARTBEAT, LOG_BYTES, LOOPBACK, PROMETHEUS, prometheus_flags
 
-NETWORKS = {"lab": IPv4Address("10.1.0.0"), "control": IPv4Address("10.2.0.0")}
-PREFIX_LENGTH = 16
-OWN_ADDRESS = "10.2.255.254"
-# The bridges are private, so IPv6 chatter and the host's bridge filtering only cost time.
-QUIET = {
-    "net.ipv6.conf.all.disable_ipv6": "1",
-    "net.ipv6.conf.default.disable_ipv6": "1",
-    "net.bridge.bridge-nf-call-iptables": "0",
-}
+LOGS_PER_SECOND = 200  # whose size is looked at
 
 
 def main() -> None:
-    job = Job.model_validate_json(Path(sys.argv[1]).read_bytes())
+    # A large plan is many objects and little garbage.
+    gc.set_threshold(10_000, 50, 100)
+    job = _join_pod() if sys.argv[1] == "-" else Job.model_validate_json(Path(sys.argv[1]).read_bytes())
     notify = notices.printer(as_json=True)
-    token = token_urlsafe()
     try:
-        hosts = _start_nodes(job, token)
+        if job.pods:
+            capacity.refuse(job.plan, job.block)
+        asyncio.run(run_with_watchdog(_serve(job, block.start(job), notify), capacity.watch()))
     except SecbedError as error:
-        node = error.node if isinstance(error, NodeFailure) else None
-        notify(notices.Notice(kind="failed", text=str(error), node=node))
+        notify(notices.Notice(kind="failed", text=str(error)))
         sys.exit(error.status)
-    asyncio.run(
-        _loop(job, token, hosts, notify) if job.listeners else _play(job, Deployment(token, hosts), notify)
-    )
+
+
+def _join_pod() -> Job:
+    """Takes the job from standard input, and ends the hub once that closes or falls silent."""
+
+    def follow() -> None:
+        while select.select([0], [], [], 12 * HEARTBEAT)[0] and os.read(0, 1024):
+            Path(ALIVE_FILE).touch()
+        os._exit(0)
+
+    Path(ALIVE_FILE).touch()
+    job = Job.model_validate_json(sys.stdin.buffer.readline())
+    threading.Thread(target=follow, daemon=True).start()
+    shutil.rmtree(job.trial_folder, ignore_errors=True)
+    job.trial_folder.mkdir()
+    if not (tun := Path("/dev/net/tun")).exists():
+        tun.parent.mkdir(exist_ok=True)
+        os.mknod(tun, stat.S_IFCHR | 0o600, os.makedev(10, 200))
+    return job
+
+
+async def _serve(job: Job, blocks: list[Block], notify: notices.Listener) -> None:
+    if job.block > 1:
+        # Imported late, as are the console's, since a trial of a sweep has no use for a web server.
+        from secbed.run.conductor import gathering
+
+        work = gathering.serve(blocks[job.block - 1], job.token)
+    elif job.listeners:
+        work = _loop(job, blocks, notify)
+    else:
+        work = _play(job, Deployment(job.token, blocks=blocks), notify)
+    await run_with_watchdog(work, _trim_logs(job.trial_folder))
 
 
 async def _play(job: Job, deployment: Deployment, notify: notices.Listener) -> None:
-    async def conduct() -> None:
-        try:
-            async with started(job.plan, deployment, notify) as session:
-                (await session.play_and_count_drops()).save(job.result)
-        except SystemExit:
-            if not job.hold:
-                raise
-        if job.hold:
-            # The nodes end with the hub. The engine kills it unless the trial has failed.
-            notify(notices.Notice(kind="over", text=""))
-            await asyncio.Event().wait()
-
-    trimming = asyncio.create_task(_trim_logs(job.trial_folder))
-    await conduct()
-    trimming.cancel()
+    try:
+        async with started(job.plan, deployment, notify) as session:
+            (await session.play_and_count_drops()).save(job.result)
+    except SystemExit:
+        if not job.hold:
+            raise
+    if job.hold:
+        # The nodes end with the hub. The engine kills it unless the trial has failed.
+        notify(notices.Notice(kind="over", text=""))
+        await asyncio.Event().wait()
 
 
-async def _loop(job: Job, token: str, hosts: dict[str, str], notify: notices.Listener) -> None:
-    # Imported late, since a trial of a sweep has no use for a web server.
+async def _loop(job: Job, blocks: list[Block], notify: notices.Listener) -> None:
     from secbed.console.serve import run
 
     pages = [socket.socket(fileno=number) for number in job.listeners or ()]
-    watch_folder = _start_prometheus(job)
-    async with started(job.plan, Deployment(token, hosts, OWN_ADDRESS, watch_folder), notify) as session:
-        show = run(session, pages, job.trial_folder, f"127.0.0.1:{PROMETHEUS.port}")
-        await run_with_watchdog(show, _trim_logs(job.trial_folder))
+    deployment = Deployment(job.token, blocks=blocks, watch_folder=_start_prometheus(job))
+    async with started(job.plan, deployment, notify) as session:
+        await run(session, pages, job.trial_folder, f"{LOOPBACK}:{PROMETHEUS.port}")
 
 
 async def _trim_logs(folder: Path) -> None:
     """Cuts each oversized log down to its start and end, in place. The writers opened it to append."""
     while True:
-        for log in folder.glob("*.log"):
+        for count, log in enumerate(folder.glob("*.log"), 1):
+            if not count % LOGS_PER_SECOND:
+                await asyncio.sleep(1)
             if log.stat().st_size > LOG_BYTES:
                 with log.open("r+b") as file:
                     file.seek(-LOG_BYTES // 10, os.SEEK_END)
@@ -94,79 +107,6 @@ async def _trim_logs(folder: Path) -> None:
                     file.write(logs.GAP + end)
                     file.truncate()
         await asyncio.sleep(1)
-
-
-def _start_nodes(job: Job, token: str) -> dict[str, str]:
-    """Gives each node's address on `control`."""
-    quiet = {name: value for name, value in QUIET.items() if _sysctl(name).exists()}
-    for name, value in quiet.items():
-        _sysctl(name).write_text(value)
-    # As in Docker, any user may ping.
-    pings = {"net.ipv4.ping_group_range": "0 65534" if job.is_root else "0 0"}
-    upstream = {"upstream": paths.UPSTREAM} if paths.UPSTREAM.is_dir() else {}
-    processes = {name: _spawn(job, name) for name in job.plan.nodes}
-    script = [
-        "link set lo up",
-        # A bridge that snoops sends IGMP reports, which nodes would count as received.
-        f"link add lab mtu {job.plan.mtu} up type bridge mcast_snooping 0",
-        "link add control up type bridge",
-    ]
-    script.append(f"address add {OWN_ADDRESS}/{PREFIX_LENGTH} dev control")
-    for number, (name, process) in enumerate(processes.items(), 1):
-        if not process.stdout or not (pid := process.stdout.readline()):
-            raise NodeFailure(name, "it ended at once")
-        script += _wires(number, int(pid), job.plan.mtu)
-    tools.run(["ip", "-batch", "-"], "\n".join(script) + "\n")
-    for number, (name, process) in enumerate(processes.items(), 1):
-        folders = {kind: job.trial_folder / f"{name}.{kind}" for kind in ("state", "tmp")}
-        folders["sweep"] = job.folder / f"{name}.sweep"
-        for folder in folders.values():
-            folder.mkdir(exist_ok=True)
-        if job.plan.nodes[name].files:
-            folders["project"] = job.staged
-        settings = {
-            "token_digest": token_digest(token),
-            "hostname": name,
-            "addresses": {net: f"{first + number}/{PREFIX_LENGTH}" for net, first in NETWORKS.items()},
-            "folders": folders | {"bin": job.bin, "tools": paths.TOOLS} | upstream,
-            "hidden": job.folder,
-            "sysctls": quiet | node_sysctls(job.plan) | pings,
-            "pin": job.plan.nodes[name].pin,
-            "own_tun": job.is_root and job.plan.nodes[name].net_admin,
-        }
-        if process.stdin:
-            with process.stdin:
-                process.stdin.write(json.dumps(settings, default=str).encode())
-    return {name: str(NETWORKS["control"] + number) for number, name in enumerate(processes, 1)}
-
-
-def _spawn(job: Job, name: str) -> subprocess.Popen[bytes]:
-    with (job.trial_folder / f"{name}.log").open("ab") as log:
-        # In a PID namespace of its own, it can neither see nor signal the processes of other nodes.
-        apart = ["unshare", "--pid", "--fork", "--kill-child"]
-        return subprocess.Popen(
-            [*apart, job.bin / "secbed-node", f"--listen=0.0.0.0:{NODE_PORT}", "--isolate"],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=log,
-        )
-
-
-def _wires(number: int, pid: int, mtu: int) -> list[str]:
-    address = NETWORKS["control"] + number
-    mac = f"02:00:{address.packed.hex(':')}"
-    # One queue, where the default is one for each core, makes a device much quicker to set up.
-    one = "numtxqueues 1 numrxqueues 1"
-    return [
-        f"link add l{number} {one} mtu {mtu} master lab up type veth peer name lab {one} mtu {mtu} netns {pid}",
-        f"link add c{number} {one} master control up type veth peer name control {one} address {mac} netns {pid}",
-        f"link set c{number} type bridge_slave isolated on",
-        f"neighbour add {address} lladdr {mac} dev control nud permanent",
-    ]
-
-
-def _sysctl(name: str) -> Path:
-    return Path("/proc/sys", name.replace(".", "/"))
 
 
 def _start_prometheus(job: Job) -> Path:

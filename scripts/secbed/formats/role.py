@@ -10,7 +10,7 @@ from secbed.common import paths
 from secbed.common.errors import unknown
 from secbed.common.units import Unit
 from secbed.formats.deployment import Conditional, Deploy, Service, Step
-from secbed.formats.fields import Arguments, Duration, Image, Name, Port, Strict, Text, Texts, Versioned
+from secbed.formats.fields import Arguments, Duration, Image, Name, Port, Size, Strict, Text, Texts, Versioned
 from secbed.formats.source import Source
 
 Reduction = Literal[
@@ -84,6 +84,7 @@ class Program(Strict):
     may_finish: bool = False
     when: dict[Name, Texts] = {}  # the values of options under which it runs
     setup: list[Arguments] = []
+    footprint: Size = 1e6  # the memory that it adds to a host when idle
     learns_routes: Texts = []  # the schemes whose routes come from neighbours that run it too
 
 

@@ -158,6 +158,7 @@ class Event(Strict):
     do: Text | None = None
     options: dict[str, Any] | None = Field(default=None, alias="with")
     label: Name | None = Field(default=None, alias="as")
+    spread: Duration = 0  # over which the nodes begin the action, one after another
     unreachable: bool = False  # the action is meant to reach nothing, so `check` does not warn of it
     link: Annotated[Ends, BeforeValidator(lambda v: {"between": v} if isinstance(v, list) else v)] | None = (
         None

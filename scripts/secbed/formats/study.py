@@ -78,4 +78,5 @@ class Suite(Versioned):
     peers: dict[Text, Peer] = {}  # by the name of the program
     programs: list[Arguments] = []
     ratios: list[Ratio] = []
+    scale: Text | None = None  # a scenario with the parameters `nodes` and `pings`, to play at several sizes
     start_up: Text | None = None  # a scenario with a parameter `nodes`, on which to compare the engines

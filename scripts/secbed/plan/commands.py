@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Mapping
+from functools import lru_cache
 from string import Formatter
 from typing import Any
 
@@ -13,6 +14,10 @@ FOLDERS = {name: f"/run/secbed/{name}" for name in ("state", "sweep", "run", "pu
 PROJECT = "/run/secbed/project"  # where a node finds what `{here}` names; stands for the scenario's folder
 # As `escape` leaves it. A shell's ${here} is no placeholder.
 _OWN_HERE = re.compile(r"(?<!\$)\{\{here\}\}")
+
+
+class Later(str):
+    """A field of a route, which the conductor fills."""
 
 
 class Placeholders:
@@ -71,14 +76,19 @@ class Placeholders:
         A placeholder that stands for a list gives one string for each item. `{OPTION=VALUE}` stands
         for nothing, and gives no string unless the option has that value.
         """
-        parts = [(literal, field) for literal, field, _, _ in Formatter().parse(template)]
+        if "{" not in template and "}" not in template:
+            return [template]
+        parts = _parse(template)
         conditions = {field: field.partition("=") for _, field in parts if field and "=" in field}
         if not all(self.holds({name: [value]}) for name, _, value in conditions.values()):
             return []
         parts = [(literal, None if field in conditions else field) for literal, field in parts]
         values = {field: self._value(field) for _, field in parts if field not in (None, "address")}
         lengths = {len(value) for value in values.values() if isinstance(value, list)}
-        if len(lengths) > 1:
+        if (
+            len(lengths | {value.partition(".")[0] for value in values.values() if isinstance(value, Later)})
+            > 1
+        ):
             raise ValueError(f"'{template}' mixes lists of different lengths")
         if None in values.values():
             return []
@@ -87,6 +97,8 @@ class Placeholders:
             if field is None or field == "address":
                 return "{address}" if field else ""
             value = values[field]
+            if isinstance(value, Later):
+                return f"{{{value}}}"
             return escape(spell(value[index] if isinstance(value, list) else value))
 
         count = lengths.pop() if lengths else 1
@@ -124,6 +136,15 @@ class Placeholders:
         if option not in self.options_by_node[node]:
             raise ValueError(f"the node {node} has no option '{option}'")
         return self.options_by_node[node][option]
+
+
+def fields_of(template: str) -> set[str]:
+    return {field for _, field in _parse(template) if field}
+
+
+@lru_cache(maxsize=4096)
+def _parse(template: str) -> list[tuple[str, str | None]]:
+    return [(literal, field) for literal, field, _, _ in Formatter().parse(template)]
 
 
 def spell(value: Any) -> str:

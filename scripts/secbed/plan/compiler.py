@@ -176,6 +176,7 @@ class Experiment:
             time_scale=scenario.time_scale,
             contact_plan=contacts.write(context, network.planned(), steps) if nodes.reads_contacts else "",
             routing=network.routing,
+            announcements=nodes.announcements if nodes.defers_routes else None,
             route_cost=scenario.route_cost,
             traces=network.traces,
             movement=network.radios.movement(),

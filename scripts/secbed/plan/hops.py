@@ -1,7 +1,7 @@
 """What a role's commands are told of the link to a neighbour."""
 
 from bisect import bisect_right
-from functools import cached_property
+from functools import cache, cached_property
 from statistics import median_low
 from typing import NamedTuple
 
@@ -28,8 +28,9 @@ class Hop(NamedTuple):
 class Hops:
     def __init__(self, network: Network) -> None:
         self._network = network
+        self.to = cache(self._find)
 
-    def to(self, source: str, target: str) -> Hop:
+    def _find(self, source: str, target: str) -> Hop:
         there, back = self._planned.get((source, target)), self._planned.get((target, source))
         return Hop(
             rate=(there and there.shape.rate) or FASTEST,
@@ -46,6 +47,8 @@ def _window(there: list[Contact], back: list[Contact]) -> float:
     both = [*there, *back]
     if not both:
         return YEAR  # only the timeline opens the link, and nothing is known of when
+    if len(there) == 1 and there == back and not there[0].every:
+        return there[0].length
     periods = [contact.every for contact in both if contact.every]
     judged = max(contact.at for contact in both) + 2 * max(periods, default=0)
     judged = min([judged, *(contact.at + PASSES * contact.every for contact in both if contact.every)])

@@ -3,7 +3,9 @@
 Results store it, so a new field needs a default.
 """
 
-from typing import Annotated, Any, Literal, TypeVar
+import re
+from collections.abc import Callable
+from typing import Annotated, Any, Literal, NamedTuple, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field
 
@@ -13,6 +15,9 @@ from secbed.formats.scenario import FigureKind, RouteCost, Scale
 
 ETHERNET_HEADER = 14
 VXLAN_HEADERS = 50
+ANY_SCHEME = "*"
+# Not where `{{` stands for a brace.
+_ROUTE = re.compile(r"(?<!\{)(?:\{\{)*\{route\[(.+?)\]")
 
 Operator = Literal["<", "<=", "==", "!=", ">=", ">"]
 
@@ -24,17 +29,39 @@ class Frozen(BaseModel):
     model_config = ConfigDict(frozen=True)
 
 
+class Route(NamedTuple):
+    prefix: str
+    via: str
+    cost: int
+
+
+class Announcements(Frozen):
+    """With the links, all that routes follow from."""
+
+    prefixes: dict[str, list[str]]  # by node
+    relays: dict[str, list[str]]  # by scheme
+
+
 class Command(Frozen):
-    """A program's arguments and environment, as format strings. `{address}` is filled once the node has started."""
+    """A program's arguments and environment, as format strings that are filled once the node has started.
+
+    They may have `{address}`. An argument with fields of `{route[SCHEME]}` stands for one for each route.
+    """
 
     argv: list[str]
     env: dict[str, str] = {}
     net_admin: bool = False
     as_image: bool = False  # follows the entrypoint of a user's image, or is its command if empty
 
-    def at(self, address: str) -> dict[str, Any]:
+    def at(self, address: str, routes: Callable[[str], list[Route]] = lambda _: []) -> dict[str, Any]:
+        argv: list[str] = []
+        for argument in self.argv:
+            if found := _ROUTE.search(argument):
+                argv += (argument.format(address=address, route={found[1]: r}) for r in routes(found[1]))
+            else:
+                argv.append(argument.format(address=address))
         return {
-            "argv": [argument.format(address=address) for argument in self.argv],
+            "argv": argv,
             "env": {name: value.format(address=address) for name, value in self.env.items()},
             "net_admin": self.net_admin,
             "as_image": self.as_image,
@@ -48,6 +75,7 @@ class Program(Frozen):
     ready: Command | None
     metrics: int | None = None
     may_finish: bool = False
+    footprint: float = 0
 
 
 class Watch(Frozen):
@@ -155,6 +183,7 @@ class Call(Frozen):
     options: dict[str, Any]
     program: str | None
     command: Command | None
+    after: float = 0  # the action's own time
 
 
 class Act(Frozen):
@@ -330,6 +359,7 @@ class Plan(Frozen):
     folder: str = ""  # the scenario's, on the host, if a node has `files`
     contact_plan: str = ""  # the text of `{contacts}`, if a role reads it
     routing: Routing | None = None  # of IP
+    announcements: Announcements | None = None  # if commands leave their routes to be filled
     route_cost: RouteCost = "cost"
     traces: dict[str, list[int]] = {}  # Mahimahi's delivery times, in the story's milliseconds
     outside_files: list[str] = []  # read to make the plan, and not in its `folder`

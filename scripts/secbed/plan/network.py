@@ -108,7 +108,8 @@ class Network:
 
     def set_uplink(self, nodes: list[str], rate: float, at: Location) -> LinkChange:
         self.uplinks |= dict.fromkeys(nodes, self._scaled_rate(rate, at))
-        return self._change([pair for pair in self._settings if pair[0] in nodes], nodes)
+        pairs = [(node, other) for node in nodes for other in self.graph[node]]
+        return self._change([pair for pair in pairs if pair in self._settings], nodes)
 
     def partition(self, sides: list[list[str]]) -> LinkChange:
         """Cuts the links between nodes on different sides. An empty list of sides heals the partition."""
@@ -130,9 +131,9 @@ class Network:
         # Any pair can go by way of one chosen node, so twice that node's longest round trip is an upper bound.
         farthest = 0.0
         for component in nx.strongly_connected_components(graph):
-            start = min(component)
-            out = nx.single_source_dijkstra_path_length(graph, start)
-            back = nx.single_source_dijkstra_path_length(graph.reverse(copy=False), start)
+            start, part = min(component), graph.subgraph(component)
+            out = nx.single_source_dijkstra_path_length(part, start)
+            back = nx.single_source_dijkstra_path_length(part.reverse(copy=False), start)
             trip = max(out[node] + back[node] for node in component)
             farthest = max(farthest, trip if len(component) <= 2 else 2 * trip)
         return max(farthest, 2 * max(self._longest_delay.values()))

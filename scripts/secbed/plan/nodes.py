@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from functools import cache, partial
+from functools import cache, cached_property, partial
 from pathlib import Path
 from typing import Any
 
@@ -12,14 +12,16 @@ from secbed.formats import role as roles
 from secbed.formats.role import WATCHED, ImageChoice, Role, is_own_image
 from secbed.formats.scenario import UNLIMITED
 from secbed.plan import contacts, options
-from secbed.plan.commands import FOLDERS, Placeholders
+from secbed.plan.commands import FOLDERS, Later, Placeholders
 from secbed.plan.context import Context
 from secbed.plan.hops import Hop, Hops
-from secbed.plan.model import Node, Program, Watch
+from secbed.plan.model import ANY_SCHEME, Announcements, Node, Program, Route, Watch
 from secbed.plan.network import Network
-from secbed.plan.routes import Route, routes_from
+from secbed.plan.routes import Tables, of_scheme
 
 SMALLEST_MEMORY = 16 * 2**20
+# With more nodes times prefixes, a plan does not spell out its programs' routes.
+SPELT_ROUTES = 10_000
 
 _CIRCULAR = re.compile(r"\{(route\.|announces\.|address\})")
 _SELECTOR = re.compile(r"([a-zA-Z_:][\w:]*)(?:\{(.*)\})?")
@@ -39,10 +41,12 @@ class Nodes:
         }
         self._options = {name: by_group[member.group] for name, member in context.members.items()}
         self._hops = Hops(network)
-        self.routes = cache(self._find_routes)
+        self.routes = cache(lambda name, scheme: self._tables.routes(name, scheme or ANY_SCHEME))
+        self._of_group = cache(self._find_shared)
+        self.defers_routes = False
         self.announced = cache(self._find_announced)
 
-    def placeholders(self, name: str) -> Placeholders:
+    def placeholders(self, name: str, may_defer: bool = False) -> Placeholders:
         builtin: dict[str, Any] = {
             "node": lambda: name,
             "seed": lambda: self.context.derive_seed("node", name),
@@ -53,9 +57,9 @@ class Nodes:
             "contacts": self._contacts_file,
         }
         role = self.context.members[name].role
-        builtin |= self._routing(name, None)
+        builtin |= self._routing(name, ANY_SCHEME, may_defer)
         for scheme in role.relays if isinstance(role.relays, list) else []:
-            builtin |= self._routing(name, scheme)
+            builtin |= self._routing(name, scheme, may_defer)
             builtin[f"announces.{scheme}"] = partial(self._announced_by, name, scheme)
         is_own = not self.context.members[name].spec.role
         return Placeholders(builtin, role.options, self._options[name], self._options, role.net_admin, is_own)
@@ -82,7 +86,7 @@ class Nodes:
         if spec.memory is not None and spec.memory < SMALLEST_MEMORY:
             raise self.context.error(("nodes", member.group, "memory"), "a node needs at least 16MiB")
         fill = self.placeholders(name).command
-        running = self.programs(name)
+        running, deferring = self.programs(name), self.placeholders(name, may_defer=True).command
         as_image = bool(spec.image and not spec.role)
         with self.role_errors_at(name):
             image, own_image = self.images(name)
@@ -91,7 +95,10 @@ class Nodes:
             programs = [
                 Program(
                     name=label,
-                    command=fill(program.command, program.env).model_copy(update={"as_image": as_image}),
+                    command=deferring(program.command).model_copy(
+                        update={"as_image": as_image, "env": fill([], program.env).env}
+                    ),
+                    footprint=program.footprint,
                     metrics=program.metrics,
                     may_finish=program.may_finish,
                     control=program.control,
@@ -99,6 +106,7 @@ class Nodes:
                 )
                 for label, program in running.items()
             ]
+            watches, keeps_sweep_folder = self._of_group(member.group)
             return Node(
                 role=self.context.role_name(name),
                 image=image,
@@ -107,8 +115,8 @@ class Nodes:
                 setup=setup,
                 setup_deadline=role.setup_deadline,
                 programs=programs,
-                watches=_watches(role),
-                keeps_sweep_folder="{sweep}" in role.model_dump_json(),
+                watches=watches,
+                keeps_sweep_folder=keeps_sweep_folder,
                 net_admin=role.net_admin,
                 ipv6_loopback=role.ipv6_loopback,
                 uplink=None if spec.uplink == UNLIMITED else spec.uplink * self.context.scenario.time_scale,
@@ -118,17 +126,54 @@ class Nodes:
                 under_test=under_test,
             )
 
-    def _routing(self, name: str, scheme: str | None) -> dict[str, Callable[[], list[Any]]]:
-        routes, stem = partial(self.routes, name, scheme), f"route.{scheme}" if scheme else "route"
+    @cached_property
+    def announcements(self) -> Announcements:
+        roles = {name: member.role for name, member in self.context.members.items()}
+        schemes = {
+            scheme for role in roles.values() if isinstance(role.relays, list) for scheme in role.relays
+        }
+        relays = {
+            scheme: [name for name in roles if roles[name].carries(scheme)] for scheme in sorted(schemes)
+        }
+        relays[ANY_SCHEME] = [name for name in roles if roles[name].carries(None)]
+        return Announcements(prefixes=self.announced(), relays=relays)
+
+    @cached_property
+    def _tables(self) -> Tables:
+        graph = self.network.graph
+        costs = {(a, b): self.network.cost(a, b) for a in graph for b in graph[a]}
+        return Tables(graph, costs, self.announcements)
+
+    @cached_property
+    def _is_large(self) -> bool:
+        return len(self.context.members) * sum(map(len, self.announced().values())) > SPELT_ROUTES
+
+    def _find_shared(self, group: str) -> tuple[list[Watch], bool]:
+        role = self.context.role_of(group)
+        return _watches(role), "{sweep}" in role.model_dump_json()
+
+    def _routing(self, name: str, scheme: str, may_defer: bool) -> dict[str, Callable[[], Any]]:
+        stem = "route" if scheme == ANY_SCHEME else f"route.{scheme}"
+
+        def column(field: str) -> Later | list[Any]:
+            if may_defer and self._is_large:
+                self.defers_routes = True
+                return Later(f"route[{scheme}].{field}")
+            return [getattr(route, field) for route in self.routes(name, scheme)]
+
+        def neighbours() -> list[str]:
+            every = sorted(self.network.graph[name])
+            # Each leads at least to its own prefix, which spares a large network its tables.
+            if self._is_large and all(self._announced_by(other, scheme) for other in every):
+                return every
+            return sorted({route.via for route in self.routes(name, scheme)})
 
         def hops() -> list[Hop]:
-            return [self._hops.to(name, via) for via in sorted({route.via for route in routes()})]
+            return [self._hops.to(name, via) for via in neighbours()]
 
         return {
-            f"{stem}.prefix": lambda: [route.prefix for route in routes()],
-            f"{stem}.via": lambda: [route.via for route in routes()],
-            f"{stem}.cost": lambda: [route.cost for route in routes()],
-            f"{stem}.neighbours": lambda: sorted({route.via for route in routes()}),
+            **{f"{stem}.{field}": partial(column, field) for field in Route._fields},
+            f"{stem}.neighbours": neighbours,
             f"{stem}.rate": lambda: [hop.rate for hop in hops()],
             f"{stem}.delay": lambda: [hop.delay for hop in hops()],
             f"{stem}.window": lambda: [hop.window for hop in hops()],
@@ -167,15 +212,7 @@ class Nodes:
         return announced
 
     def _announced_by(self, name: str, scheme: str) -> list[str]:
-        return [prefix for prefix in self.announced()[name] if prefix.startswith(f"{scheme}:")]
-
-    def _find_routes(self, name: str, scheme: str | None) -> list[Route]:
-        relays = {node for node, member in self.context.members.items() if member.role.carries(scheme)}
-        announced = {
-            node: [prefix for prefix in prefixes if not scheme or prefix.startswith(f"{scheme}:")]
-            for node, prefixes in self.announced().items()
-        }
-        return routes_from(name, self.network.graph, relays, announced, self.network.cost)
+        return of_scheme(self.announced()[name], scheme)
 
 
 def _located(image: str, file: Path) -> str:

@@ -15,6 +15,8 @@ from secbed.formats.source import Location
 from secbed.plan.commands import PROJECT
 from secbed.plan.context import Context
 
+A_NEIGHBOUR = "a neighbour"  # no node has a space in its name
+
 _UNITS: dict[str, units.Unit] = {
     "integer": "number",
     "number": "number",
@@ -118,12 +120,16 @@ def _file(option: Option, text: str, folder: Path) -> str:
     return f"{PROJECT}/{name}"
 
 
+def may_name(context: Context, option: Option, node: str) -> bool:
+    return not option.roles or not {context.role_name(node), *context.role_of(node).include}.isdisjoint(
+        option.roles
+    )
+
+
 def _nodes(context: Context, option: Option, value: Any, at: Location) -> str | list[str]:
     nodes = context.expand([fields.text(item) for item in fields.listed(value)], at)
     for node in nodes:
-        if option.roles and {context.role_name(node), *context.role_of(node).include}.isdisjoint(
-            option.roles
-        ):
+        if not may_name(context, option, node):
             raise ValueError(
                 f"{node} has the role {context.role_name(node)}, not {' or '.join(option.roles)}"
             )

@@ -75,7 +75,7 @@ def substitute(source: Source, params: Params) -> dict[str, Any]:
             return {key: visit(item, (*at, key)) for key, item in value.items()}
         if isinstance(value, list):
             return [visit(item, (*at, index)) for index, item in enumerate(value)]
-        if not isinstance(value, str):
+        if not isinstance(value, str) or not value.startswith("$"):
             return value
         if not _REFERENCE.fullmatch(value):
             return value.removeprefix("$") if value.startswith("$$") else value

@@ -5,19 +5,22 @@ that are `direct`.
 """
 
 from collections.abc import Iterator, Mapping
-from functools import cache
+from functools import cache, cached_property
+from itertools import islice
 from typing import Any
 
 import networkx as nx
 
 from secbed.formats.role import Option
 from secbed.formats.source import Location
-from secbed.plan.commands import Placeholders
+from secbed.plan.commands import Placeholders, fields_of
 from secbed.plan.context import Context
 from secbed.plan.model import Act, Plan
 from secbed.plan.nodes import Nodes
 
 Finding = tuple[Location, str]
+
+MOST_FINDINGS = 100  # of one event, since each takes a search of the network
 
 
 class Reach:
@@ -43,7 +46,14 @@ class Reach:
             name: {scheme for program in nodes.programs(name).values() for scheme in program.learns_routes}
             for name in context.members
         }
-        self._paths = cache(self._find_paths)
+        self._relayed = cache(self._find_relayed)
+        self._beyond = cache(self._find_beyond)
+        self._origins_of = cache(self._find_origins)
+        self._parts = {
+            node: index
+            for index, part in enumerate(nx.connected_components(nodes.network.graph))
+            for node in part
+        }
 
     def findings(self) -> Iterator[Finding]:
         for name, member in self.context.members.items():
@@ -58,14 +68,45 @@ class Reach:
                 yield at, self._mismatch(*sorted([name, neighbours[0]]))
             fill = self.nodes.placeholders(name)
             yield from self._of_caller(name, fill, member.role.needs, fill.declared, fill.options, at)
+        events = {
+            event.label or f"#{index + 1}": index
+            for index, event in enumerate(self.context.scenario.timeline)
+            if self.context.applies(event.when, ())
+        }
         for act in self.plan.effects(Act):
-            index = self._index(act)
-            at = ("timeline", index)
-            for call in [] if self.context.scenario.timeline[index].unreachable else act.calls:
-                action = self.context.members[call.node].role.actions[act.action]
-                fill = self.nodes.placeholders(call.node).with_options(action.options, call.options)
-                found = list(self._of_caller(call.node, fill, action.needs, action.options, call.options, at))
-                yield from found or self._cut_off(call.node, action.options, call.options, at)
+            if not self.context.scenario.timeline[events[act.id]].unreachable:
+                yield from islice(self._of_act(act, ("timeline", events[act.id])), MOST_FINDINGS)
+
+    def _of_act(self, act: Act, at: Location) -> Iterator[Finding]:
+        """Relays that all reach each other fare alike, so a large group is judged by the first of them."""
+        fine: dict[object, dict[str, Any]] = {}
+        for call in act.calls:
+            role = self.context.members[call.node].role
+            action = role.actions[act.action]
+            schemes = {text.partition(":")[0] for text in action.needs}
+            is_alike = (
+                all(role.carries(scheme) and "{" not in scheme for scheme in schemes)
+                and all(fields_of(text) <= action.options.keys() for text in action.needs)
+                and not any(option.direct for option in action.options.values())
+            )
+            kind = (
+                self.context.role_name(call.node),
+                self._parts[call.node],
+                *(self._relayed(scheme).graph["mapping"][call.node] for scheme in schemes if is_alike),
+            )
+            if is_alike and fine.get(kind) == call.options:
+                continue
+            fill = self.nodes.placeholders(call.node).with_options(action.options, call.options)
+            found = [
+                *islice(
+                    self._of_caller(call.node, fill, action.needs, action.options, call.options, at),
+                    MOST_FINDINGS,
+                )
+            ]
+            found = found or [*self._cut_off(call.node, action.options, call.options, at)]
+            if not found:
+                fine[kind] = call.options
+            yield from found
 
     def _of_caller(
         self,
@@ -89,7 +130,7 @@ class Reach:
     ) -> Iterator[Finding]:
         """Whatever its protocol, an action does not reach a node to which no links lead."""
         for _, target in _named(declared, values):
-            if not nx.has_path(self.nodes.network.graph, node, target):
+            if self._parts[node] != self._parts[target]:
                 yield at, f"{node} cannot reach {target}: no links lead there"
 
     def _why_no_link(self, node: str, target: str) -> str:
@@ -104,12 +145,12 @@ class Reach:
 
     def _why_no_route(self, node: str, prefix: str) -> str | None:
         scheme, announced = prefix.partition(":")[0], self.nodes.announced()
-        origins = [name for name, own in announced.items() if any(_covers(p, prefix) for p in own)]
+        origins = self._origins_of(prefix)
         if not origins:
             similar = sorted({p for own in announced.values() for p in own if p.startswith(f"{scheme}:")})
             listing = f" (announced: {', '.join(similar[:6])}{', ...' * (len(similar) > 6)})"
             return f"no node announces it{listing if similar else ''}"
-        if not self._paths(node, scheme).isdisjoint(origins):
+        if any(self._reaches(node, origin, scheme) for origin in origins):
             return None
         connected = [origin for origin in origins if nx.has_path(self.graph, node, origin)]
         if not connected:
@@ -123,14 +164,45 @@ class Reach:
         blocking = next(hop for hop in path[1:] if not self.context.members[hop].role.carries(scheme))
         return f"the way to {connected[0]} leads through {self._who(blocking)}, which does not relay {scheme}"
 
-    def _find_paths(self, node: str, scheme: str) -> set[str]:
-        def hop(here: str, there: str, _: object) -> int | None:
-            relays = here == node or self.context.members[here].role.carries(scheme)
-            is_usable = self._can_talk(here, there, scheme) and self._hears(here, there, scheme)
-            is_one_way = all(scheme in self.context.members[end].role.one_way for end in (here, there))
-            return 1 if relays and is_usable and (is_one_way or (there, here) in self.open) else None
+    @cached_property
+    def _announcers(self) -> dict[tuple[str, ...], list[str]]:
+        found: dict[tuple[str, ...], list[str]] = {}
+        for name, own in self.nodes.announced().items():
+            for prefix in own:
+                found.setdefault(_components(prefix), []).append(name)
+        return found
 
-        return set(nx.single_source_dijkstra_path_length(self.directed, node, weight=hop))
+    def _find_origins(self, name: str) -> list[str]:
+        """By whole components, so that /a does not cover /ab."""
+        whole = _components(name)
+        return [node for end in range(len(whole) + 1) for node in self._announcers.get(whole[:end], [])]
+
+    def _reaches(self, node: str, origin: str, scheme: str) -> bool:
+        part_of = self._relayed(scheme).graph["mapping"]
+        # A node that relays nothing still sends its own packets.
+        firsts = (there for there in self.directed[node] if self._is_hop(node, there, scheme))
+        return node == origin or any(
+            part_of[origin] in self._beyond(part_of[there], scheme) for there in firsts
+        )
+
+    def _find_beyond(self, part: int, scheme: str) -> set[int]:
+        return {part, *nx.descendants(self._relayed(scheme), part)}
+
+    def _find_relayed(self, scheme: str) -> "nx.DiGraph[int]":
+        """The hops that leave a relay, with the nodes that all reach each other as one."""
+        graph: nx.DiGraph[str] = nx.DiGraph()
+        graph.add_nodes_from(self.directed)
+        graph.add_edges_from(
+            (here, there)
+            for here, there in self.open
+            if self.context.members[here].role.carries(scheme) and self._is_hop(here, there, scheme)
+        )
+        return nx.condensation(graph)
+
+    def _is_hop(self, here: str, there: str, scheme: str) -> bool:
+        is_usable = self._can_talk(here, there, scheme) and self._hears(here, there, scheme)
+        is_one_way = all(scheme in self.context.members[end].role.one_way for end in (here, there))
+        return is_usable and (is_one_way or (there, here) in self.open)
 
     def _hears(self, here: str, there: str, scheme: str) -> bool:
         return scheme not in self.learnt[here] or scheme in self.learnt[there]
@@ -153,14 +225,6 @@ class Reach:
         with self.nodes.role_errors_at(node):
             return [text.format(address="") for template in templates for text in fill.fill(template)]
 
-    def _index(self, act: Act) -> int:
-        events = self.context.scenario.timeline
-        return next(
-            index
-            for index, event in enumerate(events)
-            if act.id == (event.label or f"#{index + 1}") and self.context.applies(event.when, ())
-        )
-
 
 def _named(declared: Mapping[str, Option], values: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
     for name, option in declared.items():
@@ -168,9 +232,5 @@ def _named(declared: Mapping[str, Option], values: Mapping[str, Any]) -> Iterato
             yield from ((name, node) for node in (value if isinstance(value, list) else [value]))
 
 
-def _covers(announced: str, name: str) -> bool:
-    """By whole components, so that /a does not cover /ab."""
-    start, whole = (
-        [part for part in text.replace(":", "/", 1).split("/") if part] for text in (announced, name)
-    )
-    return whole[: len(start)] == start
+def _components(name: str) -> tuple[str, ...]:
+    return tuple(part for part in name.replace(":", "/", 1).split("/") if part)

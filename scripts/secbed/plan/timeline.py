@@ -1,5 +1,8 @@
 """Turns the timeline's events into steps."""
 
+import random
+from typing import Any
+
 from secbed.common import limits
 from secbed.common.errors import unknown
 from secbed.formats.role import FAULTS, Option
@@ -16,7 +19,7 @@ LONGEST_TIMELINE = 30 * 86400
 
 # The keys that make each kind of event, and those that it may have besides.
 _FORMS: dict[str, tuple[set[str], set[str]]] = {
-    "node and do": ({"node", "do"}, {"options", "label", "unreachable"}),
+    "node and do": ({"node", "do"}, {"options", "label", "unreachable", "spread"}),
     "node and set": ({"node", "set"}, set()),
     "link and set": ({"link", "set"}, set()),
     "partition": ({"partition"}, set()),
@@ -38,7 +41,7 @@ def in_order(context: Context) -> list[Located]:
         given = event.model_fields_set - {"at", "when"}
         if not any(needed <= given <= needed | allowed | {"say"} for needed, allowed in _FORMS.values()):
             raise context.error(at, f"besides 'at', an event needs exactly one of: {'; '.join(_FORMS)}")
-        if event.at / context.scenario.time_scale > LONGEST_TIMELINE:
+        if (event.at + event.spread) / context.scenario.time_scale > LONGEST_TIMELINE:
             raise context.error((*at, "at"), "the timeline is past the limit of 30 days")
     happening = [(event, at) for event, at in located if context.applies(event.when, at)]
     return sorted(happening, key=lambda entry: entry[0].at)
@@ -105,6 +108,8 @@ class Timeline:
     def _fault(self, nodes: Nodes, event: Event, at: Location) -> Fault:
         if event.label:
             raise self.context.error((*at, "as"), f"{event.do} has no measures to name with 'as'")
+        if event.spread:
+            raise self.context.error((*at, "spread"), f"{event.do} happens on all its nodes at once")
         targets = self.context.expand(event.node or [], (*at, "node"))
         self._count(len(targets), at)
         program = None
@@ -124,14 +129,27 @@ class Timeline:
         targets = self.context.expand(event.node or [], (*at, "node"))
         self._count(len(targets), at)
         calls, deadline = [], 0.0
-        for node in targets:
-            role = self.context.members[node].role
+        spread = event.spread / self.context.scenario.time_scale if isinstance(event, Event) else 0
+        by_role: dict[str, dict[str, Any]] = {}
+        for index, node in enumerate(targets):
+            role, group = self.context.members[node].role, self.context.members[node].group
             if name not in role.actions:
                 faults = FAULTS if isinstance(event, Event) else ()
                 raise self.context.error((*at, "do"), unknown("action", name, [*role.actions, *faults]))
             action = role.actions[name]
-            values = options.resolve(self.context, action.options, event.options or {}, at, self.round_trip)
             seed = self.context.derive_seed("action", *at, node)
+            given = event.options or {}
+            chosen = {
+                key: self._neighbour(nodes, node, option, seed, (*at, "with", key))
+                for key, option in action.options.items()
+                if option.type in ("node", "nodes") and given.get(key) == options.A_NEIGHBOUR
+            }
+            kind = self.context.role_name(group)
+            if chosen or kind not in by_role:
+                by_role[kind] = options.resolve(
+                    self.context, action.options, given | chosen, at, self.round_trip
+                )
+            values = by_role[kind]
             program, command = action.program or next(reversed(role.programs), ""), None
             with nodes.role_errors_at(node):
                 if action.command:
@@ -154,10 +172,22 @@ class Timeline:
                     options=values,
                     program=None if command else program,
                     command=command,
+                    after=spread * index / len(targets),
                 )
             )
             deadline = max(deadline, horizon.deadline(action, values))
-        return Act(id=label, action=name, calls=calls, deadline=deadline)
+        return Act(id=label, action=name, calls=calls, deadline=deadline + spread)
+
+    def _neighbour(self, nodes: Nodes, node: str, option: Option, seed: int, at: Location) -> str:
+        able = [
+            other
+            for other in sorted(nodes.network.graph[node])
+            if options.may_name(self.context, option, other)
+        ]
+        if not able:
+            role = f" with the role {' or '.join(option.roles)}" if option.roles else ""
+            raise self.context.error(at, f"{node} has no neighbour{role}")
+        return random.Random(seed).choice(able)
 
     def _count(self, calls: int, at: Location) -> None:
         self._calls += calls

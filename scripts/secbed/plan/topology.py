@@ -2,6 +2,7 @@
 
 import itertools
 import random
+from bisect import bisect_right
 from collections.abc import Iterable
 
 import networkx as nx
@@ -87,5 +88,12 @@ def _random_graph(context: Context, nodes: list[str], degree: float, at: Locatio
         raise too_many_links(context, at)
     generator = random.Random(context.derive_seed("graph", *at))
     graph = nx.random_labeled_tree(count, seed=generator)
-    graph.add_edges_from(generator.sample(sorted(nx.non_edges(graph)), edges - (count - 1)))
+    # All pairs are numbered in order, so the free ones can be drawn without listing them.
+    firsts = list(itertools.accumulate(range(count - 1, 0, -1), initial=0))
+    taken = sorted(firsts[min(edge)] + max(edge) - min(edge) - 1 for edge in graph.edges)
+    free_before = [number - index for index, number in enumerate(taken)]
+    for drawn in generator.sample(range(firsts[-1] - len(taken)), edges - len(taken)):
+        number = drawn + bisect_right(free_before, drawn)
+        low = bisect_right(firsts, number) - 1
+        graph.add_edge(low, low + 1 + number - firsts[low])
     return [(nodes[a], nodes[b]) for a, b in sorted(graph.edges)]

@@ -13,6 +13,10 @@ from secbed.results.inspection import Inspection
 HOST = ""  # stands as the node of series that describe the whole machine
 
 
+def delay_tolerance(delay: float) -> float:
+    return max(0.001, 0.03 * delay)
+
+
 class Series(BaseModel):
     node: str
     action: str | None
@@ -46,7 +50,7 @@ class Calibration(BaseModel):
     def holds(self) -> bool:
         delay_error = abs((self.measured_delay or 0) - self.delay)
         rate_error = abs((self.measured_rate or 0) / self.rate - 1) if self.rate else 0
-        return rate_error <= 0.05 and delay_error <= max(0.001, 0.03 * self.delay)
+        return rate_error <= 0.05 and delay_error <= delay_tolerance(self.delay)
 
     def describe(self) -> str:
         rate = f"{show(self.measured_rate, 'bit/s')} for {show(self.rate, 'bit/s')}"
@@ -73,11 +77,24 @@ class Impairment(BaseModel):
 
 
 class Machine(BaseModel):
-    """Another machine of a swarm, as measured from the conductor's machine."""
+    """Another machine of a swarm, or another pod, as measured from the conductor's machine."""
 
     number: int
     clock_offset: float
     underlay_delay: float  # one way
+
+
+class Crossing(BaseModel):
+    """The link with the least delay from one machine to another."""
+
+    source: str
+    target: str
+    delay: float
+    added: float | None  # by the network between them, unless that lost test packets
+
+    @property
+    def holds(self) -> bool:
+        return self.added is not None and self.added <= delay_tolerance(self.delay)
 
 
 class Trial(BaseModel):
@@ -90,6 +107,7 @@ class Trial(BaseModel):
     cores: int = 1
     timer_noise: float = 0
     machines: list[Machine] = []
+    crossings: list[Crossing] = []
     calibrations: list[Calibration] = []
     impairments: list[Impairment] = []
     unrouted: str | None = None  # a route that was missing when the wait for IP routing ended
@@ -114,4 +132,8 @@ class Trial(BaseModel):
 
     @classmethod
     def load(cls, path: Path) -> "Trial":
-        return cls.model_validate_json(gzip.decompress(path.read_bytes()))
+        return cls.unpacked(path.read_bytes())
+
+    @classmethod
+    def unpacked(cls, content: bytes) -> "Trial":
+        return cls.model_validate_json(gzip.decompress(content))

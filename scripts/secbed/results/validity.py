@@ -2,15 +2,15 @@
 
 from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, replace
 from functools import partial
 
 from secbed.common import units
-from secbed.plan.model import LinkChange
+from secbed.plan.model import Act, LinkChange
 from secbed.results import compression
 from secbed.results.measures import percentile, values
-from secbed.results.trial import HOST, Series, Trial
+from secbed.results.trial import HOST, Series, Trial, delay_tolerance
 
 FULL = 0.9  # of a core, a cap or a rate
 HOST_FULL = 0.95
@@ -20,8 +20,10 @@ THROTTLED = 0.1
 # A load counts when it lasts for this share of the polls. A single busy second in a long trial does not.
 SUSTAINED = 0.2
 LATE_EVENT = 0.1
+CROWD = 50  # nodes that begin an action together
 LATE_GENERATOR = 0.05
 LATE_PACKETS = 0.05
+NAMED = 3  # of the nodes that have the same flaw
 QUIETER = "stop other work on the host"
 DISTORTED = "time was compressed more than this host can hold"
 NO_BOTTLENECK = "none found: no link, uplink or CPU was full"
@@ -50,12 +52,13 @@ def flaws(trial: Trial) -> list[Flaw]:
     return [
         *_compression(trial, limit),
         *_host(trial, advise),
-        *_nodes(trial, advise),
+        *_machines(trial, advise),
+        *_few(_nodes(trial, advise)),
         *_generators(trial, advise),
-        *_drops(trial, advise),
+        *_few(_drops(trial, advise)),
         *_events(trial, advise),
         *_links(trial, advise),
-        *_declared(trial),
+        *_few(_declared(trial)),
     ]
 
 
@@ -66,6 +69,18 @@ def bottleneck(trial: Trial) -> str:
     full["CPU of the host"] = len(_saturated_host(trial))
     name = max(full, key=lambda key: full[key])
     return name if full[name] else NO_BOTTLENECK
+
+
+def _few(found: Iterable[Flaw]) -> Iterator[Flaw]:
+    """Thousands of nodes may have one cause."""
+    by_advice: dict[str, list[Flaw]] = defaultdict(list)
+    for flaw in found:
+        by_advice[flaw.advice].append(flaw)
+    for alike in by_advice.values():
+        yield from alike[: NAMED - 1]
+        for last in alike[NAMED - 1 : NAMED]:
+            more = f"; likewise on {len(alike) - NAMED} more nodes" * (len(alike) > NAMED)
+            yield replace(last, detail=last.detail + more)
 
 
 def _compression(trial: Trial, limit: compression.Limit | None) -> Iterator[Flaw]:
@@ -142,6 +157,39 @@ def _host(trial: Trial, advise: Advise) -> Iterator[Flaw]:
             units.show(stolen, "ratio"),
             "Run it again later, or on a machine whose cores are its own",
         )
+
+
+def _machines(trial: Trial, advise: Advise) -> Iterator[Flaw]:
+    """The conductor's machine is the host. These are the others, and the network between them."""
+    tested = {node.machine for node in trial.plan.nodes.values() if node.under_test}
+    # A latency that is read from two nodes' clocks includes their offset.
+    allowed = delay_tolerance(min((crossing.delay for crossing in trial.crossings), default=0))
+    for machine in trial.machines:
+        loads = [load for _, load in _by_node(trial, f"load/machine/{machine.number}")[HOST]]
+        full = sum(load >= HOST_FULL for load in loads)
+        if full and full >= SUSTAINED * len(loads) and machine.number not in tested:
+            yield Flaw(
+                f"the CPU of machine {machine.number} was saturated",
+                f"in {full} of {len(loads)} polls",
+                advise("stop other work on it", "use more machines"),
+            )
+        if abs(machine.clock_offset) - machine.underlay_delay > allowed:
+            yield Flaw(
+                f"the clock of machine {machine.number} differs from the first one's",
+                f"by {units.show(machine.clock_offset, 's')}",
+                "Synchronise the machines' clocks, as with chrony or PTP",
+            )
+    yield from _few(
+        Flaw(
+            f"the network between two machines distorts the link {found.source} > {found.target}",
+            "it lost packets of full size"
+            if found.added is None
+            else f"it adds {units.show(found.added, 's')} to {units.show(found.delay, 's')}",
+            "Give both ends the same `machine`, or use a network that is faster and carries larger packets",
+        )
+        for found in trial.crossings
+        if not found.holds
+    )
 
 
 def _saturated_nodes(trial: Trial) -> dict[str, tuple[int, int]]:
@@ -227,10 +275,12 @@ def _events(trial: Trial, advise: Advise) -> Iterator[Flaw]:
     worst = max(trial.events, key=lambda event: event.fired - event.due, default=None)
     if worst and worst.fired - worst.due > LATE_EVENT:
         what = "a contact" if worst.step is None else trial.plan.steps[worst.step].text or "narration"
+        effect = None if worst.step is None else trial.plan.steps[worst.step].effect
+        is_crowd = isinstance(effect, Act) and len(effect.calls) > CROWD
         yield Flaw(
             "an event fired late",
             f"{what}, by {units.show(worst.fired - worst.due, 's')}",
-            advise("leave more time between events", QUIETER),
+            advise("give it a `spread`" if is_crowd else "leave more time between events", QUIETER),
         )
 
 

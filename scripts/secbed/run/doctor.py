@@ -5,21 +5,17 @@ import shutil
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
-from pathlib import Path
 from typing import Literal
 
 from secbed.common import paths, units
 from secbed.common.errors import EnvironmentFailure
 from secbed.plan.compiler import Experiment
 from secbed.plan.model import Plan
-from secbed.run.engines import choice, tools
+from secbed.run.engines import capacity, choice, dockerd, tools
 from secbed.run.engines.engine import listen
 from secbed.run.engines.prerequisites import DISK_FOR_A_BUILD
 from secbed.run.layout import SITES, Site
 from secbed.run.notices import Listener
-
-NEIGHBOUR_LIMIT = Path("/proc/sys/net/ipv4/neigh/default/gc_thresh3")
-USUAL_NEIGHBOUR_LIMIT = 1024
 
 
 @dataclass(frozen=True)
@@ -36,9 +32,8 @@ def examine(plan: Plan, engines: list[str], notify: Listener) -> Iterator[Findin
         yield _attempt("Prometheus for the local engine", "warning", lambda: tools.require("prometheus"))
     for site in SITES:
         yield _attempt(f"port for {site.title}", "warning", partial(_try_port, site))
-    limit = int(NEIGHBOUR_LIMIT.read_text()) if NEIGHBOUR_LIMIT.exists() else USUAL_NEIGHBOUR_LIMIT
     for name in engines:
-        yield neighbour_table(len(plan.nodes), name, limit)
+        yield _attempt(f"room under {name}", "FAILED", partial(_try_room, plan, name))
     free = shutil.disk_usage(paths.ROOT).free
     detail = f"{units.show(free, 'B')} free; a cold build takes up to {units.show(DISK_FOR_A_BUILD, 'B')}"
     yield Finding("disk", "ok" if free > DISK_FOR_A_BUILD else "warning", detail)
@@ -46,19 +41,14 @@ def examine(plan: Plan, engines: list[str], notify: Listener) -> Iterator[Findin
     yield Finding("CPU", "ok" if load < cores / 2 else "warning", f"load {load:.1f} on {cores} cores")
 
 
-def neighbour_table(nodes: int, engine: str, limit: int) -> Finding:
-    """Predicts whether the kernel's ARP table will overflow, which all network namespaces share.
-
-    Only entries on `control` count against its limit, since those on `lab` are permanent.
-    """
-    # Under `local` a node has one ARP entry, for the hub. Under Docker it has one each for the conductor
-    # and Prometheus, and each of those has one for it.
-    needed = nodes * (1 if engine == "local" else 4)
-    subject, detail = f"neighbour table, {engine}", f"{nodes} nodes need {needed} of {limit} entries"
-    if needed <= 0.9 * limit:
-        return Finding(subject, "ok", detail)
-    remedy = f"sudo sysctl net.ipv4.neigh.default.gc_thresh3={2 * needed}"
-    return Finding(subject, "FAILED", f"{detail}, so it will overflow; run: {remedy}")
+def _try_room(plan: Plan, engine: str) -> str:
+    if engine == "local":
+        capacity.refuse(plan)
+    elif engine == "docker" and not dockerd.why_unavailable():
+        capacity.refuse_containers(plan, dockerd.info(), watched=True)
+    else:
+        return "not checked"
+    return f"{len(plan.nodes)} nodes fit"
 
 
 def _attempt(subject: str, on_failure: Literal["warning", "FAILED"], check: Callable[[], str]) -> Finding:

@@ -11,7 +11,11 @@ from secbed.plan.model import Plan
 LOOPBACK = "127.0.0.1"
 SCENARIO_LABEL = "secbed.scenario"
 HOLD_LABEL = "secbed.hold"  # on nodes that may stay up after their conductor has ended
-NODE_PORT = 7000
+NODE_PORT = 7000  # of a node in a container, and of a pod's hub
+FIRST_NODE_PORT = 10_000  # a block's nodes follow it, on their hub's address
+VXLAN_PORT = 6998  # between pods
+ALIVE_FILE = "/tmp/alive"  # of a pod, touched at each heartbeat
+HEARTBEAT = 5  # seconds
 TOKEN_FOLDER = "/var/lib/secbed/token"
 WATCH_FOLDER = "/etc/prometheus/watch"
 LOG_BYTES = 10_000_000  # of each node, and of Prometheus
@@ -36,6 +40,10 @@ def node_sysctls(plan: Plan) -> dict[str, str]:
     # Only on request, since Docker starts no container with an IPv6 setting on a host that has no IPv6.
     needs_loopback = any(node.ipv6_loopback for node in plan.nodes.values())
     return NODE_SYSCTLS | babel | ({"net.ipv6.conf.lo.disable_ipv6": "0"} if needs_loopback else {})
+
+
+def pod_name(block: int) -> str:
+    return f"block-{block}"
 
 
 def scenario_filter(scenario: str | None) -> str:

@@ -20,7 +20,7 @@ from secbed.run.engines import binaries, choice, dockerd, tools
 from secbed.run.engines.engine import Engine
 from secbed.run.notices import Listener, Notice
 from secbed.run.runner import Method, Runner
-from secbed.study import peers
+from secbed.study import peers, scale
 from secbed.study.readings import Gauge, Measured, Target
 
 SUITES = paths.CONFIGS / "bench"
@@ -136,6 +136,11 @@ class Bench:
             yield Row(ratio.name, gauge.read(summary), target, "; ".join(warnings), summary.ok, version)
         if self.suite.start_up:
             yield from _compare_engines(self.suite.start_up, self._repeat, notify)
+        for name, above, below, unit, most in (
+            scale.measure(self.suite.scale, self._repeat, notify) if self.suite.scale else []
+        ):
+            sides = " and ".join(units.show(statistics.fmean(side), unit) for side in (above, below))
+            yield Row(name, _quotient(above, below), Target(at_most=most), sides)
 
 
 def prepare(suite: str | None, repeat: int | None = None) -> list[Bench]:
@@ -203,6 +208,11 @@ def _aligned(runs: list[list[_Printed]]) -> list[list[_Printed]]:
     return list(found.values())
 
 
+def _quotient(above: list[float], below: list[float]) -> Measured:
+    values = [a / b if b else None for a, b in zip(above, below, strict=True)]
+    return Measured.of("number", inference.ratio(above, below), values)
+
+
 def _compare_engines(scenario: str, repeat: int, notify: Listener) -> Iterator[Row]:
     def start(name: str, nodes: int) -> tuple[float, float]:
         """The seconds until every node was ready, and the bytes that `secbed-node` took on each."""
@@ -211,10 +221,6 @@ def _compare_engines(scenario: str, repeat: int, notify: Listener) -> Iterator[R
         return trial.startup or 0, statistics.fmean(
             max(series.values) for series in trial.named("node/overhead")
         )
-
-    def quotient(above: list[float], below: list[float]) -> Measured:
-        values = [a / b if b else None for a, b in zip(above, below, strict=True)]
-        return Measured.of("number", inference.ratio(above, below), values)
 
     def means(*sides: list[float]) -> str:
         return " and ".join(f"{statistics.fmean(side):.1f} s" for side in sides)
@@ -232,16 +238,16 @@ def _compare_engines(scenario: str, repeat: int, notify: Listener) -> Iterator[R
     if cause:
         yield Row(name, remarks=cause)
     else:
-        yield Row(name, quotient(many, slow), Target(at_most=0.1), means(many, slow))
+        yield Row(name, _quotient(many, slow), Target(at_most=0.1), means(many, slow))
     yield Row(
         "Overhead of a local node, over 10 MB",
-        quotient(overheads, [10e6] * repeat),
+        _quotient(overheads, [10e6] * repeat),
         Target(at_most=1),
         units.show(statistics.fmean(overheads), "B"),
     )
     yield Row(
         "Start-up for each node, 100 nodes over 10",
-        quotient([each / 100 for each in many], [each / 10 for each in few]),
+        _quotient([each / 100 for each in many], [each / 10 for each in few]),
         Target(at_most=1.1),
         means(many, few),
     )

@@ -26,6 +26,8 @@ use crate::readings::{Readings, Resources};
 use crate::samples::{Batch, Collector};
 use crate::token::Token;
 
+/// Of the API on `control`, and of calibration on `lab`.
+const PORT: u16 = 7000;
 const MAX_REQUEST_LEN: usize = 256 << 20;
 const TOKEN_INTERVAL: Duration = Duration::from_secs(1);
 
@@ -57,7 +59,6 @@ pub struct Node {
     token: Token,
     /// The token's digest when the links were installed, which can be done only once.
     owner: OnceLock<Option<String>>,
-    port: u16,
     programs: Supervisor,
     samples: Collector,
     capture: Capture,
@@ -68,13 +69,12 @@ pub struct Node {
 }
 
 impl Node {
-    pub fn new(token: Token, port: u16) -> anyhow::Result<Arc<Self>> {
+    pub fn new(token: Token) -> anyhow::Result<Arc<Self>> {
         let programs = Supervisor::new()?;
         folders::create(programs.user())?;
         let node = Arc::new(Self {
             token,
             owner: OnceLock::new(),
-            port,
             samples: Collector::new(programs.user())?,
             programs,
             capture: Capture::default(),
@@ -92,6 +92,9 @@ impl Node {
     ///
     /// The firewall may well shut the new one out, so it cannot be left to ask.
     pub async fn orphaned(&self) {
+        if let Token::Fixed(_) = self.token {
+            return std::future::pending().await;
+        }
         loop {
             tokio::time::sleep(TOKEN_INTERVAL).await;
             if let (Some(Some(owner)), Some(now)) = (self.owner.get(), self.token.digest())
@@ -156,8 +159,8 @@ async fn authorize(State(node): Shared, request: Request, next: Next) -> Respons
 
 #[derive(Deserialize)]
 struct Attach {
-    /// The address at which the conductor found us. It tells `control` from `lab`.
-    control: Ipv4Addr,
+    /// Where the conductor found a container. It tells `control` from `lab`, which is all that a block's node has.
+    control: Option<Ipv4Addr>,
     scrape_token_digest: String,
 }
 
@@ -183,7 +186,7 @@ async fn configure_links(State(node): Shared, Json(topology): Json<Topology>) ->
         return Err(anyhow!("it belongs to an earlier run").into());
     }
     let interfaces = node.attachment()?.interfaces.clone();
-    let address = SocketAddr::from((interfaces.address, node.port));
+    let address = SocketAddr::from((interfaces.address, PORT));
     let links =
         links::off_thread(move || Links::install(interfaces, topology, address.port())).await?;
     *lock(&node.links) = Some(links);
@@ -225,6 +228,7 @@ async fn setup(State(node): Shared, Json(commands): Json<Vec<Command>>) -> Reply
 #[derive(Deserialize)]
 struct Start {
     programs: Vec<ProgramSpec>,
+    /// Empty in a block, whose hub lays them out once for all.
     peers: BTreeMap<String, PublicFiles>,
     watches: Vec<Watch>,
     /// The hardware addresses of the peers whose frames to keep.
@@ -244,16 +248,21 @@ async fn start_programs(State(node): Shared, Json(start): Json<Start>) -> Reply 
     Ok(Json(node.programs.start(start.programs).await?))
 }
 
+/// Gives the time at which the action began, as does a command.
 async fn act(
     State(node): Shared,
     Path((program, name)): Path<(String, String)>,
     call: Bytes,
-) -> Reply {
-    Ok(Json(node.programs.act(&program, &name, call).await?))
+) -> Reply<f64> {
+    let began = secbed_runtime::unix_time();
+    node.programs.act(&program, &name, call).await?;
+    Ok(Json(began))
 }
 
-async fn run_command(State(node): Shared, Json(command): Json<Command>) -> Reply {
-    Ok(Json(node.programs.run("action", &command).await?))
+async fn run_command(State(node): Shared, Json(command): Json<Command>) -> Reply<f64> {
+    let began = secbed_runtime::unix_time();
+    node.programs.run("action", &command).await?;
+    Ok(Json(began))
 }
 
 async fn fault(State(node): Shared, Json(fault): Json<Fault>) -> Reply<f64> {

@@ -87,7 +87,7 @@ pub async fn ping(Action { with, samples, .. }: Action<Ping>, port: u16) -> anyh
                 }
                 None => offering = false,
             },
-            () = sleep_until(expiry) => pending.expire_oldest(),
+            () = sleep_until(expiry), if !pending.sent.is_empty() => pending.expire_oldest(),
         }
     }
     pending.end_burst();

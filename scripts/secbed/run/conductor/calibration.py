@@ -10,7 +10,7 @@ from typing import Any
 
 from secbed.common.errors import NodeFailure
 from secbed.plan.model import ETHERNET_HEADER, DirectedShape, LinkChange, Plan
-from secbed.results.trial import Calibration, Impairment, Machine
+from secbed.results.trial import Calibration, Crossing, Impairment, Machine
 from secbed.run.conductor import impairments, links
 from secbed.run.conductor.client import NodeClient, gather_or_cancel
 from secbed.run.conductor.links import OPEN, Nodes
@@ -89,7 +89,7 @@ async def synchronise(plan: Plan, nodes: Nodes) -> list[Machine]:
 
     async def sample(node: NodeClient) -> tuple[float, float]:
         sent = time.time()
-        theirs = await node.call("clock", None, "reading its clock")
+        theirs = await node.call_now("clock", None, "reading its clock")
         trip = time.time() - sent
         return trip, theirs - sent - trip / 2
 
@@ -101,6 +101,30 @@ async def synchronise(plan: Plan, nodes: Nodes) -> list[Machine]:
             node.offset = offset
         machines.append(Machine(number=number, clock_offset=offset, underlay_delay=trip / 2))
     return machines
+
+
+async def measure_crossings(plan: Plan, nodes: Nodes) -> list[Crossing]:
+    """What the network between two machines adds to the shortest link across it."""
+    shortest: dict[tuple[int | None, ...], DirectedShape] = {}
+    for each in sorted(plan.all_shapes, key=lambda each: each.shape.delay):
+        machines = tuple(plan.nodes[name].machine for name in (each.source, each.target))
+        if len({machine or 1 for machine in machines}) > 1:
+            shortest.setdefault(machines, each)
+    crossings = []
+    for each in shortest.values():
+        source, target = each.source, each.target
+        for _ in range(ATTEMPTS):
+            # Of full size, since that network may have to fragment them.
+            train = {"count": 9, "size": each.shape.mtu, "gap": 0.002}
+            arrivals = await _carry(plan, nodes, source, target, {"mtu": each.shape.mtu}, train, 0.05)
+            skew = nodes[target].offset - nodes[source].offset
+            delays = [arrival["arrived"] - arrival["sent"] - skew for arrival in arrivals]
+            added = statistics.median(delays) if len(delays) == train["count"] else None
+            found = Crossing(source=source, target=target, delay=each.shape.delay, added=added)
+            if found.holds:
+                break
+        crossings.append(found)
+    return crossings
 
 
 def timer_noise() -> float:

@@ -9,7 +9,6 @@ import aiohttp
 from secbed.results import clues
 from secbed.run.conductor.client import NodeClient, gather_or_cancel
 from secbed.run.conductor.links import Nodes
-from secbed.run.layout import NODE_PORT
 
 DEADLINE = 10
 COUNTERS = 32  # of each node
@@ -26,11 +25,14 @@ async def read(nodes: Nodes, token: str) -> Counters:
 
     async def scrape(node: NodeClient) -> tuple[str, dict[str, float]]:
         with contextlib.suppress(TimeoutError, aiohttp.ClientError):
-            async with node.session.get(
-                f"http://{node.control}:{NODE_PORT}/metrics",
-                headers={"Authorization": f"Bearer {token}"},
-                timeout=aiohttp.ClientTimeout(DEADLINE),
-            ) as reply:
+            async with (
+                node.caller.turn(),
+                node.caller.session.get(
+                    f"http://{node.control}/metrics",
+                    headers={"Authorization": f"Bearer {token}"},
+                    timeout=aiohttp.ClientTimeout(DEADLINE),
+                ) as reply,
+            ):
                 return node.name, parse(await reply.text(errors="replace"))
         return node.name, {}
 

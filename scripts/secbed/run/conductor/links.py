@@ -32,8 +32,11 @@ def by_node(plan: Plan, change: LinkChange) -> dict[str, dict[str, Any]]:
     return bodies
 
 
-async def install(plan: Plan, nodes: Nodes, watchers: list[str]) -> None:
-    """Declared links start open and unshaped, so that each can be checked at once."""
+async def install(plan: Plan, nodes: Nodes, watchers: list[str], has_hosts: bool) -> None:
+    """Declared links start open, with no delay or loss, so that each can be checked at once.
+
+    `has_hosts` says that nodes can already resolve each other's names.
+    """
     peers: dict[str, dict[str, dict[str, Any]]] = defaultdict(dict)
     for direction in plan.directions:
         ends = [
@@ -48,20 +51,28 @@ async def install(plan: Plan, nodes: Nodes, watchers: list[str]) -> None:
                 "caps": [cap.model_dump() for cap in direction.caps] if way == "outgoing" else [],
                 "trace": _trace(plan, direction) if way == "outgoing" else None,
             }
-    shapes = [DirectedShape(source=d.source, target=d.target, shape=OPEN) for d in plan.directions]
+    shapes = [
+        DirectedShape(source=d.source, target=d.target, shape=_opened(d.shape)) for d in plan.directions
+    ]
     settings = by_node(plan, LinkChange(shapes=shapes, uplinks=dict.fromkeys(nodes)))
-    shared = {"hosts": {name: node.address for name, node in nodes.items()}, "watchers": watchers}
+    hosts = {name: node.address for name, node in nodes.items() if plan.routing or not has_hosts}
+    shared, routers = {"hosts": hosts, "watchers": watchers}, routing.settings(plan, nodes)
     limited = plan.limited_nodes
     await gather_or_cancel(
         node.call(
             "links",
             shared
             | {"peers": peers[name], "limited": name in limited, "settings": settings[name]}
-            | {"routing": routing.settings(plan, nodes, name)},
+            | {"routing": routers.get(name)},
             "setting up links",
         )
         for name, node in nodes.items()
     )
+
+
+def _opened(shape: Shape) -> Shape:
+    """With its rate, which spares each node a run of `tc` when the link gets the rest."""
+    return OPEN.model_copy(update={"rate": shape.rate, "queue": shape.queue}) if shape.rate else OPEN
 
 
 def _trace(plan: Plan, direction: Direction) -> list[float] | None:

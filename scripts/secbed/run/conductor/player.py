@@ -19,6 +19,8 @@ from secbed.run.conductor.pace import Pace
 from secbed.run.conductor.recorder import Recorder
 from secbed.run.notices import Listener, Notice
 
+LOOKS_PER_SECOND = 200  # at the calls of one action that are under way
+
 Target = tuple[str, str]  # a node and one of its programs
 
 
@@ -55,7 +57,7 @@ class Player:
         finally:
             await cancel(self._tasks)
         self.trial.duration = self.now()
-        await self.recorder.poll(self.nodes)
+        await self.recorder.finish()
         self.trial.events.sort(key=lambda event: event.due)
         self.is_finished = True
 
@@ -182,7 +184,7 @@ class Player:
     async def _fault(self, node: str, fault: Fault, event: Fired) -> None:
         async def send(kind: str) -> float:
             body = {"kind": kind, "program": fault.program}
-            sent: float = await self.nodes[node].call("fault", body, f"the {kind}")
+            sent: float = await self.nodes[node].call_now("fault", body, f"the {kind}")
             return sent - self.nodes[node].offset - self.trial.began
 
         async def restart() -> None:
@@ -210,19 +212,23 @@ class Player:
 
     async def _call(self, act: Act, call: Call, event: Fired) -> None:
         node, targets = self.nodes[call.node], self._targets(call.node, call.program)
-        if call.node in self._restarts:
-            await asyncio.shield(self._restarts[call.node])
+        if call.after:
+            await asyncio.sleep(event.due + call.after - self.now())
+        is_timed = call.node not in self._restarts
+        if is_timed:
+            event.fired = max(event.fired, self.now() - call.after)
         else:
-            event.fired = max(event.fired, self.now())
+            await asyncio.shield(self._restarts[call.node])
         kills = [self._kills[target] for target in targets]
         request = asyncio.create_task(node.act(act, call, None))
         left, span = act.deadline, self.trial.actions[act.id]
+        tick = max(0.5, len(act.calls) / LOOKS_PER_SECOND)
         try:
             while not request.done():
-                await asyncio.wait([request], timeout=0.5)
+                await asyncio.wait([request], timeout=tick)
                 span.end = max(span.end, self.now())
                 if not targets & self._frozen:
-                    left -= 0.5
+                    left -= tick
                 elif self._is_over:
                     return
                 if left < 0 and not request.done():
@@ -231,7 +237,8 @@ class Player:
                     )
             # An action ends with its program when the timeline kills that.
             if kills == [self._kills[target] for target in targets]:
-                request.result()
+                began = request.result() - self.trial.began - call.after
+                event.fired = max(event.fired, began) if is_timed else event.fired
         except NodeFailure as failure:
             if not self.is_touched:
                 raise

@@ -1,20 +1,26 @@
 """Turns what nodes report into the series of a trial."""
 
 import asyncio
+import itertools
+import math
+import resource
 import time
 from collections import defaultdict
 from collections.abc import Iterable
-from pathlib import Path
 from typing import Any
 
 from secbed.common import limits
 from secbed.common.errors import NodeFailure
 from secbed.results.trial import HOST, Fired, Series, Trial
+from secbed.run.conductor import machine
 from secbed.run.conductor.client import DEADLINE, gather_or_cancel
 from secbed.run.conductor.links import Nodes
 
 # A poll reads every direction's counters, so a dense network is polled less often than each second.
 DIRECTIONS_PER_SECOND = 2000
+# So is a large one, a slice at a time. Its counters lose nothing by that, and its busy nodes are still polled each second.
+LARGE, POLLS_PER_SECOND, SLICE = 100, 50, 5
+BUSY = 0.1  # of a core
 # A load over less time than this is mostly the scheduler's noise.
 SHORTEST_LOAD_WINDOW = 0.5
 
@@ -27,7 +33,14 @@ class Recorder:
     def __init__(self, trial: Trial, nodes: Nodes) -> None:
         self.trial = trial
         self.nodes = nodes
-        self.interval = max(1, len(trial.plan.directions) / DIRECTIONS_PER_SECOND)
+        self._is_large = len(nodes) > LARGE
+        self.interval = max(
+            1,
+            len(trial.plan.directions) / DIRECTIONS_PER_SECOND,
+            self._is_large * len(nodes) / POLLS_PER_SECOND,
+        )
+        self._busy: set[str] = set()
+        self._polled: dict[str, float] = {}
         self.applied: dict[int, set[str]] = defaultdict(set)  # the nodes that have made each link change
         self._series: dict[tuple[str, str | None, str], Series] = {}
         self._counts: dict[str, tuple[float, Counts]] = {}
@@ -47,14 +60,31 @@ class Recorder:
         """Reads where every counter stands. Call it before the trial has begun."""
         await self.poll(self.nodes)
 
+    async def finish(self) -> None:
+        """Takes the last samples, and notes the conductor's own peak of memory."""
+        await self.poll(self.nodes)
+        self._add(
+            HOST, None, "memory", time.time(), resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024
+        )
+
     async def run(self) -> None:
         """Polls regularly, and at the end of the warm-up so that no interval spans it."""
-        warm = self.trial.began + self.trial.plan.warmup
-        while True:
+        names = list(self.nodes)
+        count = math.ceil(len(names) / SLICE) if self._is_large else 1
+        warm, tick = self.trial.began + self.trial.plan.warmup, self.interval / count
+        # What came before the timeline is no load of the trial's.
+        await asyncio.sleep(self.trial.began - time.time())
+        self._loads.pop(HOST, None)
+        self._read_host()
+        for turn in itertools.cycle(range(count)):
             now = time.time()
-            is_warming = self.trial.plan.warmup and now < warm
-            await asyncio.sleep(min(self.interval, warm - now) if is_warming else self.interval)
-            await self.poll(self.nodes)
+            if self.trial.plan.warmup and now < warm <= now + tick:
+                await asyncio.sleep(warm - now)
+                await self.poll(names)
+                continue
+            await asyncio.sleep(tick)
+            due = (name for name in self._busy if self._polled[name] < time.time() - 1)
+            await self.poll({*names[turn::count], *due})
 
     async def poll(self, names: Iterable[str], after_kill: bool = False) -> None:
         self._read_host()
@@ -73,6 +103,11 @@ class Recorder:
             # A saturated host gives the conductor no more CPU than any daemon, so polling a dense network can take minutes.
             poll = await self.nodes[name].poll(DEADLINE * self.interval)
         at, readings = poll["at"], poll["readings"]
+        self._polled[name] = at
+        if "machine" in poll:
+            cores, times = poll["machine"]
+            number = self.trial.plan.nodes[name].machine
+            self._add_loads(HOST, at, {f"machine/{number}": times["cpu"] / cores}, f"/{number}")
         watches = self.trial.plan.nodes[name].watches
         counts = _counters(readings) | {w.series: poll["watched"][w.series] for w in watches
                                         if w.counter and w.series in poll["watched"]}  # fmt: skip
@@ -127,11 +162,14 @@ class Recorder:
         series.times.append(round(max(at - self.trial.began, 0), 6))
         series.values.append(value)
 
-    def _add_loads(self, node: str, at: float, work: Counts) -> None:
-        since, before = self._loads.setdefault(node, (at, work))
+    def _add_loads(self, node: str, at: float, work: Counts, part: str = "") -> None:
+        since, before = self._loads.setdefault(node + part, (at, work))
         if at - since < SHORTEST_LOAD_WINDOW:
             return
-        self._loads[node] = (at, work)
+        self._loads[node + part] = (at, work)
+        if node != HOST:
+            is_busy = work["cpu"] - before["cpu"] >= BUSY * (at - since)
+            (self._busy.add if is_busy else self._busy.discard)(node)
         for key, value in work.items():
             done = value - before.get(key, 0)
             if done > 0 or not key.startswith("link/"):
@@ -161,12 +199,8 @@ class Recorder:
         self._link_events[key].fired = max(self._link_events[key].fired, fired)
 
     def _read_host(self) -> None:
-        rows = [
-            line.split() for line in Path("/proc/stat").read_text().splitlines() if line.startswith("cpu")
-        ]
-        self.trial.cores = len(rows) - 1
-        user, nice, system, _, _, irq, softirq, steal = (int(ticks) / 100 for ticks in rows[0][1:9])
-        self._add_loads(HOST, time.time(), {"cpu": user + nice + system + irq + softirq, "steal": steal})
+        self.trial.cores, times = machine.cpu_times()
+        self._add_loads(HOST, time.time(), times)
 
 
 def _counters(readings: dict[str, Any]) -> Counts:

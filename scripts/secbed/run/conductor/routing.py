@@ -6,8 +6,6 @@ import time
 from collections.abc import Mapping
 from typing import Any
 
-import networkx as nx
-
 from secbed.plan.model import Direction, LinkChange, Plan, Routing
 from secbed.run.conductor.client import NodeClient, gather_or_cancel
 
@@ -17,18 +15,23 @@ BABEL_LONGEST = 65534
 HELLOS_FOR_EACH_HOP, PATIENCE = 15, 10
 
 
-def settings(plan: Plan, nodes: Mapping[str, NodeClient], node: str) -> dict[str, Any] | None:
+def settings(plan: Plan, nodes: Mapping[str, NodeClient]) -> dict[str, dict[str, Any]]:
     if not plan.routing:
-        return None
+        return {}
     if plan.routing.protocol == "babel":
-        costs = {nodes[a].address: cost for (a, b), cost in _costs(plan).items() if b == node}
-        return {"babel": {"hello": plan.routing.hello, "costs": costs}}
+        costs: dict[str, dict[str, int]] = {name: {} for name in nodes}
+        for (source, target), cost in _costs(plan).items():
+            costs[target][nodes[source].address] = cost
+        return {name: {"babel": {"hello": plan.routing.hello, "costs": costs[name]}} for name in nodes}
     contacts = [
         (d.source, d.target, [contact.model_dump() for contact in d.contacts])
         for d in plan.directions
         if d.contacts
     ]
-    return {"shortest-path": {"convergence": plan.routing.convergence, "contacts": contacts}}
+    return {
+        name: {"shortest-path": {"convergence": plan.routing.convergence, "contacts": contacts}}
+        for name in nodes
+    }
 
 
 def link_states(plan: Plan, change: LinkChange) -> list[tuple[str, str, int | None]]:
@@ -40,25 +43,34 @@ def link_states(plan: Plan, change: LinkChange) -> list[tuple[str, str, int | No
 
 async def converge(plan: Plan, routing: Routing, nodes: Mapping[str, NodeClient]) -> str | None:
     """Waits until every node's kernel has a cheapest route to all that it can reach. Else names one that it lacks."""
-    graph = _graph(plan, routing)
-    distances, longest = {}, 0
-    for source, (costs, paths) in nx.all_pairs_dijkstra(graph):
-        distances[source] = costs
-        longest = max(longest, *map(len, paths.values()))
-    names = {node.address: name for name, node in nodes.items()}
+    # Only here, since they are slow to load and most trials route nothing.
+    import numpy as np
+    from scipy.sparse import csgraph, csr_array
+
+    names = list(nodes)
+    numbers = {name: number for number, name in enumerate(names)}
+    by_address = {node.address: numbers[name] for name, node in nodes.items()}
+    costs = {(numbers[a], numbers[b]): cost for (a, b), cost in _usable(plan, routing).items()}
+    ends = np.array(list(costs), dtype=np.int32).reshape(-1, 2).T
+    matrix = csr_array(
+        (np.array(list(costs.values()), dtype=float), (ends[0], ends[1])), shape=(len(names),) * 2
+    )
+    distances, before = csgraph.dijkstra(matrix, return_predecessors=True)
+    longest, rows, places = 0, *np.indices(before.shape, dtype=np.int32).reshape(2, -1)
+    while len(rows) and routing.protocol == "babel":
+        places = before[rows, places]
+        longest, rows, places = longest + 1, rows[places >= 0], places[places >= 0]
 
     async def lacking(name: str) -> str | None:
-        found = await nodes[name].call("routes", None, "reading its routes")
-        hops = {names[target]: names[via] for target, via in found.items()}
-        for target, distance in distances[name].items():
+        found, own = await nodes[name].call("routes", None, "reading its routes"), numbers[name]
+        hops = {by_address[target]: by_address[via] for target, via in found.items()}
+        for target in np.flatnonzero(distances[own] < math.inf).tolist():
             via = hops.get(target)
-            if target != name and via is None:
-                return f"{name} had no route to {target}"
-            if via and (
-                not graph.has_edge(name, via)
-                or graph[name][via]["weight"] + distances[via].get(target, math.inf) > distance
-            ):
-                return f"{name} reached {target} by way of {via}, which is not the cheapest"
+            if via is None:
+                if target != own:
+                    return f"{name} had no route to {names[target]}"
+            elif costs.get((own, via), math.inf) + distances[via, target] > distances[own, target]:
+                return f"{name} reached {names[target]} by way of {names[via]}, which is not the cheapest"
         return None
 
     hello = routing.hello if routing.protocol == "babel" else 0
@@ -84,8 +96,8 @@ def _costs(plan: Plan) -> dict[tuple[str, str], int]:
     return {pair: math.ceil(cost / divisor) for pair, cost in costs.items()}
 
 
-def _graph(plan: Plan, routing: Routing) -> "nx.DiGraph[str]":
-    """The links that are open when the timeline starts. Babel uses only those that are open both ways."""
+def _usable(plan: Plan, routing: Routing) -> dict[tuple[str, str], int]:
+    """The costs of the links that are open when the timeline starts. Babel uses only those that are open both ways."""
 
     def is_open(direction: Direction) -> bool:
         return direction.shape.up and (not direction.contacts or any(c.at == 0 for c in direction.contacts))
@@ -93,7 +105,4 @@ def _graph(plan: Plan, routing: Routing) -> "nx.DiGraph[str]":
     usable = {(d.source, d.target) for d in plan.directions if is_open(d)}
     if routing.protocol == "babel":
         usable = {(a, b) for a, b in usable if (b, a) in usable}
-    graph: nx.DiGraph[str] = nx.DiGraph()
-    graph.add_nodes_from(plan.nodes)
-    graph.add_weighted_edges_from((*pair, cost) for pair, cost in _costs(plan).items() if pair in usable)
-    return graph
+    return {pair: cost for pair, cost in _costs(plan).items() if pair in usable}

@@ -2,11 +2,15 @@
 
 import asyncio
 import contextlib
+import copy
+import gc
 import json
 import socket
 import time
-from collections.abc import AsyncIterator, Mapping
-from dataclasses import dataclass
+from collections import defaultdict
+from collections.abc import AsyncIterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from secrets import token_urlsafe
 
@@ -14,15 +18,19 @@ import aiohttp
 
 from secbed.common.errors import EnvironmentFailure, NodeFailure
 from secbed.plan import contacts
-from secbed.plan.model import Plan
+from secbed.plan.model import Announcements, Plan
+from secbed.plan.routes import Tables
 from secbed.results.trial import Trial
-from secbed.run.conductor import calibration, drops, links, routing
+from secbed.run.conductor import blocks, calibration, drops, links, routing
+from secbed.run.conductor.blocks import Block, Gatherer
 from secbed.run.conductor.client import (
     DEADLINE,
     DETAILS,
+    Caller,
     NodeClient,
     SampleSink,
     Unreachable,
+    connect,
     gather_or_cancel,
     run_with_watchdog,
 )
@@ -30,7 +38,8 @@ from secbed.run.conductor.inspector import Inspector
 from secbed.run.conductor.link_table import LinkTable
 from secbed.run.conductor.pace import Pace
 from secbed.run.conductor.player import Player
-from secbed.run.layout import NODE_PORT, token_digest
+from secbed.run.conductor.recorder import LARGE, POLLS_PER_SECOND
+from secbed.run.layout import NODE_PORT, pod_name, token_digest
 from secbed.run.notices import Listener, Notice, with_log
 
 ATTACH_DEADLINE = 5
@@ -42,9 +51,10 @@ class Deployment:
     """Where an engine has started the nodes, and the token that opens their API."""
 
     token: str
-    hosts: Mapping[str, str]  # each node's host name or address on `control`
+    hosts: Mapping[str, str] = field(default_factory=dict)  # each container's name on `control`
     prometheus: str | None = None  # likewise
     watch_folder: Path | None = None  # where Prometheus looks for its targets and token
+    blocks: Sequence[Block] = ()  # in place of containers
 
 
 class Session:
@@ -57,6 +67,8 @@ class Session:
         self.switched = plan.switched
         self.deployment = deployment
         self.http = http
+        self._caller = Caller(http)
+        self._hubs: list[NodeClient] = []  # of the blocks on other machines
         self.notify = notify
         self.nodes: dict[str, NodeClient] = {}
         self.link_table = LinkTable(plan)
@@ -72,15 +84,19 @@ class Session:
 
     async def start(self) -> None:
         self._progress(f"waiting for {len(self.plan.nodes)} nodes")
-        attached = await gather_or_cancel(self._attach(name) for name in self.plan.nodes)
-        self.nodes = {node.name: node for node in attached}
-        self._watchers = {_own_address(attached[0].control)}
+        if self.deployment.blocks:
+            self.nodes = await self._attach_blocks()
+        else:
+            attached = await gather_or_cancel(self._attach(name) for name in self.plan.nodes)
+            self.nodes = {node.name: node for node in attached}
+            self._watchers = {_own_address(attached[0].control)}
         if self.deployment.prometheus:
             self._watchers.add(await self._resolve("prometheus", self.deployment.prometheus))
         self._progress("setting up links")
-        await links.install(self.plan, self.nodes, sorted(self._watchers))
+        await links.install(self.plan, self.nodes, sorted(self._watchers), bool(self.deployment.blocks))
         await calibration.check_reach(self.plan, self.nodes)
         self._blank.machines = await calibration.synchronise(self.plan, self.nodes)
+        self._blank.crossings = await calibration.measure_crossings(self.plan, self.nodes)
         self._blank.calibrations = await calibration.calibrate(self.plan, self.nodes)
         self._blank.impairments = await calibration.calibrate_impairments(self.plan, self.nodes)
         self._blank.timer_noise = calibration.timer_noise()
@@ -109,7 +125,7 @@ class Session:
         if self.plan.steps:
             await self._reset_links()
             await gather_or_cancel(
-                node.call("fault", {"kind": "recover"}, "recovering") for node in self.nodes.values()
+                node.call_now("fault", {"kind": "recover"}, "recovering") for node in self.nodes.values()
             )
 
     async def renew(self, plan: Plan) -> None:
@@ -138,7 +154,7 @@ class Session:
             raise Unreachable("prometheus", "it has come back at another address")
 
     def _new_player(self) -> Player:
-        trial = self._blank.model_copy(deep=True)
+        trial = copy.deepcopy(self._blank, {id(self.plan): self.plan})
         self.inspector.follow(trial, self.nodes)
         return Player(trial, self.nodes, self.link_table, self.pace, self.notify)
 
@@ -149,7 +165,7 @@ class Session:
         # If a program has exited, report that, since it is the likely cause of this failure.
         await asyncio.sleep(0.2)
         with contextlib.suppress(NodeFailure):
-            poll = await node.call("poll", None, "reading the log", deadline=5)
+            poll = await node.call_now("poll", None, "reading the log", deadline=5)
             node.log.extend(poll["log"])
             failure = NodeFailure(node.name, poll["exit"] or failure.cause)
         return Notice(kind="failed", text=with_log(str(failure), list(node.log)))
@@ -174,21 +190,54 @@ class Session:
         """
         deadline = time.monotonic() + self._patience
         while True:
-            node = NodeClient(
-                self.http, name, await self._resolve(name, self.deployment.hosts[name]), self.sinks
-            )
-            body = {"control": node.control, "scrape_token_digest": token_digest(self._scrape_token)}
+            host = await self._resolve(name, self.deployment.hosts[name])
+            node = NodeClient(self._caller, name, host, NODE_PORT, self.sinks)
             try:
-                interfaces = await node.call("attach", body, "attaching", ATTACH_DEADLINE)
+                await self._greet(node, host, ATTACH_DEADLINE)
             except NodeFailure as failure:
                 if time.monotonic() > deadline:
                     cause = f"it could not be attached in {self._patience} s: {failure.cause}"
                     raise Unreachable(name, cause) from None
                 await asyncio.sleep(0.02 + 0.001 * len(self.plan.nodes))
                 continue
-            if node.control == await self._resolve(name, self.deployment.hosts[name]):
-                node.address, node.mac = interfaces["address"], interfaces["mac"]
+            if host == await self._resolve(name, self.deployment.hosts[name]):
                 return node
+
+    async def _attach_blocks(self) -> dict[str, NodeClient]:
+        """A hub opens a node's socket before it starts the node, so a call simply waits for it."""
+        nodes = {}
+        for block in self.deployment.blocks:
+            caller, gatherer = Caller(self.http), None
+            if not block.peers:
+                self._hubs.append(
+                    NodeClient(Caller(self.http), pod_name(block.number), block.host, NODE_PORT)
+                )
+                gatherer = Gatherer(self._hubs[-1])
+            for name, port in block.ports.items():
+                nodes[name] = NodeClient(caller, name, block.host, port, self.sinks)
+                nodes[name].gather = gatherer.poll if gatherer else None
+        await gather_or_cancel(map(self._await_hub, self._hubs))
+        await gather_or_cancel(self._greet(node, None, self._patience) for node in nodes.values())
+        return {name: nodes[name] for name in self.plan.nodes}
+
+    async def _await_hub(self, hub: NodeClient) -> None:
+        deadline = time.monotonic() + DEADLINE + len(self.plan.nodes) / 10
+        while True:
+            try:
+                await hub.call("peers", {}, "attaching", ATTACH_DEADLINE)
+                return
+            except NodeFailure:
+                if time.monotonic() > deadline:
+                    raise
+                await asyncio.sleep(0.1)
+
+    async def _greet(self, node: NodeClient, control: str | None, deadline: float) -> None:
+        body = {"control": control, "scrape_token_digest": token_digest(self._scrape_token)}
+        try:
+            interfaces = await node.call("attach", body, "attaching", deadline)
+        except NodeFailure as failure:
+            raise Unreachable(node.name, failure.cause) from None
+        node.address, node.mac = interfaces["address"], interfaces["mac"]
 
     async def _reset_links(self) -> None:
         """Cancels scheduled link changes, and puts the links back to how the timeline starts."""
@@ -207,27 +256,40 @@ class Session:
             return node.name, await node.call("setup", commands, "the setup", deadline) if commands else {}
 
         async def start(node: NodeClient) -> None:
-            planned = self.plan.nodes[node.name]
+            async with node.caller.turn():
+                await node.call_now(
+                    "programs", orders(node), "getting its programs ready", DEADLINE + len(self.nodes)
+                )
+
+        def orders(node: NodeClient) -> dict[str, object]:
+            planned, routes = self.plan.nodes[node.name], partial(tables.routes, node.name)
             programs = [
-                p.model_dump(exclude={"command"})
+                p.model_dump(exclude={"command", "footprint"})
                 | {"ready": p.ready and p.ready.at(node.address)}
-                | p.command.at(node.address)
+                | p.command.at(node.address, routes)
                 for p in planned.programs
             ]
-            body = {
+            return {
                 "programs": programs,
-                "peers": public,
-                "capture": [self.nodes[d.target].mac for d in captured if d.source == node.name],
+                "peers": {} if self.deployment.blocks else public,
+                "capture": captured[node.name],
                 "watches": [w.model_dump() for w in planned.watches],
             }
-            await node.call("programs", body, "getting its programs ready", DEADLINE + len(self.nodes))
 
-        captured = [direction for direction in self.plan.directions if direction.capture]
+        costs = {(d.source, d.target): d.shape.cost for d in self.plan.directions}
+        tables = Tables(self.nodes, costs, self.plan.announcements or Announcements(prefixes={}, relays={}))
+        captured: dict[str, list[str]] = defaultdict(list)
+        for direction in self.plan.directions:
+            if direction.capture:
+                captured[direction.source].append(self.nodes[direction.target].mac)
         public = {
             name: files for name, files in await gather_or_cancel(map(set_up, self.nodes.values())) if files
         }
         if self.plan.contact_plan:
             public[contacts.PUBLISHER] = {contacts.FILE: self.plan.contact_plan.encode().hex()}
+        for folder in filter(None, (block.peers for block in self.deployment.blocks)):
+            blocks.lay_out(folder, public)
+        await gather_or_cancel(hub.call("peers", public, "taking the public files") for hub in self._hubs)
         await gather_or_cancel(map(start, self.nodes.values()))
 
     async def _follow_logs(self) -> None:
@@ -246,10 +308,12 @@ class Session:
     def _publish_targets(self) -> None:
         if not self.deployment.watch_folder:
             return
+        seconds = len(self.nodes) // POLLS_PER_SECOND
+        slower = {"__scrape_interval__": f"{seconds}s"} if len(self.nodes) > LARGE else {}
         targets = [
             {
-                "targets": [f"{node.control}:{NODE_PORT}"],
-                "labels": {"node": name, "role": self.plan.nodes[name].role},
+                "targets": [node.control],
+                "labels": {"node": name, "role": self.plan.nodes[name].role} | slower,
             }
             for name, node in self.nodes.items()
         ]
@@ -260,14 +324,12 @@ class Session:
 @contextlib.asynccontextmanager
 async def started(plan: Plan, deployment: Deployment, notify: Listener) -> AsyncIterator[Session]:
     """Tells the listener of any node's failure, and ends with exit status 3."""
-    async with aiohttp.ClientSession(
-        connector=aiohttp.TCPConnector(limit=0, keepalive_timeout=3600),
-        headers={"Authorization": f"Bearer {deployment.token}"},
-        timeout=aiohttp.ClientTimeout(total=None),
-    ) as http:
+    async with connect(deployment.token) as http:
         session = Session(plan, deployment, http, notify)
         try:
             await session.start()
+            # Or a collection would walk the plan and every connection, and make events late.
+            gc.freeze()
             yield session
         except NodeFailure as failure:
             notify(await session.explain(failure))
@@ -276,5 +338,5 @@ async def started(plan: Plan, deployment: Deployment, notify: Listener) -> Async
 
 def _own_address(towards: str) -> str:
     with socket.socket(socket.AF_INET, socket.SOCK_DGRAM) as probe:
-        probe.connect((towards, NODE_PORT))
+        probe.connect((towards.partition(":")[0], NODE_PORT))
         return str(probe.getsockname()[0])

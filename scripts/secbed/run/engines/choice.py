@@ -1,13 +1,13 @@
 """Picks the engine for a command."""
 
 from secbed.common.errors import BadInput, EnvironmentFailure, unknown
-from secbed.run.engines import docker, dockerd, local, prerequisites, swarm
+from secbed.run.engines import docker, dockerd, kubernetes, local, prerequisites, swarm
 from secbed.run.engines.engine import Engine
 from secbed.run.notices import Listener, Notice
 
 # `down` goes in this order, since a stack must go before its containers.
 ENGINES: dict[str, type[Engine]] = {
-    engine.name: engine for engine in (swarm.Swarm, docker.Docker, local.Local)
+    engine.name: engine for engine in (swarm.Swarm, docker.Docker, local.Local, kubernetes.Kubernetes)
 }
 
 

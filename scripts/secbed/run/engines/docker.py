@@ -15,6 +15,7 @@ from secbed.plan.model import Plan
 from secbed.results.trial import Trial
 from secbed.run.engines import (
     base_images,
+    capacity,
     compose,
     dockerd,
     images,
@@ -68,6 +69,7 @@ class Docker(Engine):
         targets = {node.image for plan in plans for node in plan.nodes.values()}
         targets |= {"conductor", *(["prometheus"] if watched else [])}
         prerequisites.check_docker(targets, self.notify)
+        capacity.refuse_containers(max(plans, key=lambda plan: len(plan.nodes)), dockerd.info(), watched)
         if dockerd.client() == "podman":
             podman.refuse_unenforced_limits(plans)
         self._sites = list(SITES) if watched else []

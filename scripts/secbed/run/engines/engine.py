@@ -206,7 +206,7 @@ class Engine(ABC):
 def refuse_placement(plans: Sequence[Plan], engine: str) -> None:
     for name in (name for plan in plans for name, node in plan.nodes.items() if (node.machine or 1) > 1):
         raise EnvironmentFailure(
-            f"the {engine} engine cannot place {name} on a `machine`; use --engine swarm"
+            f"the {engine} engine cannot place {name} on a `machine`; use --engine kubernetes or swarm"
         )
 
 

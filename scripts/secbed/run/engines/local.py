@@ -20,7 +20,7 @@ from secbed.common.errors import EnvironmentFailure
 from secbed.plan.commands import PROJECT
 from secbed.plan.model import Plan
 from secbed.results.trial import Trial
-from secbed.run.engines import binaries, inputs, prerequisites, scratch, staging, tools
+from secbed.run.engines import binaries, capacity, inputs, prerequisites, scratch, staging, tools
 from secbed.run.engines.engine import Engine, Running, listen, refuse_placement, slug, uninterrupted
 from secbed.run.engines.host import Host, this_host
 from secbed.run.engines.job import Job
@@ -62,7 +62,13 @@ class Local(Engine):
         prerequisites.check_local(watched, self.notify)
         refuse_placement(plans, self.name)
         for plan in plans:
-            _refuse_what_needs_docker(plan)
+            refuse_what_needs_docker(plan, self.name)
+            capacity.refuse(plan)
+            for name, node in plan.nodes.items():
+                if node.pin is not None and node.pin not in os.sched_getaffinity(0):
+                    raise EnvironmentFailure(
+                        f"{name} is pinned to core {node.pin}, which this host does not offer"
+                    )
         programs = {"secbed-node"}.union(*(plan.executables for plan in plans))
         # Those beside a role are among the inputs.
         programs = {name for name in programs if not name.startswith(f"{PROJECT}/")}
@@ -160,6 +166,7 @@ class Local(Engine):
             env=os.environ
             | {
                 "PATH": tools.search_path(),
+                "OPENBLAS_NUM_THREADS": "1",  # its idle threads spin
                 "PYTHONPATH": os.pathsep.join(
                     [str(paths.PACKAGE.parent), *filter(None, [os.environ.get("PYTHONPATH")])]
                 ),
@@ -200,20 +207,18 @@ class Local(Engine):
             self._scratch.remove()
 
 
-def _refuse_what_needs_docker(plan: Plan) -> None:
+def refuse_what_needs_docker(plan: Plan, engine: str) -> None:
     for name, node in plan.nodes.items():
         if node.own_image:
             raise EnvironmentFailure(
-                f"the local engine has no images, and {name} has its own; use --engine docker, "
+                f"the {engine} engine runs no image of yours, and {name} has its own; use --engine docker, "
                 "or name the program's files with {here}"
             )
         if node.cpus or node.memory:
             cap = "cpus" if node.cpus else "memory"
             raise EnvironmentFailure(
-                f"the local engine cannot enforce `{cap}` on {name}; use --engine docker"
+                f"the {engine} engine cannot enforce `{cap}` on {name}; use --engine docker"
             )
-        if node.pin is not None and node.pin not in os.sched_getaffinity(0):
-            raise EnvironmentFailure(f"{name} is pinned to core {node.pin}, which this host does not offer")
 
 
 def _hubs() -> Iterator[tuple[int, Path]]:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from secbed.common import files
+from secbed.common.errors import EnvironmentFailure
 
 CONDUCTOR = "conductor"  # no node may have this name
 NODE_BYTES = 256 * 1024
@@ -22,7 +22,13 @@ def keep(folder: Path, names: Sequence[str], read: Callable[[str], bytes]) -> No
     folder.mkdir(parents=True, exist_ok=True)
     with ThreadPoolExecutor(READERS) as pool:
         for name, log in zip(names, pool.map(lambda name: cut(read(name), limit), names), strict=True):
-            files.write(folder / f"{name}.log", log)
+            # Unlike results, logs are not worth a sync each.
+            try:
+                (folder / f"{name}.log").write_bytes(log)
+            except OSError as error:
+                raise EnvironmentFailure(
+                    f"cannot write {error.filename or folder}: {error.strerror}"
+                ) from error
 
 
 def cut(log: bytes, limit: int) -> bytes:

@@ -37,6 +37,7 @@ def as_docker_info(found: dict[str, Any]) -> dict[str, Any]:
         "KernelVersion": host["kernel"],
         "Architecture": {"amd64": "x86_64", "arm64": "aarch64"}.get(host["arch"], host["arch"]),
         "NCPU": host["cpus"],
+        "MemTotal": host["memTotal"],
         "Name": host["hostname"],
         "DockerRootDir": found["store"]["graphRoot"],
     }

@@ -7,7 +7,7 @@ from secbed.common import paths
 PATH = paths.ROOT / "images" / "published.txt"
 ARCHITECTURE = "amd64"
 # Steps on the way to an image, and the image with NFD, whose base users pull from its makers.
-LEFT_OUT = {"base", "python", "sources", "skeleton", "build", "dtn7-build", "ndn-nfd"}
+LEFT_OUT = {"base", "python", "libraries", "sources", "skeleton", "build", "dtn7-build", "ndn-nfd"}
 
 
 def name(target: str) -> str | None:

@@ -19,6 +19,8 @@ _IGNORED = {"libfuzzer", "target", "__pycache__"}
 
 
 def of(target: str) -> Iterator[Path]:
+    if target == "block":
+        return _files(["images", "daemons", *WITHOUT_DAEMONS["conductor"]])
     return _files(["images", *WITHOUT_DAEMONS.get(target, _DAEMON_SOURCES)])
 
 

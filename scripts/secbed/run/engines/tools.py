@@ -36,6 +36,8 @@ def search_path() -> str:
 
 
 def remedy(program: str) -> str:
+    if program == "kubectl":
+        return "see https://kubernetes.io/docs/tasks/tools/"
     if program in ("cargo", "rustc"):
         return "install Rust with rustup (https://rustup.rs)"
     if program in ("docker", "Compose"):

@@ -2,6 +2,7 @@
 
 use std::net::Ipv4Addr;
 
+use super::routes::NOWHERE;
 use super::routing::tunnels::{MARK, STEM};
 use super::spec::Topology;
 use super::{Interfaces, TUN_NAME};
@@ -11,9 +12,42 @@ const DOCKER_DNS: &str = "127.0.0.11";
 
 /// Starts with every link closed. A closed link drops at the receiver, so senders see no error.
 pub fn ruleset(interfaces: &Interfaces, topology: &Topology, api_port: u16) -> String {
-    let Interfaces { control, lab, .. } = interfaces;
+    let Interfaces {
+        control,
+        lab,
+        address,
+        ..
+    } = interfaces;
     let watchers = list(&topology.watchers);
-    let hosts = list(topology.hosts.values());
+    let peers = list(
+        topology
+            .peers
+            .values()
+            .map(|peer| &peer.address)
+            .chain([address]),
+    );
+    let mut sealed = String::new();
+    if let Some(control) = control {
+        sealed = format!(
+            r#"table inet secbed-control {{
+                chain arrive {{
+                    type filter hook prerouting priority -450;
+                    iifname "{control}" ip saddr {{ {watchers} }} tcp dport {api_port} accept
+                    iifname "{control}" drop
+                }}
+                chain input {{
+                    type filter hook input priority 0;
+                    iifname != "{control}" tcp dport {api_port} drop
+                }}
+                chain output {{
+                    type filter hook output priority 0;
+                    oifname "{control}" ip daddr {{ {watchers} }} tcp sport {api_port} accept
+                    oifname "{control}" drop
+                    ip daddr {DOCKER_DNS} drop
+                }}
+            }}"#
+        );
+    }
     // Nodes that forward IP send nothing but their tunnels on `lab`.
     let (carried, forwarded, marked) = match topology.routing {
         Some(_) => (
@@ -29,17 +63,13 @@ pub fn ruleset(interfaces: &Interfaces, topology: &Topology, api_port: u16) -> S
         None => Default::default(),
     };
     format!(
-        r#"table inet secbed {{
+        r#"{sealed}
+        table inet secbed {{
             set open {{ type ipv4_addr; }}
             chain arrive {{
                 type filter hook prerouting priority -450;
                 iifname "{lab}" ip saddr @open accept
-                iifname "{control}" ip saddr {{ {watchers} }} tcp dport {api_port} accept
-                iifname {{ "{lab}", "{control}" }} drop
-            }}
-            chain input {{
-                type filter hook input priority 0;
-                iifname != "{control}" tcp dport {api_port} drop
+                iifname "{lab}" drop
             }}
             chain forward {{
                 type filter hook forward priority 0; policy drop;
@@ -50,10 +80,9 @@ pub fn ruleset(interfaces: &Interfaces, topology: &Topology, api_port: u16) -> S
             {marked}
             chain output {{
                 type filter hook output priority 0;
-                oifname "{lab}" ip daddr {{ {hosts} }} {carried} accept
-                oifname "{control}" ip daddr {{ {watchers} }} tcp sport {api_port} accept
-                oifname {{ "{lab}", "{control}" }} drop
-                ip daddr {DOCKER_DNS} drop
+                oifname "{lab}" ip daddr {{ {peers} }} {carried} accept
+                oifname "{lab}" rt ip nexthop {NOWHERE} accept
+                oifname "{lab}" drop
             }}
         }}
         "#

@@ -8,7 +8,8 @@ use serde::Serialize;
 
 #[derive(Clone, Serialize)]
 pub struct Interfaces {
-    pub control: String,
+    /// A block's node has none.
+    pub control: Option<String>,
     pub lab: String,
     /// On `lab`, as is `mac`.
     pub address: Ipv4Addr,
@@ -17,7 +18,7 @@ pub struct Interfaces {
 }
 
 impl Interfaces {
-    pub fn find(control_address: Ipv4Addr) -> anyhow::Result<Self> {
+    pub fn find(control_address: Option<Ipv4Addr>) -> anyhow::Result<Self> {
         let all: Vec<InterfaceAddress> = getifaddrs()?.collect();
         let find = |wanted: &dyn Fn(Ipv4Addr) -> bool| {
             all.iter().find_map(|interface| {
@@ -25,9 +26,12 @@ impl Interfaces {
                 wanted(address).then(|| (interface.interface_name.clone(), address))
             })
         };
-        let (control, _) = find(&|address| address == control_address)
-            .with_context(|| format!("no interface has the address {control_address}"))?;
-        let (lab, address) = find(&|address| address != control_address && !address.is_loopback())
+        let control = control_address.map(|wanted| {
+            let found = find(&|address| address == wanted).map(|(name, _)| name);
+            found.with_context(|| format!("no interface has the address {wanted}"))
+        });
+        let control = control.transpose()?;
+        let (lab, address) = find(&|it| Some(it) != control_address && !it.is_loopback())
             .context("the node has no interface on lab")?;
         let mac = (all
             .iter()

@@ -15,7 +15,7 @@ mod routing;
 mod scheduler;
 mod spec;
 mod state;
-pub mod tool;
+mod tool;
 mod trace;
 mod tun;
 
@@ -37,6 +37,7 @@ pub use self::scheduler::Fired;
 use self::spec::Way;
 pub use self::spec::{Change, Schedule, Topology};
 use self::state::State;
+use self::tool::Scripts;
 use self::trace::Trace;
 
 pub const TUN_NAME: &str = "delay0";
@@ -70,8 +71,10 @@ impl Links {
         topology: Topology,
         api_port: u16,
     ) -> anyhow::Result<Arc<Self>> {
-        tool::nft(&firewall::ruleset(&interfaces, &topology, api_port))?;
-        write_hosts(&topology.hosts)?;
+        // A block's nodes share the hub's file.
+        if interfaces.control.is_some() {
+            write_hosts(&topology.hosts)?;
+        }
 
         let outer = topology.routing.as_ref().map_or(0, |_| tunnels::HEADERS);
         let line = Arc::new(Mutex::new(Line::new(outer.into())));
@@ -89,9 +92,13 @@ impl Links {
         if has_line {
             tun::spawn(line.clone(), interfaces.address)?;
         }
-        tool::ip(&routes::install(&interfaces, &topology, has_line))?;
+        let mut scripts = Scripts {
+            nft: firewall::ruleset(&interfaces, &topology, api_port),
+            ip: routes::install(&interfaces, &topology, has_line),
+            tc: String::new(),
+        };
         if topology.limited {
-            tool::tc(&queues::install(&interfaces.lab, outer))?;
+            scripts.tc = queues::install(&interfaces.lab, outer);
         }
         let mut routing = None;
         if let Some(settings) = &topology.routing {
@@ -101,7 +108,7 @@ impl Links {
         }
         let (peers, limited) = (topology.peers, topology.limited);
         let mut state = State::new(interfaces, peers, limited, line.clone(), routing);
-        state.apply(&topology.settings)?;
+        state.apply(&topology.settings, scripts)?;
 
         let (schedules, inbox) = mpsc::channel();
         let links = Arc::new(Self {
@@ -123,7 +130,7 @@ impl Links {
 
     /// Applies a change now. It blocks.
     pub fn change(&self, change: &Change) -> anyhow::Result<()> {
-        lock(&self.state).apply(change)
+        lock(&self.state).apply(change, Scripts::default())
     }
 
     /// Queues changes, which come in the order of their due times.

@@ -3,15 +3,14 @@
 use std::collections::HashMap;
 use std::net::Ipv4Addr;
 
-use anyhow::bail;
-use netlink_packet_core::{NLM_F_DUMP, NLM_F_REQUEST, NetlinkMessage, NetlinkPayload};
+use anyhow::Context;
+use netlink_packet_core::NLM_F_DUMP;
 use netlink_packet_route::RouteNetlinkMessage;
 use netlink_packet_route::tc::{TcAttribute, TcMessage};
-use netlink_sys::Socket;
-use netlink_sys::protocols::NETLINK_ROUTE;
 use serde::Serialize;
 
 use super::spec::Shape;
+use crate::netlink::Netlink;
 
 /// Classes 1:1 and below are taken.
 pub const FIRST_CLASS: u16 = 2;
@@ -73,34 +72,16 @@ pub fn classify(lab: &str, class: u16, peer: Ipv4Addr) -> String {
 
 /// Each FIFO's counters, by class. Asked over netlink, as running `tc` each second adds up.
 pub fn counters() -> anyhow::Result<HashMap<u16, QueueCounters>> {
-    let mut request =
-        NetlinkMessage::from(RouteNetlinkMessage::GetQueueDiscipline(TcMessage::default()));
-    request.header.flags = NLM_F_REQUEST | NLM_F_DUMP;
-    request.finalize();
-    let mut bytes = vec![0; request.buffer_len()];
-    request.serialize(&mut bytes);
-    let socket = Socket::new(NETLINK_ROUTE)?;
-    socket.send(&bytes, 0)?;
-
-    let mut counters = HashMap::new();
-    loop {
-        let (datagram, _) = socket.recv_from_full()?;
-        let mut rest = &datagram[..];
-        while !rest.is_empty() {
-            let message = NetlinkMessage::<RouteNetlinkMessage>::deserialize(rest)?;
-            rest = rest
-                .get(message.header.length.max(1) as usize..)
-                .unwrap_or_default();
-            match message.payload {
-                NetlinkPayload::InnerMessage(RouteNetlinkMessage::NewQueueDiscipline(qdisc)) => {
-                    counters
-                        .extend(statistics(&qdisc).map(|found| (qdisc.header.handle.major, found)));
-                }
-                NetlinkPayload::Error(error) => bail!("cannot read the queues: {error}"),
-                _ => return Ok(counters),
-            }
+    let request = RouteNetlinkMessage::GetQueueDiscipline(TcMessage::default());
+    let replies = Netlink::open()?.ask(request, NLM_F_DUMP);
+    let counters = |reply| match reply {
+        RouteNetlinkMessage::NewQueueDiscipline(qdisc) => {
+            Some((qdisc.header.handle.major, statistics(&qdisc)?))
         }
-    }
+        _ => None,
+    };
+    let replies = replies.context("cannot read the queues")?;
+    Ok(replies.into_iter().filter_map(counters).collect())
 }
 
 fn statistics(qdisc: &TcMessage) -> Option<QueueCounters> {

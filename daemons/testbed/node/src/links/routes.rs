@@ -6,14 +6,32 @@ use super::routing::tunnels;
 use super::spec::{Topology, Way};
 use super::{Interfaces, TUN_NAME};
 
+/// The gateway to nodes that are no peers. Their packets are lost with no error, and without an ARP
+/// request that would reach every node.
+pub const NOWHERE: &str = "169.254.0.1";
 const TO_LINE: u32 = 101;
 const FROM_LINE: u32 = 102;
 const LARGEST_MTU: u16 = 9000 + tunnels::HEADERS;
 /// Packets that may wait for the delay line's thread: 120 ms at 1 Gbit/s.
 const TUN_QUEUE: u32 = 10_000;
 
-pub fn install(Interfaces { lab, .. }: &Interfaces, topology: &Topology, has_line: bool) -> String {
-    let mut script = String::new();
+pub fn install(interfaces: &Interfaces, topology: &Topology, has_line: bool) -> String {
+    let Interfaces {
+        lab,
+        address,
+        prefix_length,
+        ..
+    } = interfaces;
+    let network = *address & Ipv4Addr::from(!u32::MAX.unbounded_shr(*prefix_length));
+    // A bridge drops a frame for its own sender, and would flood one for nobody. A macvlan is the reverse.
+    let nobody = match interfaces.control {
+        Some(_) => &interfaces.mac,
+        None => "02:ff:00:00:00:00",
+    };
+    let mut script = format!(
+        "neighbour replace {NOWHERE} lladdr {nobody} dev {lab} nud permanent\n\
+         route replace {network}/{prefix_length} via {NOWHERE} dev {lab} onlink src {address}\n"
+    );
     if topology.limited {
         // Otherwise TCP hands the queue 64 KB at a time, and one drop takes all of it.
         script += &format!("link set dev {lab} gso_max_segs 1\n");
@@ -26,7 +44,7 @@ pub fn install(Interfaces { lab, .. }: &Interfaces, topology: &Topology, has_lin
              rule del pref 0\n\
              rule add pref 110 iif {TUN_NAME} lookup {FROM_LINE}\n\
              route add default dev {TUN_NAME} table {TO_LINE}\n\
-             route add default dev {lab} table {FROM_LINE}\n"
+             route add default dev {lab} mtu lock {LARGEST_MTU} table {FROM_LINE}\n"
         );
     }
     for peer in topology.peers.values() {
@@ -51,5 +69,6 @@ pub fn set_route(interfaces: &Interfaces, peer: Ipv4Addr, through_line: bool, mt
         &interfaces.lab
     };
     let source = interfaces.address;
-    format!("route replace {peer}/32 dev {device} src {source} mtu {mtu}\n")
+    // Locked, or the tunnel between two machines would lower it to what fits their network.
+    format!("route replace {peer}/32 dev {device} src {source} mtu lock {mtu}\n")
 }

@@ -9,7 +9,7 @@ use super::contacts::{Cap, Contact};
 
 #[derive(Deserialize)]
 pub struct Topology {
-    /// Every node's name and address on `lab`.
+    /// Every node's name and address on `lab`. A block's node gets them only if it routes.
     pub hosts: BTreeMap<String, Ipv4Addr>,
     /// The addresses on `control` that may call the node.
     pub watchers: Vec<Ipv4Addr>,

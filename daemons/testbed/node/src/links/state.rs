@@ -12,7 +12,8 @@ use super::line::Line;
 use super::routing::Router;
 use super::routing::tunnels::{self, Tunnels};
 use super::spec::{Change, Direction, Peer, Shape, Way};
-use super::{Interfaces, contacts, firewall, queues, routes, tool};
+use super::tool::Scripts;
+use super::{Interfaces, contacts, firewall, queues, routes};
 
 pub struct State {
     interfaces: Interfaces,
@@ -95,15 +96,16 @@ impl State {
         }
     }
 
-    pub fn apply(&mut self, change: &Change) -> anyhow::Result<()> {
+    /// Adds what the change needs to `scripts`, and runs them.
+    pub fn apply(&mut self, change: &Change, mut scripts: Scripts) -> anyhow::Result<()> {
         let lab = &self.interfaces.lab;
-        let (mut tc, mut ip) = (String::new(), String::new());
+        let Scripts { ip, tc, .. } = &mut scripts;
         if let Some((router, _)) = &self.routing {
             router.learn(&change.link_states)?;
         }
         if let Some(uplink) = change.uplink.filter(|uplink| *uplink != self.uplink) {
             self.uplink = uplink;
-            tc += &queues::set_uplink(lab, uplink);
+            *tc += &queues::set_uplink(lab, uplink);
         }
         for (name, way, shape) in &change.shapes {
             let peer = self
@@ -121,10 +123,10 @@ impl State {
             if old.is_none_or(|old| old.mtu != shape.mtu) {
                 let mut mtu = shape.mtu;
                 if let Some((_, tunnels)) = &self.routing {
-                    ip += &tunnels.set_mtu(peer.address, mtu);
+                    *ip += &tunnels.set_mtu(peer.address, mtu);
                     mtu += tunnels::HEADERS;
                 }
-                ip += &routes::set_route(
+                *ip += &routes::set_route(
                     &self.interfaces,
                     peer.address,
                     state.direction.line.is_some(),
@@ -134,15 +136,13 @@ impl State {
             if self.limited
                 && old.is_none_or(|old| (old.rate, old.queue) != (shape.rate, shape.queue))
             {
-                tc += &queues::set_peer(lab, peer.class, &state.capped());
+                *tc += &queues::set_peer(lab, peer.class, &state.capped());
             }
             if self.limited && old.is_none() {
-                tc += &queues::classify(lab, peer.class, peer.address);
+                *tc += &queues::classify(lab, peer.class, peer.address);
             }
         }
-        tool::tc(&tc)?;
-        tool::ip(&ip)?;
-        self.open_and_close()
+        self.open_and_close(scripts)
     }
 
     /// Starts a timeline at `epoch`, and gives the Unix time of the first contact edge.
@@ -163,7 +163,7 @@ impl State {
         };
         let elapsed = now - epoch;
         self.clock = Some((epoch, elapsed));
-        self.open_and_close()?;
+        self.open_and_close(Scripts::default())?;
         let ways = self.peers.values().flat_map(|peer| peer.ways.values());
         let edges = ways.flat_map(|WayState { direction, .. }| {
             let (_, next_cap) = contacts::cap_at(&direction.caps, elapsed);
@@ -174,8 +174,8 @@ impl State {
         Ok(edges.reduce(f64::min).map(|edge| epoch + edge))
     }
 
-    fn open_and_close(&mut self) -> anyhow::Result<()> {
-        let (mut nft, mut tc) = (String::new(), String::new());
+    fn open_and_close(&mut self, mut scripts: Scripts) -> anyhow::Result<()> {
+        let Scripts { nft, tc, .. } = &mut scripts;
         for peer in self.peers.values_mut() {
             for (way, state) in &mut peer.ways {
                 let shape = state.shape.unwrap_or_default();
@@ -184,16 +184,15 @@ impl State {
                 let up = shape.up && self.clock.is_none_or(in_contact);
                 lock(&self.line).set((peer.address, *way), Shape { up, ..shape });
                 if std::mem::replace(&mut state.open, up) != up && *way == Way::Incoming {
-                    nft += &firewall::set_open(peer.address, up);
+                    *nft += &firewall::set_open(peer.address, up);
                 }
                 let cap = self.clock.filter(|_| self.limited && *way == Way::Outgoing);
                 let cap = cap.and_then(|(_, now)| contacts::cap_at(&state.direction.caps, now).0);
                 if std::mem::replace(&mut state.cap, cap) != cap {
-                    tc += &queues::set_peer(&self.interfaces.lab, peer.class, &state.capped());
+                    *tc += &queues::set_peer(&self.interfaces.lab, peer.class, &state.capped());
                 }
             }
         }
-        tool::tc(&tc)?;
-        tool::nft(&nft)
+        scripts.run()
     }
 }

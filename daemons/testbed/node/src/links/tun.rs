@@ -8,6 +8,7 @@ use std::sync::{Arc, Mutex};
 use std::time::Instant;
 
 use anyhow::Context;
+use nix::libc;
 use nix::poll::{PollFd, PollFlags, ppoll};
 use secbed_runtime::lock;
 use tun_rs::{DeviceBuilder, SyncDevice};
@@ -18,6 +19,8 @@ use super::spec::Way;
 
 /// Packets read before the line looks again at what is due.
 const BATCH: usize = 32;
+/// Nanoseconds: less than the kernel's usual time slice on any number of cores.
+const TIME_SLICE: u64 = 500_000;
 
 pub fn spawn(line: Arc<Mutex<Line>>, own: Ipv4Addr) -> anyhow::Result<()> {
     let device = DeviceBuilder::new().name(TUN_NAME).build_sync().context(
@@ -25,12 +28,28 @@ pub fn spawn(line: Arc<Mutex<Line>>, own: Ipv4Addr) -> anyhow::Result<()> {
     )?;
     device.set_nonblocking(true)?;
     std::thread::spawn(move || {
+        ask_for_short_turns();
         let Err(error) = pump(&device, &line, own);
         // A node whose links silently stopped would spoil the run; a dead one fails it.
         tracing::error!(%error, "the delay line stopped");
         std::process::exit(1);
     });
     Ok(())
+}
+
+/// Since Linux 6.12 a thread with a shorter slice gets the core as it wakes, and no more CPU time in all.
+/// Otherwise a packet that is due waits for the end of another's turn. Older kernels ignore it.
+#[allow(unsafe_code)]
+fn ask_for_short_turns() {
+    // SAFETY: the attributes are plain numbers, for which zero is valid, and outlive both calls.
+    unsafe {
+        let mut attributes: libc::sched_attr = std::mem::zeroed();
+        let size = size_of_val(&attributes);
+        if libc::syscall(libc::SYS_sched_getattr, 0, &raw mut attributes, size, 0) == 0 {
+            attributes.sched_runtime = TIME_SLICE;
+            libc::syscall(libc::SYS_sched_setattr, 0, &raw const attributes, 0);
+        }
+    }
 }
 
 fn pump(device: &SyncDevice, line: &Mutex<Line>, own: Ipv4Addr) -> io::Result<Infallible> {
