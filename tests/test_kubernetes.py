@@ -93,13 +93,15 @@ def test_shipped_scenarios_hold_across_two_pods(env, tmp_path, name):
 
 
 def test_a_user_s_own_files_reach_every_pod_and_frames_keep_their_size(env, tmp_path):
-    (tmp_path / "check.sh").write_text("ping -c 2 -M do -s 1472 $1 && ping -c 1 -M do -s 1472 $1\n")
+    (tmp_path / "check.sh").write_text(
+        "cp /usr/bin/ping . && ./ping -c 2 -M do -s 1472 $1 && ./ping -c 1 -M do -s 1472 $1\n"
+    )
     text = """
         nodes: {a: {command: sleep 600, machine: 1}, b: {command: sleep 600, machine: 2}}
         links: [{between: [a, b]}]
         timeline:
-          - {at: 0s, node: a, do: run, with: {command: "sh {here}/check.sh b"}}
-          - {at: 0s, node: b, do: run, with: {command: "sh {here}/check.sh a"}}
+          - {at: 0s, node: a, do: run, with: {command: [sh, "{here}/check.sh", b]}}
+          - {at: 0s, node: b, do: run, with: {command: [sh, "{here}/check.sh", a]}}
     """
     done = secbed("run", write(tmp_path, text), "--out", tmp_path / "out", env=env)
     assert done.returncode == 0, done.stdout + done.stderr

@@ -20,7 +20,7 @@ from secbed.plan.context import Context
 from secbed.plan.placement import placed
 from secbed.plan.routes import Tables
 from secbed.results import validity
-from secbed.results.trial import HOST, Crossing, Machine, Series, Trial
+from secbed.results.trial import HOST, WINDOW, Crossing, Machine, Series, Trial
 from secbed.run.engines import capacity, pods
 
 quick = pytest.mark.quick
@@ -135,6 +135,30 @@ def test_other_machines_and_the_network_between_them_count_toward_validity():
     assert subjects(0, 0.002, 0.99) == ["the CPU of machine 2 was saturated"]
     for added in (0.004, None):
         assert subjects(0, added, 0) == ["the network between two machines distorts the link n-1 > n-2"]
+
+
+@quick
+def test_a_short_burst_that_is_polled_often_does_not_outweigh_a_long_quiet_poll():
+    def flaws(quiet):
+        times, windows = [quiet / 2, quiet + 0.5, quiet + 1.5], [quiet, 1, 1]
+        series = [
+            Series(node="n-1", action=None, name="load/cpu", times=times, values=[0.2, 1, 1]),
+            Series(node="n-1", action=None, name=WINDOW, times=times, values=windows),
+        ]
+        return [str(flaw) for flaw in validity.flaws(Trial(plan=plan_of(PROBES % 1), series=series))]
+
+    assert flaws(40) == []
+    assert flaws(4) == ["n-1 saturated its CPU, and is not under test (in 2 of 6 polls)"]
+
+
+@quick
+def test_nodes_keep_moving_until_the_last_of_a_spread_action():
+    moving = "links: [{line: n}, {moving: [m], model: random-waypoint, area: [100m, 100m], speed: 1m/s, range: 10m}]"
+    event = "timeline: [{at: 0s, node: n, do: ping, with: {to: a neighbour}, spread: 600s}]"
+    plan = plan_of(
+        f"nodes: {{n: {{role: probe, count: 2}}, m: {{role: probe, count: 2}}}}\n{moving}\n{event}"
+    )
+    assert plan.movement.tracks["m-1"][-1][0] > 600
 
 
 @quick

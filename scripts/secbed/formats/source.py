@@ -109,7 +109,8 @@ class _Libyaml(CParser, VersionedResolver):  # type: ignore[misc]
 
 def _compose_quickly(content: bytes | str) -> Node | None:
     """By libyaml, for a large file. It knows only YAML 1.1's syntax, so the slow parser judges what it refuses."""
-    if len(content) < LARGE:
+    has_directive = "%YAML" in content if isinstance(content, str) else b"%YAML" in content
+    if len(content) < LARGE or has_directive:
         return None
     try:
         root: Node | None = _Libyaml(content).get_single_node()

@@ -8,10 +8,11 @@ from secbed.plan import options
 from secbed.plan.context import Context
 
 ACTION_GRACE = 60
+WAITS = ("for", "timeout")
 
 
 def deadline(action: Action, values: Mapping[str, Any]) -> float:
-    waits = [values.get(key) for key in ("for", "timeout")]
+    waits = [values.get(key) for key in WAITS]
     expected = sum(wait for wait in waits if isinstance(wait, float))
     return max(action.deadline or 0, expected + ACTION_GRACE)
 
@@ -25,10 +26,14 @@ def of(context: Context) -> float:
         if not context.applies(event.when, at):
             continue
         held += (event.within or 0) / scale
-        end = max(end, event.at / scale)
+        last = (event.at + event.spread) / scale
+        end = max(end, last)
         nodes = context.expand(event.node or [], (*at, "node"))
         for group in dict.fromkeys(context.members[node].group for node in nodes):
             if action := context.role_of(group).actions.get(event.do or ""):
-                values = options.resolve(context, action.options, event.options or {}, at, 0)
-                end = max(end, event.at / scale + deadline(action, values))
+                # Neighbours are not known yet.
+                waits = {key: option for key, option in action.options.items() if key in WAITS}
+                given = {key: value for key, value in (event.options or {}).items() if key in waits}
+                values = options.resolve(context, waits, given, at, 0)
+                end = max(end, last + deadline(action, values))
     return held + end

@@ -11,6 +11,7 @@ from secbed.plan.model import Plan
 from secbed.results.inspection import Inspection
 
 HOST = ""  # stands as the node of series that describe the whole machine
+WINDOW = "node/window"  # in a large network, the seconds that each of a node's loads spans
 
 
 def delay_tolerance(delay: float) -> float:
@@ -82,6 +83,7 @@ class Machine(BaseModel):
     number: int
     clock_offset: float
     underlay_delay: float  # one way
+    cores: int = 0  # known of a pod's machine
 
 
 class Crossing(BaseModel):
@@ -123,6 +125,24 @@ class Trial(BaseModel):
 
     def named(self, name: str) -> list[Series]:
         return [series for series in self.series if series.name == name]
+
+    def evened(self) -> "Trial":
+        """With each load once for every second that it spans, so that polls can be counted."""
+        windows = {s.node: dict(zip(s.times, s.values, strict=True)) for s in self.named(WINDOW)}
+
+        def even(series: Series) -> Series:
+            if series.node not in windows or not series.name.startswith("load/"):
+                return series
+            times: list[float] = []
+            values: list[float] = []
+            for at, value in zip(series.times, series.values, strict=True):
+                count = max(round(windows[series.node].get(at, 1)), 1)
+                seconds = [at + second - (count - 1) / 2 for second in range(count)]
+                times += [each for each in seconds if each >= 0]
+                values += [value] * (len(times) - len(values))
+            return series.model_copy(update={"times": times, "values": values})
+
+        return self.model_copy(update={"series": [*map(even, self.series)]}) if windows else self
 
     def packed(self) -> bytes:
         return gzip.compress(self.model_dump_json().encode(), compresslevel=3)

@@ -15,6 +15,7 @@ from secbed.results.trial import HOST, Series, Trial, delay_tolerance
 FULL = 0.9  # of a core, a cap or a rate
 HOST_FULL = 0.95
 OWN_SHARE = 0.25  # of the host's load, below which a lighter scenario would not help
+TESTED_SHARE = 0.75  # of a machine, above which its saturation is a result
 STOLEN = 0.1
 THROTTLED = 0.1
 # A load counts when it lasts for this share of the polls. A single busy second in a long trial does not.
@@ -47,6 +48,7 @@ class Flaw:
 
 
 def flaws(trial: Trial) -> list[Flaw]:
+    trial = trial.evened()
     limit = compression.exceeded(trial)
     advise = partial(_advice, trial.plan.time_scale, limit)
     return [
@@ -64,6 +66,7 @@ def flaws(trial: Trial) -> list[Flaw]:
 
 def bottleneck(trial: Trial) -> str:
     """The resource that was full for the most polls."""
+    trial = trial.evened()
     full = {f"CPU of {node}": polls for node, (polls, _) in _saturated_nodes(trial).items()}
     full |= _saturated_links(trial)
     full["CPU of the host"] = len(_saturated_host(trial))
@@ -136,7 +139,7 @@ def _host(trial: Trial, advise: Advise) -> Iterator[Flaw]:
     def is_result(at: float) -> bool:
         """Whether the nodes under test caused this saturation, which makes it a result and not a flaw."""
         nearest = (min(load, key=lambda sample: abs(sample[0] - at))[1] for load in tested)
-        return sum(nearest) >= 0.75 * trial.cores
+        return sum(nearest) >= TESTED_SHARE * trial.cores
 
     polls = len(loads[HOST])
     full = [at for at in _saturated_host(trial) if not is_result(at)]
@@ -161,13 +164,18 @@ def _host(trial: Trial, advise: Advise) -> Iterator[Flaw]:
 
 def _machines(trial: Trial, advise: Advise) -> Iterator[Flaw]:
     """The conductor's machine is the host. These are the others, and the network between them."""
-    tested = {node.machine for node in trial.plan.nodes.values() if node.under_test}
+    tested: dict[int | None, float] = defaultdict(float)
+    for name, load in _by_node(trial, "load/cpu").items() if trial.machines else []:
+        if name != HOST and trial.plan.nodes[name].under_test and load:
+            tested[trial.plan.nodes[name].machine] += percentile(
+                sorted(cores for _, cores in load), 1 - SUSTAINED
+            )
     # A latency that is read from two nodes' clocks includes their offset.
     allowed = delay_tolerance(min((crossing.delay for crossing in trial.crossings), default=0))
     for machine in trial.machines:
         loads = [load for _, load in _by_node(trial, f"load/machine/{machine.number}")[HOST]]
         full = sum(load >= HOST_FULL for load in loads)
-        if full and full >= SUSTAINED * len(loads) and machine.number not in tested:
+        if full and full >= SUSTAINED * len(loads) and tested[machine.number] <= TESTED_SHARE * machine.cores:
             yield Flaw(
                 f"the CPU of machine {machine.number} was saturated",
                 f"in {full} of {len(loads)} polls",

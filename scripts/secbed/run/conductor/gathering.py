@@ -1,6 +1,7 @@
 """The hub's side of `blocks`: what a block on another machine answers the conductor."""
 
 import asyncio
+import time
 from secrets import compare_digest
 from typing import Any
 
@@ -38,7 +39,9 @@ async def serve(block: Block, token: str) -> None:
                 failures[name] = failure.cause
 
         await asyncio.gather(*map(one, asked["names"]))
-        return web.json_response({"polls": polls, "failures": failures, "machine": machine.cpu_times()})
+        return web.json_response(
+            {"polls": polls, "failures": failures, "machine": [time.time(), *machine.cpu_times()]}
+        )
 
     async def peers(request: web.Request) -> web.Response:
         if block.peers:

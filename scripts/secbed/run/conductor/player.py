@@ -195,6 +195,9 @@ class Player:
         targets = self._targets(node, fault.program)
         self._frozen = self._frozen | targets if fault.fault == "freeze" else self._frozen - targets
         if fault.fault in ("freeze", "resume"):
+            # A frozen program serves no counters, and in a large network its last poll is long ago.
+            if fault.fault == "freeze" and self.recorder.is_large:
+                await self.recorder.poll([node])
             event.fired = max(event.fired, await send(fault.fault))
             return
         # The programs' counters die with them.

@@ -11,7 +11,7 @@ from typing import Any
 
 from secbed.common import limits
 from secbed.common.errors import NodeFailure
-from secbed.results.trial import HOST, Fired, Series, Trial
+from secbed.results.trial import HOST, WINDOW, Fired, Series, Trial
 from secbed.run.conductor import machine
 from secbed.run.conductor.client import DEADLINE, gather_or_cancel
 from secbed.run.conductor.links import Nodes
@@ -33,11 +33,11 @@ class Recorder:
     def __init__(self, trial: Trial, nodes: Nodes) -> None:
         self.trial = trial
         self.nodes = nodes
-        self._is_large = len(nodes) > LARGE
+        self.is_large = len(nodes) > LARGE
         self.interval = max(
             1,
             len(trial.plan.directions) / DIRECTIONS_PER_SECOND,
-            self._is_large * len(nodes) / POLLS_PER_SECOND,
+            self.is_large * len(nodes) / POLLS_PER_SECOND,
         )
         self._busy: set[str] = set()
         self._polled: dict[str, float] = {}
@@ -70,15 +70,17 @@ class Recorder:
     async def run(self) -> None:
         """Polls regularly, and at the end of the warm-up so that no interval spans it."""
         names = list(self.nodes)
-        count = math.ceil(len(names) / SLICE) if self._is_large else 1
+        count = math.ceil(len(names) / SLICE) if self.is_large else 1
         warm, tick = self.trial.began + self.trial.plan.warmup, self.interval / count
         # What came before the timeline is no load of the trial's.
         await asyncio.sleep(self.trial.began - time.time())
         self._loads.pop(HOST, None)
         self._read_host()
+        is_warming = bool(self.trial.plan.warmup)
         for turn in itertools.cycle(range(count)):
             now = time.time()
-            if self.trial.plan.warmup and now < warm <= now + tick:
+            if is_warming and warm <= now + tick:
+                is_warming = False
                 await asyncio.sleep(warm - now)
                 await self.poll(names)
                 continue
@@ -105,9 +107,7 @@ class Recorder:
         at, readings = poll["at"], poll["readings"]
         self._polled[name] = at
         if "machine" in poll:
-            cores, times = poll["machine"]
-            number = self.trial.plan.nodes[name].machine
-            self._add_loads(HOST, at, {f"machine/{number}": times["cpu"] / cores}, f"/{number}")
+            self._add_machine(name, *poll["machine"])
         watches = self.trial.plan.nodes[name].watches
         counts = _counters(readings) | {w.series: poll["watched"][w.series] for w in watches
                                         if w.counter and w.series in poll["watched"]}  # fmt: skip
@@ -133,6 +133,14 @@ class Recorder:
         for fired in poll["fired"]:
             self._add_link_event(name, fired)
         self._add_frames(name, poll["captured"])
+
+    def _add_machine(self, node: str, at: float, cores: int, times: Counts) -> None:
+        number = self.trial.plan.nodes[node].machine
+        for found in self.trial.machines:
+            if found.number == number:
+                found.cores = cores
+        work = {f"machine/{number}": times["cpu"] / cores}
+        self._add_loads(HOST, at - self.nodes[node].offset, work, f"/{number}")
 
     def _add_frames(self, node: str, captured: dict[str, Any]) -> None:
         missed = captured["missed"]
@@ -164,12 +172,14 @@ class Recorder:
 
     def _add_loads(self, node: str, at: float, work: Counts, part: str = "") -> None:
         since, before = self._loads.setdefault(node + part, (at, work))
-        if at - since < SHORTEST_LOAD_WINDOW:
+        if at - since < (1 if self.is_large and node == HOST else SHORTEST_LOAD_WINDOW):
             return
         self._loads[node + part] = (at, work)
         if node != HOST:
             is_busy = work["cpu"] - before["cpu"] >= BUSY * (at - since)
             (self._busy.add if is_busy else self._busy.discard)(node)
+            if self.is_large:
+                self._add(node, None, WINDOW, (since + at) / 2, at - since)
         for key, value in work.items():
             done = value - before.get(key, 0)
             if done > 0 or not key.startswith("link/"):

@@ -134,6 +134,7 @@ class Session:
         self.plan = self._blank.plan = plan
         self.player = self._new_player()
         await gather_or_cancel(node.call("reset", None, "starting afresh") for node in self.nodes.values())
+        await self._publish({})
         self.inspector.forget()
         await self._reset_links()
         await run_with_watchdog(self._start_programs(), self._follow_logs())
@@ -287,10 +288,13 @@ class Session:
         }
         if self.plan.contact_plan:
             public[contacts.PUBLISHER] = {contacts.FILE: self.plan.contact_plan.encode().hex()}
+        await self._publish(public)
+        await gather_or_cancel(map(start, self.nodes.values()))
+
+    async def _publish(self, public: blocks.PublicFiles) -> None:
         for folder in filter(None, (block.peers for block in self.deployment.blocks)):
             blocks.lay_out(folder, public)
         await gather_or_cancel(hub.call("peers", public, "taking the public files") for hub in self._hubs)
-        await gather_or_cancel(map(start, self.nodes.values()))
 
     async def _follow_logs(self) -> None:
         """Shows what a slow start is busy with."""
@@ -309,7 +313,11 @@ class Session:
         if not self.deployment.watch_folder:
             return
         seconds = len(self.nodes) // POLLS_PER_SECOND
-        slower = {"__scrape_interval__": f"{seconds}s"} if len(self.nodes) > LARGE else {}
+        slower = (
+            {"__scrape_interval__": f"{seconds}s"}
+            if self.deployment.blocks and len(self.nodes) > LARGE
+            else {}
+        )
         targets = [
             {
                 "targets": [node.control],

@@ -24,6 +24,10 @@ CLONE_NEWPID = 0x20000000
 QUIET = {"net.ipv6.conf.all.disable_ipv6": "1", "net.ipv6.conf.default.disable_ipv6": "1"}
 
 
+# Kept, since every new `Popen` polls all those that were dropped while they ran.
+_processes: list[subprocess.Popen[bytes]] = []
+
+
 def start(job: Job) -> list[Block]:
     """Gives every block of the trial. The nodes of the others are started by their own hubs."""
     numbers = {name: number for number, name in enumerate(job.plan.nodes, 1)}
@@ -135,7 +139,7 @@ def _spawn(job: Job, name: str, port: int, settings: dict[str, object]) -> None:
         if libc.unshare(CLONE_NEWPID):
             raise EnvironmentFailure(f"cannot make a namespace for {name}: {os.strerror(ctypes.get_errno())}")
         try:
-            subprocess.Popen(
+            process = subprocess.Popen(
                 [job.bin / "secbed-node", f"--isolate={json.dumps(settings, default=str)}"],
                 stdin=listener.fileno(),
                 stdout=log,
@@ -145,6 +149,7 @@ def _spawn(job: Job, name: str, port: int, settings: dict[str, object]) -> None:
             )
         finally:
             libc.setns(own.fileno(), CLONE_NEWPID)
+    _processes.append(process)
 
 
 def _sysctl(name: str) -> Path:

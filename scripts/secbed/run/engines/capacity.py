@@ -15,7 +15,7 @@ from secbed.plan.model import Node, Plan
 
 # What docs/explanation/scaling.md measures. A node's share includes the kernel's, for its namespaces.
 NODE_BYTES = 1.5e6
-ROUTE_BYTES = 500
+ROUTE_BYTES = 300
 CONDUCTOR_BYTES = 200e6
 NODE_THREADS = 3
 CONTAINER_BYTES = 8e6  # for the engine's shim and its own books
@@ -79,7 +79,11 @@ def _refuse(nodes: int, needs: Iterable[Need]) -> None:
 
 def memory(plan: Plan, nodes: list[Node]) -> float:
     """The least that these nodes take. Programs take more once they work."""
-    routes = len(plan.nodes) * ROUTE_BYTES if plan.routing else 0
+    prefixes = sum(map(len, plan.announcements.prefixes.values())) if plan.announcements else 0
+    # A prefix has a route through each neighbour, and a node that forwards IP has one to every other.
+    routes = ROUTE_BYTES * (
+        prefixes * len(plan.directions) / len(plan.nodes) + len(plan.nodes) * bool(plan.routing)
+    )
     return CONDUCTOR_BYTES + sum(
         NODE_BYTES + routes + sum(p.footprint for p in node.programs) for node in nodes
     )

@@ -1,6 +1,7 @@
 """A run's own namespace in the user's cluster, which is deleted however the command ends."""
 
 import json
+import os
 import subprocess
 import time
 from collections.abc import Iterator
@@ -11,7 +12,7 @@ from secbed.common import paths
 from secbed.common.errors import EnvironmentFailure
 from secbed.run.engines import tools
 
-# A file for each namespace that may exist, with its context. So `down` touches nobody else's run, nor any other cluster.
+# A file for each namespace that may exist, with its cluster. So `down` touches nobody else's run, nor any other cluster.
 RECORDS = paths.CACHE / "kubernetes"
 # Waits until its standard input closes. Pods go by force, or one on a lost machine would hold the namespace for ever.
 _JANITOR = """
@@ -24,17 +25,22 @@ shift 2
 
 
 class Namespace:
-    def __init__(self, name: str, context: str | None = None) -> None:
+    def __init__(self, name: str, where: dict[str, str] | None = None) -> None:
         """The context is fixed now, since the user may switch to another during a long run."""
-        if context is None:
-            context = tools.attempt(["kubectl", "config", "current-context"]).stdout.strip()
-        self.name, self.context = name, context
-        self.kubectl = [tools.require("kubectl"), f"--context={context}", f"--namespace={name}"]
+        if where is None:
+            files = filter(None, os.environ.get("KUBECONFIG", "").split(os.pathsep))
+            where = {
+                "context": tools.attempt(["kubectl", "config", "current-context"]).stdout.strip(),
+                "files": os.pathsep.join(str(Path(file).absolute()) for file in files),
+            }
+        self.name, self.context, self._where = name, where["context"], where
+        own = [f"--context={self.context}", f"--namespace={name}"]
+        self.kubectl = ["env", f"KUBECONFIG={where['files']}", tools.require("kubectl"), *own]
         self._janitor: subprocess.Popen[bytes] | None = None
 
     @classmethod
     def recorded(cls, pattern: str) -> Iterator["Namespace"]:
-        return (cls(file.name, file.read_text()) for file in RECORDS.glob(pattern))
+        return (cls(file.name, json.loads(file.read_text())) for file in RECORDS.glob(pattern))
 
     def check(self) -> None:
         """Before the image is built, which takes long."""
@@ -48,7 +54,7 @@ class Namespace:
 
     def create(self, objects: list[dict[str, Any]]) -> None:
         RECORDS.mkdir(parents=True, exist_ok=True)
-        (RECORDS / self.name).write_text(self.context)
+        (RECORDS / self.name).write_text(json.dumps(self._where))
         self._janitor = self._start_janitor()
         for each in objects:
             self._create(each)
@@ -70,7 +76,8 @@ class Namespace:
         janitor.communicate()
         if janitor.returncode:
             raise EnvironmentFailure(
-                f"the namespace {self.name} could not be deleted; `secbed down` tries again"
+                f"the namespace {self.name} could not be deleted; `secbed down` tries again. "
+                f"If its cluster is gone, remove {RECORDS / self.name}"
             )
 
     def pods(self) -> dict[str, Any]:

@@ -10,6 +10,7 @@ import tarfile
 import tempfile
 import threading
 import time
+import zlib
 from collections.abc import Iterable, Sequence
 from ipaddress import ip_address
 from pathlib import Path
@@ -30,6 +31,8 @@ from secbed.run.notices import LOG_LINES, Listener, Notice, with_log
 
 NODES_IN_A_POD = 500
 START_DEADLINE = 600
+LOGS_DEADLINE = 30
+ATTEMPTS = 3
 TARGET = "block"
 FOREIGN_IMAGES = {"dtn7", "ndn-nfd"}  # whose programs the target lacks
 PYTHON, BIN = "/opt/venv/bin/python", Path("/usr/local/bin")
@@ -44,7 +47,8 @@ class Kubernetes(Engine):
         self._namespace: Namespace | None = None
         self._hubs: list[subprocess.Popen[str]] = []
         self._job: Job | None = None
-        self._files: dict[int, dict[str, bytes]] = {}  # of the latest trial, by block
+        self._is_silent = False
+        self._logs: dict[int, dict[str, bytes]] = {}  # of the latest trial, by block
         self._fetching = threading.Lock()
         self._lost: dict[int, str] = {}
 
@@ -91,8 +95,14 @@ class Kubernetes(Engine):
     @classmethod
     def down(cls, scenario: str | None) -> int:
         found = list(Namespace.recorded(f"secbed-{slug(scenario) if scenario else '*'}-{'[0-9a-f]' * 6}"))
+        failures = []
         for namespace in found:
-            namespace.delete()
+            try:
+                namespace.delete()
+            except EnvironmentFailure as failure:
+                failures.append(str(failure))
+        if failures:
+            raise EnvironmentFailure("\n".join(failures))
         return len(found)
 
     @classmethod
@@ -103,9 +113,10 @@ class Kubernetes(Engine):
         if may_hold:
             raise BadInput("the kubernetes engine cannot hold nodes; use --engine local")
         began, plan = time.time(), placed(plan, self._blocks)
-        addresses = self._addresses[: max(block for block, _ in _blocks(plan))]
+        # A pod with no node in this trial gets a hub too, or it would think itself forgotten.
+        addresses = self._addresses
         job = self._job = Job(plan=plan, bin=BIN, tools=BIN, folder=pods.FOLDER, pods=addresses, is_root=True)
-        self._files, self._lost, failures, over = {}, {}, list[str](), threading.Event()
+        self._logs, self._lost, failures, over = {}, {}, list[str](), threading.Event()
         command = ["unshare", "--pid", "--fork", "--kill-child", "--mount-proc", PYTHON, "-m", local.HUB, "-"]
         self._hubs = [
             subprocess.Popen(
@@ -122,24 +133,32 @@ class Kubernetes(Engine):
         for block in range(1, len(addresses) + 1):
             threading.Thread(target=self._feed, args=(job, block, over), daemon=True).start()
             if block > 1:
-                threading.Thread(target=self._listen, args=(block, failures, over), daemon=True).start()
+                threading.Thread(target=self._listen, args=(job, block, failures, over), daemon=True).start()
         threading.Thread(target=self._watch, args=(over,), daemon=True).start()
         try:
             other = self._follow(self._hubs[0].stdout or [])
             if self._hubs[0].wait():
-                raise EnvironmentFailure(with_log(f"the conductor in the pod {pod_name(1)} has ended", other))
+                raise EnvironmentFailure(with_log(_lost(job, 1, "the connection to it closed"), other))
         except EnvironmentFailure as failure:
             raise EnvironmentFailure(self._explain(job, [*failures, str(failure)][0])) from failure
         finally:
             over.set()
             self._clear()
-        if not (packed := self._files_of(1).get(job.result.name)):
-            raise EnvironmentFailure(
-                self._explain(job, f"the trial could not be fetched from the pod {pod_name(1)}")
-            )
-        trial = Trial.unpacked(packed)
+        trial = self._fetch_result(job)
         trial.startup = trial.ready - began
         return trial
+
+    def _fetch_result(self, job: Job) -> Trial:
+        for _ in range(ATTEMPTS):
+            with contextlib.suppress(OSError, EOFError, ValueError, zlib.error, subprocess.TimeoutExpired):
+                return Trial.unpacked(self._output(1, START_DEADLINE, "cat", job.result))
+        raise EnvironmentFailure(
+            self._explain(job, f"the trial could not be fetched from the pod {pod_name(1)}")
+        )
+
+    def _output(self, block: int, deadline: float, *command: str | Path) -> bytes:
+        argv = self._cluster.inside(pod_name(block), *command)
+        return subprocess.run(argv, input=b"", capture_output=True, timeout=deadline).stdout
 
     def _feed(self, job: Job, block: int, over: threading.Event) -> None:
         """A hub ends when its input closes or falls silent, as it does when this command or its machine is gone."""
@@ -151,15 +170,16 @@ class Kubernetes(Engine):
                     while not over.wait(HEARTBEAT):
                         print(file=hub.stdin, flush=True)
 
-    def _listen(self, block: int, failures: list[str], over: threading.Event) -> None:
+    def _listen(self, job: Job, block: int, failures: list[str], over: threading.Event) -> None:
         """A hub that does not conduct ends only when it fails."""
         hubs = self._hubs
         try:
-            cause = with_log("it has ended", self._follow(hubs[block - 1].stdout or []))
+            said = self._follow(hubs[block - 1].stdout or [])
+            cause = with_log(_lost(job, block, "the connection to it closed"), said)
         except EnvironmentFailure as failure:
-            cause = str(failure)
+            cause = f"the pod {pod_name(block)}: {failure}"
         if not over.is_set():
-            failures.append(f"the hub in the pod {pod_name(block)}: {cause}")
+            failures.append(cause)
             hubs[0].kill()
 
     def _watch(self, over: threading.Event) -> None:
@@ -179,12 +199,7 @@ class Kubernetes(Engine):
         return bool(self._lost)
 
     def _explain(self, job: Job, otherwise: str) -> str:
-        if not self._note_losses():
-            return otherwise
-        block, cause = min(self._lost.items())
-        names = dict(_blocks(job.plan)).get(block, [])
-        more = f" and {len(names) - 3} more" * (len(names) > 3)
-        return f"the pod {pod_name(block)} was lost ({cause}), and with it the nodes {', '.join(names[:3])}{more}"
+        return _lost(job, *min(self._lost.items())) if self._note_losses() else otherwise
 
     def _hold(self) -> bool:
         return False
@@ -204,29 +219,27 @@ class Kubernetes(Engine):
     def _whole_log(self, node: str) -> bytes:
         if not self._job or node not in self._job.plan.nodes:
             return b""
-        return self._files_of(self._job.block_of(node)).get(f"{node}.log", b"")
+        return self._logs_of(self._job.block_of(node)).get(node, b"")
 
     def _log_of(self, node: str) -> list[str]:
         self._note_losses()
         return self._whole_log(node).decode(errors="replace").splitlines()[-LOG_LINES:]
 
-    def _files_of(self, block: int) -> dict[str, bytes]:
-        """Its logs and any result, or nothing from a pod that is lost."""
+    def _logs_of(self, block: int) -> dict[str, bytes]:
+        """Nothing from a pod that is lost, nor from any once the cluster has failed to answer."""
         with self._fetching:
-            if block not in self._files and block not in self._lost and self._job:
-                files = self._files[block] = {}
-                pack = 'cd "$0" && find . -maxdepth 1 -name "*.log" -o -name "*.gz" | tar --create --gzip --files-from=-'
-                command = self._cluster.inside(pod_name(block), "sh", "-c", pack, self._job.trial_folder)
-                with contextlib.suppress(tarfile.TarError, EOFError, subprocess.TimeoutExpired):
-                    done = subprocess.run(command, input=b"", capture_output=True, timeout=START_DEADLINE)
-                    with tarfile.open(fileobj=io.BytesIO(done.stdout)) as archive:
+            if block not in self._logs and block not in self._lost and self._job and not self._is_silent:
+                found = self._logs[block] = {}
+                pack = 'cd "$0" && find . -maxdepth 1 -name "*.log" | tar --create --gzip --files-from=-'
+                try:
+                    packed = self._output(block, LOGS_DEADLINE, "sh", "-c", pack, self._job.trial_folder)
+                    with tarfile.open(fileobj=io.BytesIO(packed)) as archive:
                         for entry in archive:
-                            content = file.read() if (file := archive.extractfile(entry)) else b""
-                            is_log = entry.name.endswith(".log")
-                            files[Path(entry.name).name] = (
-                                logs.cut(content, logs.NODE_BYTES) if is_log else content
-                            )
-            return self._files.get(block, {})
+                            if file := archive.extractfile(entry):
+                                found[Path(entry.name).stem] = logs.cut(file.read(), logs.NODE_BYTES)
+                except (tarfile.TarError, EOFError, subprocess.TimeoutExpired) as error:
+                    self._is_silent = isinstance(error, subprocess.TimeoutExpired)
+            return self._logs.get(block, {})
 
     def _build(self) -> str:
         """Its tag follows from its content, so no machine runs an older one that it has kept."""
@@ -270,6 +283,13 @@ class Kubernetes(Engine):
                 archive.seek(0)
                 unpack = ["tar", "--extract", "--no-same-owner", f"--directory={pods.FOLDER}"]
                 tools.stream(self._cluster.inside(pod_name(block), *unpack), lambda _: None, stdin=archive)
+
+
+def _lost(job: Job, block: int, cause: str) -> str:
+    names = dict(_blocks(job.plan)).get(block, [])
+    more = f" and {len(names) - 3} more" * (len(names) > 3)
+    nodes = f", and with it the nodes {', '.join(names[:3])}{more}" if names else ""
+    return f"the pod {pod_name(block)} was lost ({cause}){nodes}"
 
 
 def _refuse(plan: Plan) -> None:
