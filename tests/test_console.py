@@ -3,7 +3,7 @@
 import json
 import re
 
-from helpers import background, eventually, read_until, write
+from helpers import background, eventually, read_until, secbed, write
 from playwright.sync_api import expect
 
 HOSTILE = "<img src=x onerror=alert(1)> & co"
@@ -126,6 +126,32 @@ def test_a_visitor_inspects_breaks_and_restarts_a_scenario(tmp_path, page):
         expect(page.get_by_role("button", name="Overview")).to_have_attribute("aria-pressed", "true")
     assert not errors
     assert all(url.startswith(address) for url in requests)
+
+
+def test_an_action_that_is_killed_by_hand_does_not_hold(tmp_path, page):
+    story = """
+    nodes: {a: {role: probe}, b: {role: probe}}
+    links: [{between: [a, b]}]
+    timeline:
+      - {at: 0s, node: a, do: ping, with: {to: b, timeout: 30s}, as: whole}
+      - {at: 0s, node: a, do: ping, with: {to: b, for: 10min, timeout: 30s}, as: cut}
+    expect: [whole.loss == 0%, cut.loss == 0%]
+    """
+    verdicts = page.locator("#expectations li > :first-child")
+    scenario = write(tmp_path, story)
+    with background("up", scenario) as up:
+        address = re.search(r"Console +(http\S+)", read_until(up, "Ctrl-C"))[1]
+        page.goto(address)
+        expect(verdicts).to_have_text(["✓ held", "waiting"])
+        page.get_by_role("button", name="a (probe)").click()
+        expect(page.locator("#packets")).to_contain_text("report none")
+        # A pause keeps the next round from starting.
+        page.get_by_role("button", name="Pause").click()
+        page.get_by_role("button", name="Kill").click()
+        expect(verdicts).to_have_text(["✓ held", "interrupted"])
+        assert "interrupted  cut.loss" in read_until(up, "cut.loss")
+        status = secbed("status", "--scenario", scenario.stem).stdout
+        assert re.search(r"a +probe +\S+ +killed\s+b +probe +\S+ +running", status)
 
 
 def test_a_visitor_posts_approves_and_switches_a_defence_off(page):

@@ -155,7 +155,10 @@ class View:
             actions = [plan.measures[name].action for name in each.measures]
             # A node's measure may still change until the round is over.
             is_settled = player.is_finished or all(action and player.has_ended(action) for action in actions)
-            expectations.append(scene.expectation(plan, each, known, is_settled))
+            shown = scene.expectation(plan, each, known, is_settled)
+            if measures.is_interrupted(trial, each):
+                shown["verdict"] = "interrupted"
+            expectations.append(shown)
         shapes = {} if self.is_whole else self._session.link_table.shapes
         closed = {
             frozenset(ends) for ends, shape in shapes.items() if not (shape.up and recorder.is_open(*ends))

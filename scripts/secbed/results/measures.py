@@ -164,6 +164,16 @@ def holds(comparison: Comparison, known: Values) -> bool:
     return _OPERATORS[comparison.operator](float(f"{left:.12g}"), float(f"{right:.12g}"))
 
 
+def is_interrupted(trial: Trial, comparison: Comparison) -> bool:
+    """Whether it reads an action that was cut short by hand, whose samples then decide nothing."""
+
+    def reads(measure: Measure) -> bool:
+        operands = (term.measure for term in measure.formula if isinstance(term, Operand))
+        return measure.action in trial.interrupted or any(map(reads, operands))
+
+    return any(reads(trial.plan.measures[name]) for name in comparison.measures)
+
+
 def expected(trial: Trial) -> dict[str, float | None]:
     """The values of the measures that expectations name."""
     return values(trial, {name for each in trial.plan.expectations for name in each.measures})
@@ -183,7 +193,9 @@ def verdict(trial: Trial) -> str:
         shown = ", ".join(
             units.show(known[name], trial.plan.measures[name].unit) for name in comparison.measures
         )
-        lines.append(f"{'held  ' if holds(comparison, known) else 'FAILED'}  {comparison.text}  ({shown})")
+        word = "held  " if holds(comparison, known) else "FAILED"
+        word = "interrupted" if is_interrupted(trial, comparison) else word
+        lines.append(f"{word}  {comparison.text}  ({shown})")
     return "\n  ".join(["The round is over, and will play again.", *lines])
 
 

@@ -204,7 +204,9 @@ class _Tally:
             self.values[name].append(known[name])
             self.gaps.update(f"{name} {gap}" for gap in dict.fromkeys(gaps))
         self.held.update(
-            n for n, wanted in enumerate(trial.plan.expectations) if measures.holds(wanted, known)
+            n
+            for n, wanted in enumerate(trial.plan.expectations)
+            if measures.holds(wanted, known) and not measures.is_interrupted(trial, wanted)
         )
         has_failed = trial.missed or not all(measures.holds(each, known) for each in trial.plan.expectations)
         if has_failed and len(self.clues) < clues.SHOWN_TRIALS:

@@ -119,6 +119,7 @@ class Trial(BaseModel):
     captures: dict[str, list[tuple[float, str]]] = {}  # each link's frames, by Unix time, in hexadecimal
     inspection: Inspection = Inspection()
     missed: str | None = None  # the `until` whose deadline ended the trial
+    interrupted: list[str] = []  # the actions that a change by hand cut short
     drops: dict[str, dict[str, float]] = {}  # by how much each node's programs' drop counters grew
     logs: str | None = None  # the folder of its logs, from the results folder
     sources: str | None = None  # the digest of the list of the user's files, as they were for this trial

@@ -17,9 +17,8 @@ def show_status(scenario: str | None) -> None:
             continue
         state = running.state(each)
         terminal.say(f"{each.scenario}: round {state['round']}, at http://127.0.0.1:{each.port}/", "bold")
-        terminal.table(
-            "", ["Node", "Role", "Address"], [(n["name"], n["role"], n["address"]) for n in state["nodes"]]
-        )
+        nodes = [(n["name"], n["role"], n["address"], n["state"]) for n in state["nodes"]]
+        terminal.table("", ["Node", "Role", "Address", "State"], nodes)
         rows = [
             (
                 f"{link['from']} > {link['to']}",

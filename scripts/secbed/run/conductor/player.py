@@ -62,6 +62,7 @@ class Player:
         self.is_finished = True
 
     async def fault_by_hand(self, node: str, kind: str) -> None:
+        self.trial.interrupted += [action for action, where in self._running() if where == node]
         fault = Fault(fault=kind, nodes=[node], program=None)
         await self._fault(node, fault, Fired(step=None, due=0, fired=0))
 
@@ -75,9 +76,12 @@ class Player:
 
     def acting(self) -> set[str]:
         """The nodes on which an action of the timeline is running."""
+        return {node for _, node in self._running()}
+
+    def _running(self) -> set[tuple[str, str]]:
         acts = self.plan.effects(Act)
         return {
-            call.node
+            (act.id, call.node)
             for act in acts
             for call, task in zip(act.calls, self._calls.get(act.id, []), strict=False)
             if not task.done()
@@ -245,6 +249,7 @@ class Player:
         except NodeFailure as failure:
             if not self.is_touched:
                 raise
+            self.trial.interrupted.append(act.id)
             self.notify(Notice(kind="say", text=str(failure)))
         finally:
             await cancel([request])

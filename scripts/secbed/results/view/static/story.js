@@ -1,7 +1,7 @@
 // The narration, the timeline and the expectations.
 import { $, element, refill, setText } from "./page.js";
 
-const MARKS = { held: "✓ held", failed: "✕ failed", waiting: "waiting" };
+const MARKS = { held: "✓ held", failed: "✕ failed", waiting: "waiting", interrupted: "interrupted" };
 const TOLD_EVENTS = 8;
 const ROWS = 100; // on each side of the current event
 
@@ -56,8 +56,8 @@ function showExpectations({ expectations }) {
   }
   const rows = expectations.map(({ verdict, say, text, measured }) => [verdict, MARKS[verdict], say || text, measured, text]);
   fill($("expectations"), rows, failed >= 0 ? failed : verdicts.latest);
-  const tally = `${having("held")} of ${each.length} held${failed >= 0 ? `, ${having("failed")} failed` : ""}`;
-  setText($("tally"), tally);
+  const others = ["failed", "interrupted"].filter(having).map((verdict) => `, ${having(verdict)} ${verdict}`);
+  setText($("tally"), `${having("held")} of ${each.length} held${others.join("")}`);
   $("expectations").parentElement.hidden = !each.length;
 }
 
