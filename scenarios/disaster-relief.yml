@@ -3,7 +3,8 @@ title: Disaster relief
 description: >-
   An earthquake cuts a shelter off. Its moderator vouches for the families' messages, and a courier carries them to the
   city in forward-secure bundles. A medic reads them, and an anonymous credential admits her to the hospital's records.
-  Maps spread by network coding. A forger, a thief, an eavesdropper, an impostor and a polluter all try, and fail.
+  Maps spread by network coding. A forger, a thief, an eavesdropper, an impostor and a polluter all try. With the
+  defences on, they fail.
 params:
   signatures: true        # or false
   city_keys: puncturable  # or rsa
@@ -103,7 +104,7 @@ timeline:
     do: post
     with: {group: *safety, text: We are safe and well, rate: 1/s, for: 5s, timeout: 30s}
     as: families
-    say: The family tells the shelter that all five are safe. A name is a public key, so the shelter's moderator checks and countersigns with nobody to ask
+    say: The family tells the shelter that all five are safe. A name is a public key, so the shelter's moderator can check and countersign with nobody to ask
   - at: 25s
     node: forger
     do: forge
@@ -119,7 +120,7 @@ timeline:
     as: request
     say: The school writes that someone needs insulin. The shelter's moderator does not know the sender, and holds the message for a person to read
   - {at: 44s, until: request.sent == 1, within: $patience}
-  - {at: 44s, node: shelter, do: review, say: A volunteer at the shelter approves it. Each moderated packet leaves in a bundle that only the city can open}
+  - {at: 44s, node: shelter, do: review, say: A volunteer at the shelter approves it. Each moderated packet leaves in a bundle that is sealed for the city}
 
   # 2. NDN over DTN
   - {at: 51s, until: shelter.exported >= 6, within: $patience}
@@ -127,7 +128,7 @@ timeline:
   - {at: 51s, link: [shelter, courier], set: {state: down}, say: The courier sets out for the city with the bundles}
   - {at: 58s, link: [courier, thief], set: {state: up}, say: "The courier arrives, and the thief at the city's gate copies every bundle"}
   - {at: 64s, until: news.awaited >= 6, within: $patience}
-  - {at: 64s, say: "The city serves the packets over NDN. The medic gets each once, and verifies both its author and the shelter's moderator"}
+  - {at: 64s, say: "The city serves the packets over NDN. With signature checks on, the medic verifies both their authors and the shelter's moderator"}
   - {at: 72s, until: city.mirrored >= 6, within: $patience}
   - {at: 72s, link: [courier, thief], set: {state: down}}
   - {at: 72s, node: city, do: kill, with: {program: daemon}, say: The thief seizes the secret keys of the city's DTN node}
@@ -140,7 +141,7 @@ timeline:
     do: read
     with: {service: ndn}
     as: loot
-    say: The thief tries them on the copies. A forward-secure key has forgotten every bundle that it opened
+    say: The thief tries them on the copies. With forward secrecy on, the key has forgotten every bundle that it opened. With it off, they all open
   - {at: 84s, link: [shelter, courier], set: {state: up}}
 
   # 3. Admission by credential
@@ -151,7 +152,7 @@ timeline:
     do: fetch
     with: {from: records, tries: 200}
     as: record
-    say: The medic needs the patient's record. Her ambulance proves "role = medic" to the hospital, without her name, and gets one tunnel
+    say: The medic needs the patient's record. With the tunnel on, her ambulance first proves "role = medic" to the hospital, without her name
   - {at: 96s, until: record.time > 0s, within: $patience}
   - at: 96s
     node: medic
@@ -165,7 +166,7 @@ timeline:
     do: relay
     with: {to: hospital, from: records, timeout: $luring}
     as: relaying
-    say: The impostor has posed as a second hospital, and relays the ambulance's proof to the real one. A proof is bound to its own handshake
+    say: The impostor poses as a second hospital, to catch a proof from the ambulance and relay it to the real one
   - {at: 112s, node: impostor, do: seal, with: {to: hospital, from: records, timeout: 3s}, as: boxes, say: "The impostor tries sealed boxes, which need no handshake"}
 
   # 4. Secure network coding
@@ -174,11 +175,11 @@ timeline:
   - {at: 118s, node: drone, do: seed, with: {copies: 0.6, for: $patience}, as: first_pass}
   - {at: 118s, node: polluter, do: seed}
   - {at: 120s, node: [shelter, school, family], do: get, with: {for: $download, stay: true, polluters: [polluter]}, as: maps}
-  - {at: 125s, say: "The polluter offers spoilt blocks too. Every coded block is signed, so a bad one gives its sender away"}
+  - {at: 125s, say: "The polluter offers spoilt blocks too. With signed coding on, a bad one gives its sender away. With it off, they spoil the maps"}
   - {at: 134s, until: first_pass.stayed > 0s, within: $patience}
   - {at: 134s, link: *overhead, set: {state: down}, say: The drone is gone with the job half done. The school and the shelter trade mixtures of what they caught}
   - {at: 134s, link: *nearby, set: {state: down}}
-  - {at: 144s, link: *overhead, set: {state: up}, say: "The drone is back, and any new mixture helps. The family never hears it, and gets the maps from the school and the shelter"}
+  - {at: 144s, link: *overhead, set: {state: up}, say: "The drone is back, and any new mixture helps. The family never hears it, and downloads from the school and the shelter"}
   - {at: 144s, link: *nearby, set: {state: up}}
   - {at: 144s, node: drone, do: seed}
   - {at: 158s, until: maps.done == 3, within: $download}

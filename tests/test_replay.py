@@ -2,6 +2,7 @@
 
 import asyncio
 import itertools
+import re
 import socket
 import threading
 import time
@@ -132,8 +133,48 @@ def test_the_shipped_replay_shows_the_cryptography_at_any_size(watch):
     page.get_by_role("slider").press("End")
     page.get_by_label("Whose messages").select_option("ambulance")
     expect(page.locator(".sight.eavesdropper")).to_contain_class("sealed")
-    page.get_by_role("switch", name="Tunnel").press("Space")
+    expect(page.get_by_role("switch", name="Tunnel")).to_be_disabled()
+    page.get_by_role("button", name="All defences off").press("Space")
+    expect(page.get_by_role("switch", name="Tunnel")).not_to_be_checked()
     expect(page.locator(".sight.eavesdropper")).to_contain_class("leaked")
+
+
+def test_the_shipped_replay_follows_the_presenters_cues(watch):
+    text = (ROOT / "docs" / "how-to" / "present.md").read_text()
+    forgery, punctures, theft, names, pollution = (
+        60 * int(minutes) + int(seconds) for minutes, seconds in re.findall(r"^\| (\d):(\d\d) ", text, re.M)
+    )
+    page = watch(ROOT / "docs" / "demo.html")
+    page.set_viewport_size({"width": 1280, "height": 720})
+    rows, overheard = page.locator("#packets li"), page.locator(".sight.eavesdropper")
+    expect(page.locator("#topology .dropping")).to_have_count(0)
+
+    def look(seconds, node):
+        seek(page, seconds)
+        page.get_by_role("button", name=f"{node} (").press("Enter")
+
+    look(forgery, "shelter")
+    page.get_by_role("radio", name="Drops").press("Space")
+    expect(rows.first).to_contain_text("FORGED")
+    expect(rows.filter(has_text="its nonce has been here before")).to_have_class(["routine"])
+    page.get_by_role("button", name="Link to forger").press("Enter")
+    expect(rows.first).to_contain_text("listed at the node: see shelter")
+    look(punctures, "city")
+    expect(page.locator("#strips")).to_contain_text("never open again: 6")
+    look(pollution, "school")
+    expect(rows.filter(has_text="bad signature")).to_contain_text("from polluter")
+
+    for seconds, why, leak in [
+        (theft, "punctured", "safe and well"),
+        (names, "outer name", "/private/records"),
+    ]:
+        seek(page, seconds)
+        expect(overheard).to_contain_text(why)
+        assert overheard.locator("small").evaluate("it => it.scrollHeight <= it.clientHeight + 1")
+        page.get_by_role("button", name="All defences off").click()
+        expect(overheard).to_contain_text(leak)
+        page.get_by_role("button", name="All defences on").click()
+        expect(overheard).to_contain_text(why)
 
 
 def large_trial(folder, count):

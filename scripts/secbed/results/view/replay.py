@@ -85,7 +85,11 @@ def _label(recordings: Sequence[dict[str, Any]], settings: Sequence[params.Param
     for each, own, its_off in zip(recordings, settings, off, strict=True):
         if each["switches"] and len(set(off)) == len(off):
             is_all = len(its_off) == len(each["switches"]) > 1
-            each["label"] = "All off" if is_all else f"Off: {', '.join(its_off)}" if its_off else "All on"
+            each["label"] = (
+                f"Off: {', '.join(its_off)}"
+                if its_off and not is_all
+                else f"All defences {'off' if is_all else 'on'}"
+            )
         else:
             differing = {
                 key: value for key, value in own.items() if any(o.get(key) != value for o in settings)

@@ -1,5 +1,5 @@
 // The scenario's own switches and buttons. They are made once, so that focus and typing survive each update.
-import { element, setText } from "./page.js";
+import { button, element, setText } from "./page.js";
 
 let made = { layout: "" };
 
@@ -31,15 +31,17 @@ function replyText(reply) {
   return [`${reply.has_failed ? "✕" : "→"} ${reply.text}`, ...reply.quotes.toReversed().map((quote) => `“${quote}”`)].join(" ");
 }
 
-export function showControls(section, { switches, buttons, may_drive: mayDrive }, act) {
-  const layout = JSON.stringify([mayDrive, [...switches, ...buttons].map(({ label }) => label)]);
+export function showControls(section, { switches, buttons, variants = [], may_drive: mayDrive }, act) {
+  const layout = JSON.stringify([mayDrive, [...switches, ...buttons, ...variants].map(({ label }) => label)]);
   if (made.layout !== layout) {
     made = {
       layout,
       switches: switches.map((each, index) => makeSwitch(each, index, act)),
       buttons: buttons.map((each, index) => makeButton(each, index, mayDrive, act)),
+      variants: variants.map(({ label }, index) => button(label, () => act("variant", { index }))),
     };
     const panel = element("div", "switches", ...made.switches.map(({ button }) => button));
+    if (variants.length) panel.prepend(element("div", "variants", "Recorded with", ...made.variants));
     section.replaceChildren(panel, ...made.buttons.map(({ form }) => form));
     section.hidden = !switches.length && !buttons.length;
   }
@@ -48,6 +50,7 @@ export function showControls(section, { switches, buttons, may_drive: mayDrive }
     made.switches[index].button.ariaChecked = on;
     setText(made.switches[index].position, on ? "ON" : "OFF");
   });
+  variants.forEach(({ is_shown: isShown }, index) => (made.variants[index].ariaPressed = isShown));
   buttons.forEach(({ reply }, index) => {
     made.buttons[index].form.hidden = !mayDrive && !reply;
     setText(made.buttons[index].output, replyText(reply));

@@ -1,10 +1,10 @@
 // What the chosen node or link saw, and the buttons that act on it.
 import { $, button, counted, element, linkName, quantity, refill, setText } from "./page.js";
-import { reason } from "./reports.js";
+import { isRoutine, reason } from "./reports.js";
 
 const ROWS = 60;
-// Of each kind, fate and verdict, so that routine traffic hides nothing.
-const ALIKE = { all: 2, verdicts: 3, drops: 5 };
+// Of each kind, fate and verdict, so that routine traffic hides nothing. Like drops share one row.
+const ALIKE = { all: 2, verdicts: 3 };
 const LINKS = 16;
 const OTHER_STRIPS = 6;
 const FATES = { sent: "→ sent", accepted: "✓ taken", dropped: "✕ dropped" };
@@ -50,14 +50,14 @@ function field([name, value]) {
   return Object.assign(element("code", "", value.replace(/([0-9a-f]{16})[0-9a-f]{12,}…?/g, "$1…")), { title: `${name}: ${value}` });
 }
 
-function packetRow({ at, node, fate, kind, peer, size, fields, verdict }, began, namesNode) {
+function packetRow({ at, node, fate, kind, peer, size, fields, verdict, count }, began, namesNode) {
   const way = peer ? `${fate === "sent" ? "to" : "from"} ${peer}` : "";
   const where = [namesNode && `at ${node}`, way, size !== null && quantity(size, "B", 3)].filter(Boolean).join(", ");
   const time = began && at >= began ? `${(at - began).toFixed(1)} s` : "earlier";
   return element(
     "li",
-    fate,
-    element("span", "", element("b", "", FATES[fate]), element("small", "", time)),
+    isRoutine({ fate, verdict }) ? "routine" : fate,
+    element("span", "", element("b", "", FATES[fate]), element("small", "", time), count > 1 ? element("small", "", `last of ${count}`) : ""),
     element(
       "span",
       "",
@@ -71,7 +71,14 @@ function packetRow({ at, node, fate, kind, peer, size, fields, verdict }, began,
 function whyNone(scene, reports, filter) {
   if (!scene.is_inspected) return "Programs report no packets here: the run is a measurement, has over 100 nodes, or is from an earlier secbed.";
   if (!reports) return "The presenter does not share packets.";
-  return `No ${{ all: "packet", verdicts: "verdict", drops: "drop" }[filter]} has been reported so far.`;
+  if (filter === "all") return "No packet has been reported. Some roles, such as probe, report none.";
+  return `No ${filter === "drops" ? "drop" : "verdict"} has been reported so far.`;
+}
+
+// A program behind a forwarder cannot tell which link a packet came by.
+function unplaced(ends, reports) {
+  const nodes = ends.filter((node) => reports?.packets(node, "dropped").some(({ peer }) => !peer));
+  return nodes.length ? `Drops with no known sender are listed at the node: see ${nodes.join(" and ")}.` : "";
 }
 
 function showPackets(chosen, scene, reports) {
@@ -82,19 +89,20 @@ function showPackets(chosen, scene, reports) {
   const others = filter === "drops" ? [] : [...seen("accepted"), ...seen("sent")];
   const wanted = [...drops, ...others.filter(({ verdict }) => verdict || filter === "all")];
   const alike = Map.groupBy(wanted, ({ node, fate, kind, verdict }) => `${node} ${fate} ${kind} ${reason(verdict)}`);
-  const last = [...alike.values()].flatMap((each) => each.slice(-ALIKE[filter]));
-  const latest = last.toSorted((a, b) => b.at - a.at).slice(0, ROWS);
+  const last = [...alike.values()].flatMap((each) => (each[0].fate === "dropped" ? { ...each.at(-1), count: each.length } : each.slice(-ALIKE[filter])));
+  const rarity = (a, b) => (filter === "drops" ? a.count - b.count : 0);
+  const latest = last.toSorted((a, b) => isRoutine(a) - isRoutine(b) || rarity(a, b) || b.at - a.at).slice(0, ROWS);
   const list = $("packets");
   const subject = `${chosen} ${filter}`;
   if (list.dataset.subject !== subject) list.scrollTop = 0;
   list.dataset.subject = subject;
-  $("drops").classList.toggle("failed", drops.length > 0);
+  $("drops").classList.toggle("failed", !drops.every(isRoutine));
   // Rows would slide away under a reader who has scrolled down.
   setText($("held"), list.scrollTop > 0 ? "held" : "");
   if (list.scrollTop > 0) return;
   const rows = () => latest.map((packet) => packetRow(packet, reports.began, chosen.length > 1));
-  const none = whyNone(scene, reports, filter);
-  refill(list, [subject, latest, none], () => (latest.length ? rows() : [element("li", "none", none)]));
+  const note = (chosen.length > 1 && unplaced(chosen, reports)) || (latest.length ? "" : whyNone(scene, reports, filter));
+  refill(list, [subject, latest, note], () => [...(note ? [element("li", "none", note)] : []), ...rows()]);
 }
 
 export function showInspector({ chosen, scene, network, state, reports, choose }) {

@@ -6,6 +6,14 @@ const PARTIES = ["sender", "eavesdropper", "receiver"];
 const SECONDS = 4;
 
 let pinned = null; // the id of a message that the reader has turned to
+let last = {}; // what the panel showed, and in which scene
+let compared = null; // the counterpart of that in another variant, and when the reader turned there
+
+// Ids differ between variants, so it is the sender's message with the same words, or else its latest.
+function counterpart(messages, { flow, views }) {
+  const own = messages.filter((each) => each.flow === flow);
+  return own.findLast((each) => each.views[0]?.text === views[0]?.text) ?? own.at(-1);
+}
 
 // Each party's last word on a message. A party that has read it once, has read it.
 function viewsOf(sights) {
@@ -29,7 +37,7 @@ function column(sight, index) {
   );
 }
 
-export function showMessage(reports, refresh) {
+export function showMessage(reports, scene, refresh) {
   $("message").hidden = !reports?.hasMessages;
   if ($("message").hidden) return;
   const all = reports.messages().map(viewsOf).toSorted((a, b) => a.at - b.at);
@@ -49,10 +57,17 @@ export function showMessage(reports, refresh) {
   const messages = (flows.size ? senders.flatMap(fullest) : all).toSorted((a, b) => a.at - b.at);
   const settled = reports.now - (reports.now % SECONDS);
   const latest = messages.findLast(({ at }) => at <= settled) ?? messages[0];
-  const shown = messages.find(({ id }) => id === pinned) ?? latest;
+  if (last.shown && last.scene !== scene) {
+    compared = { id: counterpart(messages, last.shown)?.id, since: reports.now };
+    pinned &&= compared.id;
+  }
+  if (compared && (reports.now < compared.since || reports.now > compared.since + SECONDS)) compared = null;
+  const shown = messages.find(({ id }) => id === (pinned ?? compared?.id)) ?? latest;
+  last = { scene, shown };
   refill($("sights"), shown?.views ?? [null, null, null], (views) => views.map(column));
   const turn = (id) => {
     pinned = id;
+    compared = null;
     refresh();
   };
   // Past the last one, the panel follows the latest again.

@@ -59,22 +59,27 @@ function turnTo(other) {
   return seek(wanted);
 }
 
-// The recording that has this switch the other way, and as many of the others as they are.
-function flipped(index) {
-  const differences = (other) => other.switches.filter(({ on }, at) => on !== shown.switches[at]?.on).length;
-  const { label, on } = shown.switches[index];
-  const others = recordings.filter(({ switches }) => switches[index]?.label === label && switches[index].on !== on);
-  return others.toSorted((a, b) => differences(a) - differences(b))[0];
+// The recording that has this switch the other way, and the others as they are.
+function flipped(from, index) {
+  const wanted = JSON.stringify(from.switches.map(({ label, on }, at) => ({ label, on: at === index ? !on : on })));
+  return recordings.find(({ switches }) => JSON.stringify(switches) === wanted);
 }
+
+// Where one switch at a time does not lead to every recording, each gets a button.
+const reached = new Set([shown]);
+for (const each of reached) each.switches.forEach((_, index) => reached.add(flipped(each, index) ?? each));
+const positions = (list) => new Set([...list].map(({ switches }) => JSON.stringify(switches))).size;
+const offered = positions(reached) < positions(recordings) ? recordings : [];
 
 start({
   scene: () => shown.scene,
   state: (names) => ({
     ...shown.state(names, now),
-    switches: shown.switches.map((each, index) => ({ ...each, may_flip: Boolean(flipped(index)) })),
+    switches: shown.switches.map((each, index) => ({ ...each, may_flip: Boolean(flipped(shown, index)) })),
+    variants: offered.map((each) => ({ label: each.label, is_shown: each === shown })),
   }),
   reports: () => shown.reports(now),
-  act: (_, { index }) => turnTo(flipped(index)),
+  act: (kind, { index }) => turnTo(kind === "variant" ? recordings[index] : flipped(shown, index)),
 });
 $("replay").hidden = false;
 $("speed").append(...SPEEDS.map((speed) => new Option(`${speed}×`, speed, false, speed === 1)));

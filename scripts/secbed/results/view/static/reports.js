@@ -5,13 +5,17 @@ import { bisect } from "./page.js";
 const KEPT = 1000;
 // A node is marked for so many seconds after a drop, unless it had dropped another for that reason shortly before.
 const DROPPING_FOR = 6;
-const ROUTINE_WITHIN = 30;
+const REPEATED_WITHIN = 30;
 
 // Verdicts that differ only in their numbers are alike.
 export const reason = (verdict) => verdict?.replace(/\d+/g, "");
 
+// What a healthy network drops: an Interest that came by two paths, a second answer, and a mixture that adds nothing.
+const ROUTINE = ["its nonce has been here before", "no Interest waits for it", "nothing new"];
+export const isRoutine = ({ fate, verdict }) => fate === "dropped" && ROUTINE.some((words) => verdict?.startsWith(words));
+
 function isDropping(drops, now) {
-  const recent = drops.slice(bisect(drops, ({ at }) => at <= now - DROPPING_FOR - ROUTINE_WITHIN));
+  const recent = drops.slice(bisect(drops, ({ at }) => at <= now - DROPPING_FOR - REPEATED_WITHIN)).filter((each) => !isRoutine(each));
   return [...Map.groupBy(recent, ({ verdict }) => reason(verdict)).values()].some(([first]) => first.at > now - DROPPING_FOR);
 }
 

@@ -41,7 +41,7 @@ async function show(chosen) {
   $("attacker-key").hidden = !scene.attackers.length;
   $("drop-key").hidden = !reports?.hasPackets;
   showControls($("controls"), state, act);
-  showMessage(reports, refresh);
+  showMessage(reports, scene.id, refresh);
   showSummary(network, state, choose);
   showInspector({ chosen, scene, network, state, reports, choose });
   showStory(scene, state);
