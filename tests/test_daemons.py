@@ -271,6 +271,7 @@ def test_each_man_page_explains_every_argument_and_names_its_program(host, name)
     host.do(program, "man", "man")
     pages = {it.stem: it.read_text() for it in (host.folder / "man").iterdir()}
     assert {program, f"{program}-completions"} <= set(pages)
+    assert [title for title, page in pages.items() if ".SH SIGNALS" in page] == [program]
     for title, page in pages.items():
         assert re.search(rf'^\.TH .* "{program} \d', page, re.MULTILINE), title
         # An argument's help is the line after its name, and is no request of roff's.

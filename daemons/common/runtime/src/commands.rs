@@ -14,6 +14,26 @@ use hyper_util::rt::TokioIo;
 use tokio::net::UnixStream;
 
 const DEADLINE: Duration = Duration::from_secs(30);
+/// The end of each program's main page, in roff.
+const MAN_CLOSING: &str = "\
+.SH SIGNALS
+SIGHUP makes a daemon read its files again, as \\fBreload\\fR does.
+SIGTERM and SIGINT stop it cleanly.
+.SH \"EXIT STATUS\"
+.TP
+0
+Success, or a clean stop.
+.TP
+1
+A failure, whose cause is on standard error.
+.TP
+2
+The command line is wrong.
+.SH \"SEE ALSO\"
+The secbed manual, which is the folder \\fIdocs\\fR of the source.
+Its page \\fIreference/daemons.md\\fR covers status, health, reloading, logs and metrics,
+and each system has its own page in that folder.
+";
 
 #[derive(Subcommand)]
 enum Shared {
@@ -72,7 +92,10 @@ impl Shared {
         let output = match self {
             Self::Status { running, json } => return print_status(&running.control, json),
             Self::Health(running) => ask(&running.control, Method::GET, "/health")?,
-            Self::Reload(running) => ask(&running.control, Method::POST, "/reload")?,
+            Self::Reload(running) => {
+                ask(&running.control, Method::POST, "/reload")?;
+                return Ok(writeln!(std::io::stderr(), "reloaded")?);
+            }
             Self::Completions { shell } => {
                 let (name, mut script) = (whole.get_name().to_owned(), Vec::new());
                 clap_complete::generate(shell, &mut whole, name, &mut script);
@@ -84,7 +107,7 @@ impl Shared {
                 let version = whole.get_version().unwrap_or(env!("CARGO_PKG_VERSION"));
                 let footer = format!("{} {version}", whole.get_name());
                 return std::fs::create_dir_all(&folder)
-                    .and_then(|()| write_man_pages(&whole, &footer, &folder))
+                    .and_then(|()| write_man_pages(&whole, MAN_CLOSING, &footer, &folder))
                     .with_context(|| format!("cannot write to {}", folder.display()));
             }
         };
@@ -93,11 +116,19 @@ impl Shared {
 }
 
 /// clap_mangen's own walk would put a subcommand's bare name in its footer.
-fn write_man_pages(command: &clap::Command, footer: &str, folder: &Path) -> std::io::Result<()> {
+fn write_man_pages(
+    command: &clap::Command,
+    closing: &str,
+    footer: &str,
+    folder: &Path,
+) -> std::io::Result<()> {
     let page = clap_mangen::Man::new(command.clone()).source(footer);
-    page.generate_to(folder)?;
+    let mut text = Vec::new();
+    page.render(&mut text)?;
+    text.extend_from_slice(closing.as_bytes());
+    std::fs::write(folder.join(page.get_filename()), text)?;
     let mut shown = command.get_subcommands().filter(|it| !it.is_hide_set());
-    shown.try_for_each(|it| write_man_pages(it, footer, folder))
+    shown.try_for_each(|it| write_man_pages(it, "", footer, folder))
 }
 
 /// The command `status`, for a program that has more to it. Call it outside any async runtime.

@@ -17,7 +17,7 @@ use tokio::net::TcpListener;
 use tokio::sync::{Mutex, mpsc, oneshot};
 use tokio::time::timeout;
 
-use crate::{Readiness, Status, complain, log, render_metrics};
+use crate::{Readiness, Status, complain, lock, log, render_metrics};
 
 /// A daemon whose work is stuck cannot say so itself.
 const STATUS_DEADLINE: Duration = Duration::from_secs(3);
@@ -59,6 +59,8 @@ struct Inner {
     status: Hook<Status>,
     reload: Hook<anyhow::Result<()>>,
     reloading: Mutex<()>,
+    /// Why the last reload failed, if it did.
+    reload_failure: std::sync::Mutex<Option<String>>,
     health: Arc<Mutex<Option<(Instant, bool)>>>,
 }
 
@@ -70,6 +72,7 @@ impl Operations {
             status: Hook::new(),
             reload: Hook::new(),
             reloading: Mutex::default(),
+            reload_failure: std::sync::Mutex::default(),
             health: Arc::default(),
         }))
     }
@@ -125,10 +128,13 @@ impl Operations {
         self.complete(status)
     }
 
-    /// Adds what every daemon has: its version, uptime and last errors.
+    /// Adds what every daemon has: a failed reload, its version, uptime and last errors.
     pub fn complete(&self, mut status: Status) -> Status {
         if !self.0.readiness.is_set() {
             status = status.problem("it has not finished starting");
+        }
+        if let Some(failure) = &*lock(&self.0.reload_failure) {
+            status = status.first_fact("last_reload_failed", failure);
         }
         status
             .fact("version", env!("CARGO_PKG_VERSION"))
@@ -150,6 +156,10 @@ impl Operations {
                 "this daemon has nothing to reload; restart it to change its options"
             )),
         };
+        // With nothing to reload, no later success could clear the notice.
+        if self.0.reload.get().is_some() {
+            *lock(&self.0.reload_failure) = outcome.as_ref().err().map(|it| format!("{it:#}"));
+        }
         match &outcome {
             Ok(()) => tracing::info!("reloaded"),
             Err(error) => log::complain_now("reload", format_args!("{error:#}")),
@@ -335,6 +345,27 @@ mod tests {
         tokio::spawn(async move { started().serve_probes(listener).await });
         silent.read_to_end(&mut Vec::new()).await.unwrap();
         assert!(start.elapsed() < SCRAPE_DEADLINE);
+    }
+
+    #[tokio::test]
+    async fn status_opens_with_a_failed_reload_until_one_succeeds() {
+        let (operations, tries) = (started(), AtomicU64::new(0));
+        let text = async || operations.status().await.to_string();
+        operations.on_status(|| ready(Status::default().fact("peers", 1)));
+        operations.reload().await.unwrap_err();
+        assert!(
+            text().await.starts_with("healthy\npeers"),
+            "nothing to reload"
+        );
+        operations.on_reload(move || match tries.fetch_add(1, Ordering::Relaxed) {
+            0 => ready(Err(anyhow::anyhow!("a typo"))),
+            _ => ready(Ok(())),
+        });
+        operations.reload().await.unwrap_err();
+        let opening = "healthy\nlast reload failed: the old configuration stays: a typo\npeers";
+        assert!(text().await.starts_with(opening));
+        operations.reload().await.unwrap();
+        assert!(text().await.starts_with("healthy\npeers"));
     }
 
     #[tokio::test]

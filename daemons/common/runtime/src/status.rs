@@ -71,6 +71,13 @@ impl Status {
         self
     }
 
+    /// Adds a single value before all others.
+    pub(crate) fn first_fact(mut self, name: &'static str, value: impl Serialize) -> Self {
+        self = self.fact(name, value);
+        self.facts.0.rotate_right(1);
+        self
+    }
+
     /// Adds a table, such as `peers` or `sessions`. Rows past the first 1,000 are only counted,
     /// and are not built if the iterator knows its length.
     pub fn table(mut self, name: &'static str, rows: impl IntoIterator<Item = Row>) -> Self {
