@@ -134,6 +134,24 @@ def test_a_transfer_survives_reloads_and_a_removed_peer_is_out_at_once(lab):
     assert far.metric("ccvpn_drops_total", reason="unknown_tag") > 0
 
 
+def test_an_empty_allow_cuts_off_the_last_peer_and_a_missing_one_is_an_error(lab):
+    far, content = lab.far(lab.producer()), lab.publish(10)
+    near = lab.near(far)
+    assert lab.get(near) == content
+    lab.edit("far", f'allow = ["{lab.keys["a"]}"]', "")
+    lab.edit("far", 'shared_keys = ["ab.key"]', "# nobody")
+    assert "write `allow = []`" in lab.ask(far, "reload").stderr
+    assert lab.ask(far, "status").stdout.startswith("healthy\nlast reload failed: ")
+    lab.edit("far", "# nobody", "allow = []")
+    assert lab.tool("check", "far.toml").stderr == "far.toml is valid\n"
+    assert lab.ask(far, "reload").stderr == "reloaded\n"
+    status = lab.status(far)
+    assert (status["sessions"], "last_reload_failed" in status) == ([], False)
+    assert "no answer" in lab.get(near, "report", "--tries=1", "--timeout=0.3")
+    closed = lab.start("closed", "secbed-ccvpn", "run", lab.folder / "far.toml")
+    assert "path error" in lab.get(lab.near(closed, name="new"), "report", "--tries=1", "--timeout=9")
+
+
 def test_a_reload_takes_new_keys_and_routes(lab):
     far, content = lab.far(nowhere := f"udp://{LOOPBACK}:{udp(lab.stack).getsockname()[1]}"), lab.publish(10)
     near = lab.near(far)

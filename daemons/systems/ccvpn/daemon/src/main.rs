@@ -54,7 +54,10 @@ async fn run(command: Command) -> anyhow::Result<()> {
         Command::Keygen { file, shared: true } => keys::create_shared(&file)?,
         Command::Keygen { file, .. } => println!("{}", keys::create_private(&file)?),
         Command::Pubkey { file } => println!("{}", keys::read_secret::<KeyPair>(&file)?.public()),
-        Command::Check { config } => Settings::load(&config)?.look_up_peers(),
+        Command::Check { config } => {
+            Settings::load(&config)?.look_up_peers();
+            eprintln!("{} is valid", config.display());
+        }
         Command::Run { config, daemon } => {
             engine::run(move || Settings::load(&config), daemon).await?
         }

@@ -237,12 +237,14 @@ impl Args {
         }
         for node in &self.serve {
             match mode {
-                Mode::SharedKey => section.shared_keys.push(self.install_shared_key(
-                    node,
-                    node,
-                    &self.host.node,
-                )?),
-                _ => section.allow.push(public_key(&self.host.peers, node)?),
+                Mode::SharedKey => section
+                    .shared_keys
+                    .get_or_insert_default()
+                    .push(self.install_shared_key(node, node, &self.host.node)?),
+                _ => section
+                    .allow
+                    .get_or_insert_default()
+                    .push(public_key(&self.host.peers, node)?),
             }
         }
         Ok(section)

@@ -65,6 +65,8 @@ pub struct Tunnel {
     rekey: Millis,
     keepalive: Option<Millis>,
     last_keepalive: Millis,
+    /// When the first keepalive since the last reply left.
+    tested_since: Option<Millis>,
     /// The presentation that waits for its verdict, and when it was last sent.
     presented: Option<(Vec<u8>, Millis)>,
     last_probe: Millis,
@@ -91,6 +93,7 @@ impl Tunnel {
             rekey: settings.rekey,
             keepalive: settings.keepalive,
             last_keepalive: 0,
+            tested_since: None,
             presented: None,
             last_probe: 0,
             pause: 0,
@@ -143,7 +146,7 @@ impl Tunnel {
 
     /// Notes an authentic reply.
     pub fn hear(&mut self, now: Millis) {
-        self.unanswered_since = None;
+        (self.unanswered_since, self.tested_since) = (None, None);
         self.liveness = Liveness {
             heard: Some(now),
             ..Liveness::default()
@@ -165,6 +168,7 @@ impl Tunnel {
         };
         if is_due {
             self.last_keepalive = now;
+            self.tested_since.get_or_insert(now);
             self.liveness.waiting_since.get_or_insert(now);
         }
         is_due
@@ -172,13 +176,16 @@ impl Tunnel {
 
     /// Sends a hello if one is due, and says whether this tunnel is worth the next Interest.
     pub fn prepare(&mut self, now: Millis, scratch: &mut Vec<u8>, out: &mut impl Output) -> bool {
-        let is_silent = (self.unanswered_since).is_some_and(|since| now.abs_diff(since) > SILENCE);
+        let is_overdue = |since: Option<Millis>| since.is_some_and(|it| now.abs_diff(it) > SILENCE);
+        let is_silent = is_overdue(self.unanswered_since);
         if !self.initiator.uses_sessions() {
             // With no hello to send, only an Interest can find out whether the far end is back.
             return !is_silent || self.take_probe(now);
         }
         let age = self.initiator.session_age(now);
-        let is_due = is_silent || age.is_none_or(|age| age >= self.rekey);
+        // A silent producer is no reason for a new session, and a keepalive tells the two apart.
+        let is_lost = is_silent && (self.keepalive.is_none() || is_overdue(self.tested_since));
+        let is_due = is_lost || age.is_none_or(|age| age >= self.rekey);
         if is_due
             && !self.is_solving
             && self.initiator.candidacy().is_none()

@@ -75,6 +75,26 @@ fn a_silent_producer_does_not_make_its_tunnel_seem_down() {
 }
 
 #[test]
+fn unanswered_interests_start_a_session_only_if_keepalives_go_unanswered_too() {
+    for mode in ["shared", "handshake"] {
+        let mut net = kept_alive(mode, Padding::Off);
+        after(&mut net, 1);
+        let sessions_after = |net: &mut Net, ticks| {
+            for _ in 0..ticks {
+                net.ask("/secret/a");
+                net.wait(100);
+            }
+            // Both gateways count each session.
+            net.count(Event::SessionStarted) / 2
+        };
+        assert_eq!(sessions_after(&mut net, 60), 1, "{mode}");
+        net.restart_far();
+        assert_eq!(sessions_after(&mut net, 20), 2, "{mode}");
+        assert!(net.fetch("/secret/b", 10));
+    }
+}
+
+#[test]
 fn a_tunnel_that_is_known_to_be_down_returns_an_interest_soon() {
     let mut net = kept_alive("handshake", Padding::Off);
     net.is_cut = true;

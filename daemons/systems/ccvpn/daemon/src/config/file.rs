@@ -79,12 +79,10 @@ pub struct ServeSection {
     pub listen: Vec<String>,
     pub register: Option<String>,
     pub routes: BTreeMap<String, String>,
-    #[serde(default)]
-    pub allow: Vec<String>,
+    pub allow: Option<Vec<String>>,
     #[serde(default)]
     pub allow_anyone: bool,
-    #[serde(default)]
-    pub shared_keys: Vec<PathBuf>,
+    pub shared_keys: Option<Vec<PathBuf>>,
     pub admit: Option<TermsSection>,
     pub puzzle_bits: Option<u8>,
     pub puzzle_free_rate: Option<u32>,

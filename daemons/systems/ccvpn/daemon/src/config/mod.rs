@@ -265,13 +265,16 @@ impl Common<'_> {
 
     fn service(&self, section: &ServeSection, padding: Padding) -> anyhow::Result<ServiceSettings> {
         let admits = section.admit.is_some();
-        let uses_public_keys = admits || section.allow_anyone || !section.allow.is_empty();
+        let allow = section.allow.as_deref().unwrap_or_default();
+        let key_files = section.shared_keys.as_deref().unwrap_or_default();
+        let uses_public_keys = admits || section.allow_anyone || !allow.is_empty();
+        // An empty list is meant: it is what removing the last peer leaves.
         ensure!(
-            uses_public_keys || !section.shared_keys.is_empty(),
-            "nobody may connect: set `allow`, `admit`, `shared_keys` or `allow_anyone`"
+            uses_public_keys || section.allow.is_some() || section.shared_keys.is_some(),
+            "nobody may connect: set `allow`, `admit` or `shared_keys`, or write `allow = []` if that is meant"
         );
         ensure!(
-            !section.allow_anyone || (section.allow.is_empty() && !admits),
+            !section.allow_anyone || (allow.is_empty() && !admits),
             "`allow` and `admit` have no effect beside `allow_anyone`"
         );
         ensure!(
@@ -279,7 +282,7 @@ impl Common<'_> {
             "`allow`, `admit` and `allow_anyone` need `private_key`"
         );
         ensure!(
-            section.shared_keys.len() <= MAX_SHARED_KEYS,
+            key_files.len() <= MAX_SHARED_KEYS,
             "there are more than {MAX_SHARED_KEYS} shared keys"
         );
         ensure!(!section.routes.is_empty(), "`routes` is empty");
@@ -297,13 +300,11 @@ impl Common<'_> {
             "`puzzle_bits` must be at most {}",
             puzzle::MAX_BITS
         );
-        let allowed = section
-            .allow
+        let allowed = allow
             .iter()
             .map(|key| key.parse())
             .collect::<Result<_, _>>();
-        let shared_keys = section
-            .shared_keys
+        let shared_keys = key_files
             .iter()
             .map(|path| self.shared_key(path, &section.name));
         let policy = Policy {
@@ -321,7 +322,7 @@ impl Common<'_> {
         Ok(ServiceSettings {
             verifier: terms.clone().map(|it| it as _),
             terms,
-            shared_key_files: section.shared_keys.clone(),
+            shared_key_files: key_files.to_vec(),
             name: self.gateway_name(&section.name)?,
             // With shared keys alone there is no `private_key`, and the policy allows no public key.
             keys: self.own.clone().unwrap_or_else(KeyPair::random),

@@ -115,7 +115,7 @@ fn describe(failure: Failure) -> anyhow::Error {
     let code = match failure {
         Failure::Timeout => {
             return anyhow!(
-                "no answer came; check that a gateway or forwarder of this protocol runs at --via, and ask a gateway for its `status`"
+                "no answer came; check that a gateway or forwarder of this protocol runs at --via, and read `last errors` in each gateway's `status`: the tunnel or the producer may be down"
             );
         }
         Failure::BadSignature => {
