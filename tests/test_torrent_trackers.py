@@ -111,7 +111,7 @@ def test_peers_meet_by_a_link_through_opentracker_which_hears_them_stop(
 
 def test_a_torrent_that_opentracker_does_not_list_is_named_as_the_cause(lab, opentracker):
     publish(lab, [[f"udp://127.0.0.1:{opentracker[0]}"]], name="unlisted")
-    read_until(lab.daemon("get"), "may not list this torrent")
+    read_until(lab.daemon("get"), "may not list this torrent; if it has a whitelist")
 
 
 @pytest.mark.parametrize(

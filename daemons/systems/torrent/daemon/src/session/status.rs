@@ -57,9 +57,9 @@ impl Session {
             false if self.swarm.is_starved() => {
                 Some("no peer has sent data for a minute; the swarm may lack a seed")
             }
-            true if is_alone && !trackers.is_empty() && !trackers.any_answers() => {
-                Some("no tracker answers, so downloaders cannot find this seed; `status` says why")
-            }
+            true if is_alone && !trackers.is_empty() && !trackers.any_answers() => Some(
+                "no tracker answers, so downloaders cannot find this seed; `status` says why. A tracker with a whitelist needs the infohash on it",
+            ),
             true if is_alone && self.network.listening().is_none() => {
                 Some("it has no peer and none can dial it; give --listen")
             }

@@ -76,7 +76,7 @@ pub fn parse_answer(reply: &[u8], is_ipv4: bool) -> Result<Answer, Malformed> {
     // This is how opentracker refuses a torrent that is not on its whitelist.
     require!(
         body.len() >= 12,
-        "its answer is cut short, so it may not list this torrent"
+        "its answer is cut short, so it may not list this torrent; if it has a whitelist, as Debian's opentracker does, add the infohash"
     );
     let interval = u64::from(body.get_u32()).min(MAX_INTERVAL);
     // The counts of downloaders and of seeds.
