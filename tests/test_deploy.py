@@ -51,7 +51,8 @@ def gateway(made, node):
 @pytest.fixture(scope="module")
 def demo(tmp_path_factory):
     """It has all five systems."""
-    return deploy("disaster-relief", tmp_path_factory.mktemp("demo"), files={"records": f"/srv/{AWKWARD}"})
+    files, options = {"records": f"/srv/{AWKWARD}"}, {"courier.scheme": "puncturable"}
+    return deploy("disaster-relief", tmp_path_factory.mktemp("demo"), files=files, options=options)
 
 
 def test_attackers_and_weakened_defences_are_refused_by_node_and_option(tmp_path):
@@ -68,6 +69,8 @@ def test_attackers_and_weakened_defences_are_refused_by_node_and_option(tmp_path
         "polluter: the option pollute: noise",
         "shelter: the option defences: false",
         "city: the option scheme: rsa",
+        "courier: the option scheme: none weakens a defence",
+        "--with courier.scheme=puncturable",
         "hospital: the option without: binding",
         "drone: the option coding: unsigned",
     ):
@@ -165,7 +168,8 @@ def test_the_neighbours_of_a_relay_that_is_left_out_reach_each_other(tmp_path):
 
 
 def test_a_scenarios_time_scale_does_not_shorten_real_keys(tmp_path):
-    assert "--interval=124s" in deploy("dtn-lunar", tmp_path).hosts["user"].keys[0].argv
+    keyed = {f"{node}.scheme": "puncturable" for node in addresses("dtn-lunar")}
+    assert "--interval=124s" in deploy("dtn-lunar", tmp_path, options=keyed).hosts["user"].keys[0].argv
 
 
 def test_text_stays_text_in_configuration_files(tmp_path):
@@ -252,6 +256,23 @@ def test_a_second_deploy_keeps_all_that_it_did_not_write(tmp_path):
     assert "# mine" not in (out / "a/docker-compose.yml").read_text()
 
 
+def test_node_says_where_files_belong_and_asks_daemons_that_it_cannot_list(tmp_path):
+    deploy(write(tmp_path, PAIR), tmp_path / "out", manager="compose")
+    (tmp_path / "out/a/a.public").touch()
+    (tmp_path / "rep.pdf").touch()
+    # In this Docker's place only the task `status` succeeds.
+    (tmp_path / "docker").write_text(
+        '#!/bin/sh\ncase "$*" in *version) ;; *status) echo healthy ;; *) exit 7 ;; esac\n'
+    )
+    (tmp_path / "docker").chmod(0o755)
+    node = tmp_path / "out/a/node"
+    place = {"cwd": tmp_path, "env": os.environ | {"PATH": f"{tmp_path}:{os.environ['PATH']}"}}
+    said = run(node, "send", "b", "rep.pdf", status=7, **place)
+    assert f"in {tmp_path}/out/a/files, not in the current folder. Copy rep.pdf there" in said
+    assert run(node, "send", "b", status=7, **place) == ""
+    assert run(node, "status", **place).startswith("healthy\nwarning: compose cannot list")
+
+
 def test_trust_takes_only_whole_files_of_its_own_deployment_and_replaces_none_unasked(tmp_path):
     deploy(write(tmp_path, PAIR), tmp_path / "out", manager="compose", name="mail")
     taken = tmp_path / "out/a/config/peers/b/node.dtnkey"
@@ -270,6 +291,8 @@ def test_trust_takes_only_whole_files_of_its_own_deployment_and_replaces_none_un
     assert "belongs to the deployment other" in trust(public(key).replace("mail", "other", 1), status=2)
     assert "damaged" in trust(public(key, "../../tasks"), status=2)
     assert "not what ./node keys writes" in trust("", status=2)
+    assert "this node's own file" in trust(public(key).replace("mail b", "mail a", 1))
+    assert "needs nothing of c" in trust(public(key).replace("mail b", "mail c", 1))
     assert "--replace" in trust(public(b"new"), status=2)
     assert taken.read_bytes() == key
     assert trust(public(b"new"), "--replace") != said

@@ -153,7 +153,7 @@ measures:
   late: {unit: count, increase: 'dtn_refused_total{reason="late"}'}
   fragmented: {unit: count, increase: 'dtn_bundles_total{event="fragmented"}'}
 deploy:
-  only: {scheme: [puncturable, none], record: [], clock_ahead: 0}
+  only: {scheme: [puncturable], record: [], clock_ahead: 0}
   env: {SECBED_DTN_DIR: "{state}/dtn"}
   keys:
     dtn:
@@ -194,8 +194,7 @@ deploy:
     ping: {help: Measure the round trip to a node, to: dtn, command: [secbed-dtn, ping, "{to}"]}
     waiting: {help: List the bundles that wait here, command: [secbed-dtn, list]}
   notes:
-    - {when: {scheme: none}, say: "This node has no key that decrypts, as befits a relay. Mail for it is not encrypted from end to end."}
-    - {when: {scheme: puncturable}, say: "Mail for this node is lost unless it arrives within {window} intervals of {interval} s."}
-    - {when: {scheme: puncturable}, say: "Mail for this node is lost unless it arrives within {max_delay} s."}
-    - {when: {scheme: puncturable}, say: "Make no backup of this node's keys: an old copy reads the mail that has come since."}
+    - {say: "Mail for this node is lost unless it arrives within {window} intervals of {interval} s."}
+    - {say: "Mail for this node is lost unless it arrives within {max_delay} s."}
+    - {say: "Make no backup of this node's keys: an old copy reads the mail that has come since."}
     - {when: {routing: cgr}, say: "Before you start it, put your contact plan in the folder of files, as `contacts.ionrc`."}
