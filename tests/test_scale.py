@@ -48,6 +48,19 @@ def test_routes_that_the_conductor_fills_are_those_that_a_small_plan_spells_out(
 
 
 @quick
+def test_next_hops_keeps_only_the_cheapest_routes():
+    text = "nodes: {n: {role: dtn, count: 3}}\nlinks: [{mesh: n}]\n"
+
+    def routes(more):
+        return [
+            each for each in plan_of(text + more).nodes["n-1"].programs[0].command.argv if "--route=" in each
+        ]
+
+    assert len(routes("")) == 4
+    assert routes("next_hops: 1") == ["--route=dtn://n-2/=dtn://n-2/,1", "--route=dtn://n-3/=dtn://n-3/,1"]
+
+
+@quick
 def test_a_plan_grows_only_as_its_nodes_do():
     text = "nodes: {n: {role: dtn, count: %d}}\nlinks: [{line: n}]"
     small, large = (len(plan_of(text % count).model_dump_json()) for count in (110, 440))

@@ -7,6 +7,7 @@ options:
 announces: ["ndn:{serves}"]
 programs:
   traffic:
+    footprint: 2MB
     command: [secbed-icn-lab, traffic, "--socket={run}/nfd.sock", "--serve={serves}", "--payload={payload}", "--neighbour={neighbours}:6363"]
 actions:
   request:

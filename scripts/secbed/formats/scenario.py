@@ -295,6 +295,7 @@ class Scenario(Parameters):
     nodes: dict[Name, Node] = Field(min_length=1)
     links: list[AnyLink] = []
     routing: Routing = Routing(protocol="none")
+    next_hops: int | None = Field(default=None, ge=1)  # the most static routes of a node to one prefix
     route_cost: RouteCost = "cost"
     timeline: list[Event] = []
     expect: Annotated[list[Expectation], BeforeValidator(listed)] = []

@@ -38,6 +38,8 @@ from secbed.plan.timeline import LONGEST_TIMELINE
 # Roles in ./roles count, as they will for a scenario saved in this folder.
 UNSAVED = Path("scenario.yml")
 LONG_RUN = 600
+# Nodes. With more, one late answer makes each hop try its other routes, and that flood makes every answer late.
+LARGE = 200
 FAST = 10**9
 SPARE = 30
 SCALES = (1e-3, 1e9)
@@ -317,7 +319,11 @@ class _Conversion:
             self.remarks.add("nodes forward IP, by `routing: shortest-path`")
         if self.actual.routes_by_delay:
             self.remarks.add("routes take the least delay, by `route_cost: delay`")
+        is_large = self.actual.is_topology and not forwards and len(self.names) > LARGE
+        if is_large:
+            self.remarks.add("nodes get only their cheapest route to each prefix, by `next_hops: 1`")
         return {
+            "next_hops": is_large and 1,
             "routing": forwards and "shortest-path",
             "route_cost": self.actual.routes_by_delay and "delay",
         }

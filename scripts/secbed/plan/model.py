@@ -40,6 +40,7 @@ class Announcements(Frozen):
 
     prefixes: dict[str, list[str]]  # by node
     relays: dict[str, list[str]]  # by scheme
+    next_hops: int | None = None
 
 
 class Command(Frozen):

@@ -136,7 +136,9 @@ class Nodes:
             scheme: [name for name in roles if roles[name].carries(scheme)] for scheme in sorted(schemes)
         }
         relays[ANY_SCHEME] = [name for name in roles if roles[name].carries(None)]
-        return Announcements(prefixes=self.announced(), relays=relays)
+        return Announcements(
+            prefixes=self.announced(), relays=relays, next_hops=self.context.scenario.next_hops
+        )
 
     @cached_property
     def _tables(self) -> Tables:

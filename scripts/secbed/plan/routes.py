@@ -40,7 +40,7 @@ class Tables:
         first = np.array([self._costs[node][name] for name in neighbours])
         whole = first + np.minimum.reduceat(onward[:, origins], firsts, axis=1).T
         most = max(MOST_ROUTES // len(prefixes), FEWEST) if len(neighbours) > CROWD else None
-        order = np.argsort(whole, axis=1, kind="stable")[:, :most]
+        order = np.argsort(whole, axis=1, kind="stable")[:, :most][:, : self._announcements.next_hops]
         cheapest = np.take_along_axis(whole, order, axis=1)
         rows, places = np.nonzero(cheapest < np.inf)
         found = (rows.tolist(), order[rows, places].tolist(), cheapest[rows, places].astype(int).tolist())

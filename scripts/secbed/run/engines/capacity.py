@@ -80,10 +80,9 @@ def _refuse(nodes: int, needs: Iterable[Need]) -> None:
 def memory(plan: Plan, nodes: list[Node]) -> float:
     """The least that these nodes take. Programs take more once they work."""
     prefixes = sum(map(len, plan.announcements.prefixes.values())) if plan.announcements else 0
+    hops = (plan.announcements and plan.announcements.next_hops) or len(plan.directions) / len(plan.nodes)
     # A prefix has a route through each neighbour, and a node that forwards IP has one to every other.
-    routes = ROUTE_BYTES * (
-        prefixes * len(plan.directions) / len(plan.nodes) + len(plan.nodes) * bool(plan.routing)
-    )
+    routes = ROUTE_BYTES * (prefixes * hops + len(plan.nodes) * bool(plan.routing))
     return CONDUCTOR_BYTES + sum(
         NODE_BYTES + routes + sum(p.footprint for p in node.programs) for node in nodes
     )
