@@ -3,7 +3,7 @@ title: Every node pings a neighbour
 description: >-
   A random network, in which every node measures one of its links. With `--set nodes=2000` it shows whether a host
   holds that many. With `--set pings=false` the nodes are idle, and all that the host does is secbed's own work.
-params: {nodes: 20, pings: true, rate: 15/min, spread: 20s, for: 20s}
+params: {nodes: 20, pings: true, rate: 6/min, spread: 60s, for: 30s}
 short: {nodes: 10, spread: 1s, for: 1s}
 nodes:
   n: {role: probe, count: $nodes}

@@ -4,7 +4,8 @@ description: >-
   Bob learns that Alice is safe through the Government's group. One aggregate signature proves both the publisher
   and the moderator, with no certificate and no server to ask.
 params: {phase: 5s, burst_at: 10.5s, burst: 1000, defences: true, audit: 1min}
-short: {phase: 1s, burst_at: 2.2s, burst: 128, audit: 10s}
+# The burst comes well after Bob's last question, whose answer would otherwise wait behind it on a slow host.
+short: {phase: 1s, burst_at: 6s, burst: 128, audit: 10s}
 under_test: [government]
 nodes:
   generator: {role: ndn-key-generator, with: {admits: [alice, government, bob, mallory]}}

@@ -82,7 +82,7 @@ def test_a_failed_trial_points_to_its_logs_and_drops_and_can_be_held(tmp_path, e
     assert log.index(b"the start") < log.index(logs.GAP) < log.index(b"the end")
 
 
-@pytest.mark.parametrize("hold", [False, True])
+@pytest.mark.parametrize("hold", [pytest.param(False, marks=pytest.mark.slow), True])
 def test_a_trial_that_ends_in_an_error_keeps_its_logs(tmp_path, engine, hold):
     (tmp_path / "fail.sh").write_text("echo my last words; exit 7")
     text = """

@@ -54,6 +54,7 @@ MAIL = """
 """
 
 
+@pytest.mark.slow
 def test_a_file_goes_by_dtn(compose, tmp_path):
     compose.deploy(write(tmp_path, MAIL), ["alice", "bob"], monitor="bob")
     compose.start()

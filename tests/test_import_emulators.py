@@ -270,7 +270,7 @@ def test_a_file_from_windows_reads_the_same(content):
         (CONTAINERLAB + "{{- range $i := seq 3 }}", "20: .*Go templates"),
         (KATHARA + "b[1]=C", "9: b has its interface 1 twice"),
         (KATHARA + "c[0] A", "9: expected 'DEVICE"),
-        ("".join(f"n{n}[0]=A\n" for n in range(300)), "1: .*past the limit of 20000"),
+        ("".join(f"n{n}[0]=A\n" for n in range(320)), "1: .*past the limit of 50000"),
         (CORE.replace("WIRELESS_LAN", "EMANE"), "3: EMANE"),
         (CORE.replace('node2="4"', 'node2="5"'), "15: the link leads to '5'"),
         (HDTN.replace('"endTime": 20,', ""), "3: the endTime is missing"),

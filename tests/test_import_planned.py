@@ -54,7 +54,7 @@ links:
 def test_a_plan_that_repeats_past_the_limit_is_refused_only_if_a_role_reads_it(tmp_path):
     links = "links: [{between: [a, b], contacts: {for: 1s, every: 2s}}]\n"
     assert told(tmp_path, links + "timeline: [{at: 9d, say: over}]") == []
-    with pytest.raises(BadInput, match="limit of 100000 contacts"):
+    with pytest.raises(BadInput, match="limit of 250000 contacts"):
         told(tmp_path, links + READ.replace("0s", "9d"))
 
 

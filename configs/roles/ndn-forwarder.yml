@@ -28,7 +28,7 @@ options:
   dv_max_hops: {type: integer, default: 32, min: 1, max: 255, help: The most links on a path}
 programs:
   forwarder:
-    footprint: 3MB
+    footprint: 2MB
     command:
       - secbed-forwarder
       - --implementation={forwarder}

@@ -76,7 +76,7 @@ class Program(Frozen):
     ready: Command | None
     metrics: int | None = None
     may_finish: bool = False
-    footprint: float = 0
+    footprint: float = 1e6
 
 
 class Watch(Frozen):

@@ -19,7 +19,7 @@ from secbed.run.conductor.links import Nodes
 # A poll reads every direction's counters, so a dense network is polled less often than each second.
 DIRECTIONS_PER_SECOND = 2000
 # So is a large one, a slice at a time. Its counters lose nothing by that, and its busy nodes are still polled each second.
-LARGE, POLLS_PER_SECOND, SLICE = 100, 50, 5
+LARGE, POLLS_PER_SECOND, SLICE = 100, 25, 5
 BUSY = 0.1  # of a core
 # A load over less time than this is mostly the scheduler's noise.
 SHORTEST_LOAD_WINDOW = 0.5
@@ -34,11 +34,8 @@ class Recorder:
         self.trial = trial
         self.nodes = nodes
         self.is_large = len(nodes) > LARGE
-        self.interval = max(
-            1,
-            len(trial.plan.directions) / DIRECTIONS_PER_SECOND,
-            self.is_large * len(nodes) / POLLS_PER_SECOND,
-        )
+        self._density = max(1, len(trial.plan.directions) / DIRECTIONS_PER_SECOND)
+        self.interval = max(self._density, self.is_large * len(nodes) / POLLS_PER_SECOND)
         self._busy: set[str] = set()
         self._polled: dict[str, float] = {}
         self.applied: dict[int, set[str]] = defaultdict(set)  # the nodes that have made each link change
@@ -103,7 +100,7 @@ class Recorder:
     async def _poll(self, name: str, after_kill: bool) -> None:
         async with self._turns[name]:
             # A saturated host gives the conductor no more CPU than any daemon, so polling a dense network can take minutes.
-            poll = await self.nodes[name].poll(DEADLINE * self.interval)
+            poll = await self.nodes[name].poll(DEADLINE * self._density)
         at, readings = poll["at"], poll["readings"]
         self._polled[name] = at
         if "machine" in poll:
