@@ -379,6 +379,14 @@ class Plan(Frozen):
         return sorted({(min(d.source, d.target), max(d.source, d.target)) for d in self.directions})
 
     @property
+    def blocks(self) -> dict[int, list[str]]:
+        """The nodes of each machine that has any."""
+        found: dict[int, list[str]] = {}
+        for name, node in self.nodes.items():
+            found.setdefault(node.machine or 1, []).append(name)
+        return found
+
+    @property
     def all_shapes(self) -> list[DirectedShape]:
         """Every shape that a direction has at some time."""
         changes = self.effects(LinkChange)

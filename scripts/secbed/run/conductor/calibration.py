@@ -94,8 +94,9 @@ async def synchronise(plan: Plan, nodes: Nodes) -> list[Machine]:
         return trip, theirs - sent - trip / 2
 
     machines = []
-    for number in sorted({node.machine or 1 for node in plan.nodes.values()} - {1}):
-        there = [nodes[name] for name, node in plan.nodes.items() if node.machine == number]
+    blocks = plan.blocks
+    for number in sorted(blocks.keys() - {1}):
+        there = [nodes[name] for name in blocks[number]]
         trip, offset = min([await sample(there[0]) for _ in range(CLOCK_SAMPLES)])
         for node in there:
             node.offset = offset

@@ -37,7 +37,6 @@ class Recorder:
         self._density = max(1, len(trial.plan.directions) / DIRECTIONS_PER_SECOND)
         self.interval = max(self._density, self.is_large * len(nodes) / POLLS_PER_SECOND)
         self._busy: set[str] = set()
-        self._polled: dict[str, float] = {}
         self.applied: dict[int, set[str]] = defaultdict(set)  # the nodes that have made each link change
         self._series: dict[tuple[str, str | None, str], Series] = {}
         self._counts: dict[str, tuple[float, Counts]] = {}
@@ -82,7 +81,7 @@ class Recorder:
                 await self.poll(names)
                 continue
             await asyncio.sleep(tick)
-            due = (name for name in self._busy if self._polled[name] < time.time() - 1)
+            due = (name for name in self._busy if self._counts[name][0] < time.time() - 1)
             await self.poll({*names[turn::count], *due})
 
     async def poll(self, names: Iterable[str], after_kill: bool = False) -> None:
@@ -102,7 +101,6 @@ class Recorder:
             # A saturated host gives the conductor no more CPU than any daemon, so polling a dense network can take minutes.
             poll = await self.nodes[name].poll(DEADLINE * self._density)
         at, readings = poll["at"], poll["readings"]
-        self._polled[name] = at
         if "machine" in poll:
             self._add_machine(name, *poll["machine"])
         watches = self.trial.plan.nodes[name].watches

@@ -31,11 +31,12 @@ _processes: list[subprocess.Popen[bytes]] = []
 def start(job: Job) -> list[Block]:
     """Gives every block of the trial. The nodes of the others are started by their own hubs."""
     numbers = {name: number for number, name in enumerate(job.plan.nodes, 1)}
+    members = job.plan.blocks
     blocks = [
         Block(
             number=index,
             host=LOOPBACK if index == job.block else host,
-            ports={name: FIRST_NODE_PORT + numbers[name] for name in numbers if job.block_of(name) == index},
+            ports={name: FIRST_NODE_PORT + numbers[name] for name in members.get(index, [])},
             peers=job.trial_folder / "peers" if index == job.block else None,
         )
         for index, host in enumerate(job.pods or [LOOPBACK], 1)

@@ -44,7 +44,7 @@ class Need(NamedTuple):
 
 
 def refuse(plan: Plan, block: int = 1) -> None:
-    nodes = [node for node in plan.nodes.values() if (node.machine or 1) == block]
+    nodes = [plan.nodes[name] for name in plan.blocks.get(block, [])]
     _refuse(len(nodes), _needs(plan, nodes, block == 1))
 
 

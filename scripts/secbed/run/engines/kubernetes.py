@@ -65,14 +65,10 @@ class Kubernetes(Engine):
         self._stage(plans)
         cluster.check()
         image = os.environ.get("SECBED_IMAGE") or self._build()
-        shares = [
-            (plan, block)
-            for plan in (placed(each, self._blocks) for each in plans)
-            for block in _blocks(plan)
-        ]
+        shares = [(plan, placed(plan, self._blocks).blocks) for plan in plans]
         objects = pods.namespace(self.project, slug(self.scenario))
         for number in range(1, self._blocks + 1):
-            own = [(plan, nodes) for plan, (block, nodes) in shares if block == number] or [(plans[0], [])]
+            own = [(plan, blocks.get(number, [])) for plan, blocks in shares]
             memory = max(capacity.memory(plan, [plan.nodes[name] for name in nodes]) for plan, nodes in own)
             objects.append(pods.pod(number, image, max(len(nodes) for _, nodes in own), memory, extra))
         self._namespace = cluster
@@ -286,7 +282,7 @@ class Kubernetes(Engine):
 
 
 def _lost(job: Job, block: int, cause: str) -> str:
-    names = dict(_blocks(job.plan)).get(block, [])
+    names = job.plan.blocks.get(block, [])
     more = f" and {len(names) - 3} more" * (len(names) > 3)
     nodes = f", and with it the nodes {', '.join(names[:3])}{more}" if names else ""
     return f"the pod {pod_name(block)} was lost ({cause}){nodes}"
@@ -304,7 +300,7 @@ def _refuse(plan: Plan) -> None:
 
 def _count(plans: Sequence[Plan]) -> int:
     most = max(len(plan.nodes) for plan in plans)
-    named = max(node.machine or 1 for plan in plans for node in plan.nodes.values())
+    named = max(max(plan.blocks) for plan in plans)
     text = os.environ.get("SECBED_PODS") or str(max(math.ceil(most / NODES_IN_A_POD), named))
     if not text.isdecimal() or int(text) < named:
         raise BadInput(f"SECBED_PODS={text}: expected a whole number, and at least {named}")
@@ -318,13 +314,6 @@ def _extra() -> dict[str, Any]:
     if not isinstance(source.data, dict):
         raise source.error((), "expected keys of a pod's spec, such as nodeSelector")
     return source.data
-
-
-def _blocks(plan: Plan) -> list[tuple[int, list[str]]]:
-    found: dict[int, list[str]] = {}
-    for name, node in plan.nodes.items():
-        found.setdefault(node.machine or 1, []).append(name)
-    return list(found.items())
 
 
 def _address(pod: dict[str, Any]) -> str:
