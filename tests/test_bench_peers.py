@@ -6,6 +6,7 @@ import pytest
 from secbed.common import paths
 from secbed.common.errors import BadInput
 from secbed.study import bench
+from secbed.study.evidence import Evidence
 
 pytestmark = pytest.mark.quick
 
@@ -17,7 +18,9 @@ RIVAL = (
 def rows_of(tmp_path, suite, notices=None):
     path = tmp_path / "suite.yml"
     path.write_text(json.dumps({"secbed": 1, "summary": "A test", **suite}))
-    return list(bench.Bench(path).run(None, [].append if notices is None else notices.append))
+    return list(
+        bench.Bench(path).run(Evidence(tmp_path, None, [].append if notices is None else notices.append))
+    )
 
 
 def printing(**row):

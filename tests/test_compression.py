@@ -156,10 +156,10 @@ def test_computing_times_stay_results(runs):
     assert (marks["mail.delivery_ratio"], marks["b.decrypt_time"]) == ("1", "0")
 
 
-def test_claims_and_comparisons_are_inconclusive(runs):
+def test_claims_are_not_tested_and_comparisons_are_inconclusive(runs):
     gauge = Gauge(experiment({}).check(), Reading(measure="mail.delivery_ratio"), None)
     measured = [gauge.read(store.summary()) for store in runs]
-    assert [Target("ratio", at_least=0.1).judge(each) for each in measured] == ["holds", "inconclusive"]
+    assert [Target("ratio", at_least=0.1).judge(each) for each in measured] == ["holds", "not tested"]
     assert "compressed" in measured[1].doubt
     [match], _ = compare(*runs)
     delay = next(each for each in match.differences if each.measure == "mail.delay_mean")

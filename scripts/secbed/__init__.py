@@ -28,6 +28,7 @@ __all__ = [
     "deploy",
     "load",
     "pack",
+    "publish",
     "replay",
     "report",
     "reproduce",
@@ -42,6 +43,7 @@ if TYPE_CHECKING:
     from secbed.api.comparisons import Comparison, compare
     from secbed.api.deployments import Deployment, deploy
     from secbed.api.experiments import check, run
+    from secbed.api.published import publish
     from secbed.api.replays import replay
     from secbed.api.results import Results, load, report
     from secbed.api.studies import bench, reproduce, search
@@ -54,6 +56,7 @@ _MODULES = {
     "api.deployments": ["Deployment", "deploy"],
     "api.studies": ["bench", "reproduce", "search"],
     "api.artifacts": ["pack", "rerun", "verify"],
+    "api.published": ["publish"],
     "api.replays": ["replay"],
     "api.results": ["Results", "load", "report"],
     "common.errors": ["BadInput", "EnvironmentFailure", "SecbedError"],

@@ -2,7 +2,9 @@
 
 import functools
 import os
+import tempfile
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
 from secbed.api import arguments
@@ -14,8 +16,9 @@ from secbed.plan.params import Params
 from secbed.run.notices import Listener
 from secbed.study import bench as benchmarks
 from secbed.study import reproduce as papers
-from secbed.study.bench import Row
+from secbed.study.evidence import Evidence
 from secbed.study.reproduce import Findings
+from secbed.study.rows import Row
 from secbed.study.search import Edge, Search
 from secbed.study.span import Span
 
@@ -95,7 +98,8 @@ def reproduce(
     folder, notify = arguments.folder(out), arguments.listener(progress)
     papers.stored(folder)
     started = arguments.engine(engine, notify)
-    findings = Findings(full=full, papers=[each.run(folder, started, notify) for each in chosen])
+    evidence = Evidence(folder, lambda: started, notify)
+    findings = Findings(full=full, papers=[each.run(evidence) for each in chosen])
     papers.save(findings, folder)
     return findings
 
@@ -119,7 +123,9 @@ def bench(
         arguments.listener(progress),
     )
     chosen = functools.cache(lambda: arguments.engine(engine, notify))
-    return [row for each in suites for row in each.run(chosen, notify)]
+    with tempfile.TemporaryDirectory(prefix="secbed-bench-") as folder:
+        evidence = Evidence(Path(folder), chosen, notify)
+        return [row for each in suites for row in each.run(evidence)]
 
 
 def _span(vary: str | Mapping[str, Any]) -> tuple[str, Span]:

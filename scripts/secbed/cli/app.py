@@ -45,6 +45,7 @@ app.command("verify")(artifacts.verify)
 app.command("rerun")(artifacts.rerun)
 app.command("reproduce")(studies.reproduce)
 app.command("bench")(studies.bench)
+app.command("publish")(studies.publish)
 app.command("doctor")(machine.doctor)
 
 

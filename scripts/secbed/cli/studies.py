@@ -1,6 +1,7 @@
-"""Commands that judge many trials: soak, search, reproduce and bench."""
+"""Commands that judge many trials: soak, search, reproduce, bench and publish."""
 
 import json
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -19,6 +20,7 @@ from secbed.cli.arguments import (
     parse_settings,
 )
 from secbed.common import paths
+from secbed.common.errors import EnvironmentFailure
 from secbed.plan.compiler import DEFAULT_SEED
 from secbed.run.engines import choice
 
@@ -137,3 +139,27 @@ def bench(
     else:
         show_benchmarks(rows)
     raise typer.Exit(bench.status(rows))
+
+
+def publish(
+    sections: Annotated[
+        list[str] | None,
+        typer.Argument(metavar="[SECTION]...", help="Names, or files of your own. Default: all."),
+    ] = None,
+    out: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Write here, and leave the clone's results alone.")
+    ] = None,
+    again: Annotated[bool, typer.Option("--again", help="Discard what is measured, and start anew.")] = False,
+    check: Annotated[bool, typer.Option("--check", help="Only say what is left to measure.")] = False,
+) -> None:
+    """Measure the published results, and write their page. Give it again to resume."""
+    with terminal.listener() as notify:
+        done = secbed.publish(sections or [], out=out, again=again, check=check, progress=notify)
+    rows = [
+        (name, "; ".join(f"{what}: {why}" for what, why in lacking.items()) or "nothing")
+        for name, lacking in done.lacking.items()
+    ]
+    terminal.table("", ["Section", "Lacks"], rows)
+    if not check:
+        terminal.say(f"Results: {done.page}")
+        raise typer.Exit(EnvironmentFailure.status if any(done.lacking.values()) else 0)

@@ -19,6 +19,7 @@ _STYLES = {
     "holds: B differs": "bold",
     "warning": "yellow",
     "inconclusive": "yellow",
+    "not tested": "yellow",
     "does not hold": "bold red",
 }
 

@@ -1,4 +1,4 @@
-"""Papers' claims and benchmark suites: figures read from scenarios and held against bounds."""
+"""Papers' claims, benchmark suites, and the sections of published results."""
 
 from typing import Any, Self
 
@@ -80,3 +80,35 @@ class Suite(Versioned):
     ratios: list[Ratio] = []
     scale: Text | None = None  # a scenario with the parameters `nodes` and `pings`, to play at several sizes
     start_up: Text | None = None  # a scenario with a parameter `nodes`, on which to compare the engines
+
+
+class Part(Scale):
+    """One heading of the published results. `set`, `sweep` and `repeat` are those of its `scenario`."""
+
+    title: Text = ""
+    text: Text = ""  # Markdown on the method
+    paper: Text | None = None
+    suite: Text | None = None
+    scenario: Text | None = None
+    soak: Text | None = None  # a scenario to soak
+    show: Texts = []  # figures and tables that the scenario declares; of a paper, as FIGURE/NAME
+    peers: dict[Text, Peer] = {}
+    name: Name | None = None
+
+    @model_validator(mode="after")
+    def _check_kind(self) -> Self:
+        if sum(map(bool, (self.paper, self.suite, self.scenario, self.soak))) != 1:
+            raise ValueError("a part has one of 'paper', 'suite', 'scenario' and 'soak'")
+        if not self.scenario and (self.set or self.sweep or self.repeat):
+            raise ValueError("only a part with a 'scenario' has 'set', 'sweep' or 'repeat'")
+        if (self.scenario and not self.show) or (self.show and not (self.scenario or self.paper)):
+            raise ValueError("a 'scenario' needs 'show', a 'paper' may have it, and no other part does")
+        return self
+
+
+class Section(Versioned):
+    title: Text
+    text: Text = ""
+    parts: list[Part]
+    headlines: dict[Text, Text] = {}  # words for the README, and the claim or benchmark that each stands for
+    not_run: Texts = []

@@ -74,6 +74,7 @@ class Variant(BaseModel):
     params: dict[str, Any]
     trials: int
     valid: bool
+    invalid: list[int] = []  # the trials with a warning, as places in each measure's `values`
     warnings: list[str]
     bottleneck: str
     measures: dict[str, Estimate]
@@ -87,6 +88,16 @@ class Variant(BaseModel):
     gaps: list[str] = []  # why measures that the scenario defines lack values
     distorted: int = 0  # the trials in which time was compressed too far
     safe_scale: float | None = None  # if there are any, the `time_scale` that this host can hold
+
+    def without_invalid(self) -> "Variant":
+        """With the estimates of its valid trials alone."""
+
+        def kept(found: Estimate) -> Estimate:
+            values = [value for trial, value in enumerate(found.values) if trial not in self.invalid]
+            return found.model_copy(update=estimate(found.unit, values).model_dump(exclude_unset=True))
+
+        measures = {name: kept(found) for name, found in self.measures.items()}
+        return self.model_copy(update={"measures": measures, "trials": self.trials - len(self.invalid)})
 
     @property
     def featured(self) -> dict[str, Estimate]:
@@ -191,6 +202,7 @@ class _Tally:
         self.clues: list[Clue] = []
         self.missed: Counter[str] = Counter()
         self.flaws: dict[str, list[validity.Flaw]] = defaultdict(list)
+        self.invalid: list[int] = []
         self.bottlenecks: Counter[str] = Counter()
         self.startups: list[float | None] = []
         self.timer_noise = 0.0
@@ -212,8 +224,10 @@ class _Tally:
         if has_failed and len(self.clues) < clues.SHOWN_TRIALS:
             self.clues.append(clues.of(trial))
         self.missed.update([trial.missed] if trial.missed else [])
-        for flaw in {flaw.subject: flaw for flaw in validity.flaws(trial)}.values():
-            self.flaws[flaw.subject].append(flaw)
+        flaws = {flaw.subject: flaw for flaw in validity.flaws(trial)}
+        for subject, flaw in flaws.items():
+            self.flaws[subject].append(flaw)
+        self.invalid += [len(self.startups)] if flaws else []
         self.bottlenecks[validity.bottleneck(trial)] += 1
         self.startups.append(trial.startup)
         self.timer_noise = max(self.timer_noise, trial.timer_noise)
@@ -248,6 +262,7 @@ class _Tally:
             params=self.plan.params,
             trials=count,
             valid=not self.flaws,
+            invalid=self.invalid,
             warnings=[f"{found[0]}{share(len(found))}. {found[0].advice}" for found in self.flaws.values()],
             bottleneck=self.bottlenecks.most_common(1)[0][0],
             measures=estimates,

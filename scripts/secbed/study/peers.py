@@ -12,7 +12,7 @@ from secbed.run.notices import Listener, Notice
 
 
 class Missing(Exception):
-    """Says why a peer is not there."""
+    """Says why a peer, or anything else that a figure needs, is not there."""
 
 
 def search_path() -> str:

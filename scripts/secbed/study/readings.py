@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
 from secbed.common import units
 from secbed.common.errors import BadInput, unknown
@@ -11,8 +11,12 @@ from secbed.formats.study import Bound, Reading
 from secbed.plan import params
 from secbed.plan.model import Plan
 from secbed.results import inference
-from secbed.results.inference import Interval, Verdict
+from secbed.results.inference import Interval
 from secbed.results.summary import Estimate, Summary
+
+FEWEST_VALID = 3  # trials, for the others to be left out
+
+Verdict = Literal["holds", "does not hold", "inconclusive", "not tested"]
 
 
 class Measured(Estimate):
@@ -20,6 +24,7 @@ class Measured(Estimate):
 
     low: float | None = None
     high: float | None = None
+    invalid: int = 0  # trials with a warning. If it is tested, it leaves them out
 
     @classmethod
     def of(cls, unit: Unit, found: Interval | None, values: Sequence[float | None]) -> "Measured":
@@ -36,10 +41,17 @@ class Measured(Estimate):
         return f"{centre} ({low} to {high})"
 
     @property
+    def is_tested(self) -> bool:
+        """Leaving distorted trials out would favour the light ones."""
+        return not self.distorted and (not self.invalid or len(self.values) - self.invalid >= FEWEST_VALID)
+
+    @property
     def doubt(self) -> str:
-        """Why a verdict on it is inconclusive."""
+        """Why a verdict on it is inconclusive, or it is not tested."""
         if self.distorted:
             return "time was compressed too far, so its trials are invalid"
+        if not self.is_tested:
+            return f"{self.invalid} of {len(self.values)} trials are invalid"
         if self.low is not None:
             return "the interval straddles the bound; a higher --repeat may decide"
         if sum(value is not None for value in self.values) < 2:
@@ -59,10 +71,10 @@ class Target:
 
     def judge(self, measured: Measured) -> Verdict | None:
         """There is no verdict without a value."""
+        if not measured.is_tested:
+            return "not tested"
         if measured.mean is None:
             return None
-        if measured.distorted:
-            return "inconclusive"
         if measured.low is None or measured.high is None:
             return Interval(measured.mean).within(self.at_least, self.at_most)
         return Interval(measured.mean, measured.low, measured.high).within(self.at_least, self.at_most)
@@ -86,16 +98,23 @@ class Gauge:
         self._per = _quantity(per, measured)
         self.unit: Unit = "number" if to or per else measured
 
+    @property
+    def measures(self) -> set[str]:
+        return {name for _, name in self._readings}
+
     def read(self, summary: Summary) -> Measured:
         """The trials of one round share a seed and ran side by side, so they are paired."""
         estimates = [summary.variants[variant].measures[name] for variant, name in self._readings]
         above, *below = (each.values for each in estimates)
         rounds = list(zip(above, below[0] if below else [self._per or 1] * len(above), strict=True))
+        invalid = {trial for variant, _ in self._readings for trial in summary.variants[variant].invalid}
+        if len(rounds) - len(invalid) >= FEWEST_VALID:
+            rounds = [(None, None) if trial in invalid else pair for trial, pair in enumerate(rounds)]
         pairs = [(value, by) for value, by in rounds if value is not None and by is not None]
         found = inference.ratio(*zip(*pairs, strict=True)) if pairs else None
         values = [None if value is None or not by else value / by for value, by in rounds]
         measured = Measured.of(self.unit, found, values)
-        measured.distorted = any(each.distorted for each in estimates)
+        measured.distorted, measured.invalid = any(each.distorted for each in estimates), len(invalid)
         return measured
 
     def warnings(self, summary: Summary) -> list[str]:

@@ -14,14 +14,15 @@ from secbed.plan.params import Params
 from secbed.results.report import TEMPLATES
 from secbed.results.store import Store
 from secbed.results.summary import Summary
-from secbed.run.engines.engine import Engine
-from secbed.run.notices import Listener, Notice
+from secbed.run.notices import Notice
 from secbed.run.runner import Method, Runner
+from secbed.study.evidence import Evidence
+from secbed.study.peers import Missing
 from secbed.study.readings import Gauge, Measured, Target
 
 PAPERS = paths.CONFIGS / "papers"
 
-Verdict = Literal["holds", "does not hold", "inconclusive", "not comparable", "not measured"]
+Verdict = Literal["holds", "does not hold", "inconclusive", "not tested", "not comparable", "not measured"]
 
 
 @dataclass(frozen=True)
@@ -87,15 +88,17 @@ class Reproduction:
         self.claims = [claim for claim in self.paper.claims if request.figure in (None, claim.figure)]
         self._gauges = [self._gauge(claim, path) for claim in self.claims]
 
-    def run(self, out: Path, engine: type[Engine], notify: Listener) -> Outcome:
+    def run(self, evidence: Evidence) -> Outcome:
         summaries, failures = {}, {}
         for name, runner in self.runners.items():
-            notify(Notice(kind="say", text=f"{self.name}: {name}"))
+            evidence.notify(Notice(kind="say", text=f"{self.name}: {name}"))
+            gauges = (g for claim, g in zip(self.claims, self._gauges, strict=True) if claim.figure == name)
+            measures = {measure for g in gauges if isinstance(g, Gauge) for measure in g.measures}
             try:
-                summaries[name] = runner.run(out / self.name / name, engine, notify, reuse=True)
-            except EnvironmentFailure as error:
+                summaries[name] = evidence.trials(runner, f"{self.name}/{name}", measures)
+            except (EnvironmentFailure, Missing) as error:
                 failures[name] = str(error)
-                notify(Notice(kind="say", text=f"{name} could not be run: {error}"))
+                evidence.notify(Notice(kind="say", text=f"{name} could not be run: {error}"))
         findings = [
             _judge(claim, gauge, summaries.get(claim.figure or ""))
             for claim, gauge in zip(self.claims, self._gauges, strict=True)
@@ -196,7 +199,7 @@ def _judge(claim: study.Claim, gauge: Gauge | str | None, summary: Summary | Non
             target = Target.of(claim.holds, gauge.unit)
             finding.bound = str(target)
             finding.verdict = target.judge(finding.ours) or "not measured"
-            if finding.verdict == "inconclusive" and not claim.not_comparable:
+            if finding.verdict in ("inconclusive", "not tested") and not claim.not_comparable:
                 finding.remarks.insert(0, finding.ours.doubt)
     if claim.not_comparable:
         finding.verdict = "not comparable"

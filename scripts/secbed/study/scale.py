@@ -9,27 +9,25 @@ import time
 from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
-from typing import NamedTuple
 
 from secbed.common import units
 from secbed.common.errors import EnvironmentFailure
 from secbed.results.store import Store
 from secbed.results.trial import HOST, Trial
 from secbed.run.notices import LOG_LINES, Listener, Notice, with_log
+from secbed.study.readings import Target
+from secbed.study.rows import Row, quotient
 
 FEW, TENTH, MANY = 100, 200, 2000
 GROWTH = 12  # for ten times the nodes
 
 
-class Ratio(NamedTuple):
-    name: str
-    above: list[float]
-    below: list[float]
-    unit: units.Unit
-    at_most: float
+def _row(name: str, above: list[float], below: list[float], unit: units.Unit, at_most: float) -> Row:
+    sides = " and ".join(units.show(statistics.fmean(side), unit) for side in (above, below))
+    return Row(name, quotient(above, below), Target(at_most=at_most), sides)
 
 
-def measure(scenario: str, repeat: int, notify: Listener) -> Iterator[Ratio]:
+def measure(scenario: str, repeat: int, notify: Listener) -> Iterator[Row]:
     """The scenario has the parameters `nodes` and `pings`."""
     found: dict[tuple[str, int], list[float]] = defaultdict(list)
     for number in range(1, repeat + 1):
@@ -42,19 +40,17 @@ def measure(scenario: str, repeat: int, notify: Listener) -> Iterator[Ratio]:
             )
             for name, value in _costs(scenario, nodes, pings).items():
                 found[name, nodes].append(value)
-    yield Ratio(
+    yield _row(
         f"Invalid trials of {MANY} nodes, as a share", found["invalid", MANY], [1] * repeat, "number", 0
     )
     each = [[seconds / nodes for seconds in found["start-up, time", nodes]] for nodes in (MANY, FEW)]
-    yield Ratio(f"Start-up for each node, {MANY} nodes over {FEW}", each[0], each[1], "s", 1.2)
-    yield Ratio("Idle memory for each node, over 1 MB", found["idle memory", MANY], [1e6] * repeat, "B", 1)
-    yield Ratio(
-        f"Idle cores of {MANY} nodes, over 1", found["idle cores", MANY], [1] * repeat, "number", 0.25
-    )
+    yield _row(f"Start-up for each node, {MANY} nodes over {FEW}", each[0], each[1], "s", 1.2)
+    yield _row("Idle memory for each node, over 1 MB", found["idle memory", MANY], [1e6] * repeat, "B", 1)
+    yield _row(f"Idle cores of {MANY} nodes, over 1", found["idle cores", MANY], [1] * repeat, "number", 0.25)
     for name, nodes in list(found):
         if nodes == MANY and ", " in name:
             unit: units.Unit = "B" if name.endswith("memory") else "s"
-            yield Ratio(
+            yield _row(
                 f"{name}: {MANY} nodes over {TENTH}", found[name, MANY], found[name, TENTH], unit, GROWTH
             )
 

@@ -2,7 +2,7 @@
 
 from secbed.cli import terminal
 from secbed.study import reproduce
-from secbed.study.bench import Row
+from secbed.study.rows import Row
 
 
 def show_claims(findings: reproduce.Findings) -> None:
@@ -33,4 +33,4 @@ def show_benchmarks(rows: list[Row]) -> None:
 
 
 def _doubt(row: Row) -> str:
-    return row.measured.doubt if row.measured and row.verdict == "inconclusive" else ""
+    return row.measured.doubt if row.measured and row.verdict in ("inconclusive", "not tested") else ""
