@@ -13,7 +13,16 @@ links:
 timeline:
   - {at: 0s, node: iperf-1, do: ping, with: {to: iperf-2, rate: $rate, for: $for}, as: icmp}
   - {at: 0s, node: probe-1, do: ping, with: {to: probe-2, rate: $rate, for: $for}, as: udp}
+measures:
+  icmp_excess: icmp.rtt_p50 - 2 * $delay
+  udp_excess: udp.rtt_p50 - 2 * $delay
+  # It leaves room for a busy host. `secbed bench links` allows 1 ms or 3%.
+  allowed: max($delay / 2, 20ms)
 expect:
-  - icmp.rtt_p50 > $delay
-  - udp.rtt_p50 > $delay
+  - {that: icmp_excess >= 0ms, say: A round trip takes at least twice the delay}
+  - udp_excess >= 0ms
+  - {that: icmp_excess < allowed, say: It takes little more}
+  - udp_excess < allowed
+  - {that: icmp.loss == 0%, when: {loss: 0%}}
+  - {that: udp.loss == 0%, when: {loss: 0%}}
 short: {for: 1s}
