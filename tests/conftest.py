@@ -81,3 +81,10 @@ def page():
         context.set_default_timeout(PATIENCE * 1000)
         yield context.new_page()
         browser.close()
+
+
+@pytest.fixture
+def idle_host(monkeypatch):
+    """For tests of verdicts: other tests fill this host, which would make their trials invalid."""
+    monkeypatch.setattr("secbed.results.validity.flaws", lambda _: [])
+    monkeypatch.setattr("secbed.study.published.machine.watched", lambda measure: (measure(), ""))

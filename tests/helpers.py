@@ -12,9 +12,11 @@ import time
 from pathlib import Path
 
 import pytest
+from secbed.cli.app import app
 from secbed.plan.compiler import Experiment
 from secbed.results.summary import summarise
 from secbed.run.engines.choice import ENGINES
+from typer.testing import CliRunner
 
 ROOT = Path(__file__).resolve().parents[1]
 COMMAND = [sys.executable, "-m", "secbed"]
@@ -36,6 +38,14 @@ def secbed(*arguments, env=None, cwd=None):
     return subprocess.run(
         command, capture_output=True, text=True, env=environment(env), cwd=cwd, timeout=1800
     )
+
+
+def secbed_here(*arguments):
+    """In this process, so that a fixture reaches it. Gives the exit status and the output."""
+    done = CliRunner().invoke(
+        app, [*map(str, arguments)], env={"SECBED_ENGINE": "local"}, catch_exceptions=False
+    )
+    return done.exit_code, done.stdout
 
 
 def rehearse(program, *arguments, path):

@@ -6,7 +6,7 @@ import shutil
 import signal
 
 import pytest
-from helpers import background, read_until, run, secbed, write
+from helpers import background, read_until, run, secbed, secbed_here, write
 from secbed.results import validity
 from secbed.results.summary import estimate
 from secbed.results.trial import Calibration, Fired, Series, Trial
@@ -182,7 +182,7 @@ def test_trials_are_interleaved():
     assert len(set(order)) == 12
 
 
-def test_reproduce_reports_a_claim_that_does_not_hold_as_a_finding(tmp_path):
+def test_reproduce_reports_a_claim_that_does_not_hold_as_a_finding(tmp_path, idle_host):
     scenario = write(tmp_path, SWEEP)
     paper = tmp_path / "paper.yml"
     sent = {"measure": "p.sent", "where": {"delay": "0.2s"}}
@@ -196,10 +196,9 @@ def test_reproduce_reports_a_claim_that_does_not_hold_as_a_finding(tmp_path):
             {"secbed": 1, "title": "T", "figures": {"rtt": {"scenario": scenario.name}}, "claims": claims}
         )
     )
-    once = secbed("reproduce", paper, "--out", tmp_path / "out")
-    assert (once.returncode, once.stdout.count("inconclusive")) == (0, 2)
-    done = secbed("reproduce", paper, "--out", tmp_path / "out", "--repeat", 2)
-    assert done.returncode == 0, done.stderr
+    status, said = secbed_here("reproduce", paper, "--out", tmp_path / "out")
+    assert (status, said.count("inconclusive")) == (0, 2)
+    assert secbed_here("reproduce", paper, "--out", tmp_path / "out", "--repeat", 2)[0] == 0
     [outcome] = json.loads((tmp_path / "out" / "claims.json").read_text())["papers"]
     assert [finding["verdict"] for finding in outcome["findings"]] == [
         "holds",
@@ -209,7 +208,7 @@ def test_reproduce_reports_a_claim_that_does_not_hold_as_a_finding(tmp_path):
     assert "paper/rtt/report.html" in (tmp_path / "out" / "claims.html").read_text()
 
 
-def test_bench_prints_ratios_and_exits_1_on_a_missed_target(tmp_path):
+def test_bench_prints_ratios_and_exits_1_on_a_missed_target(tmp_path, idle_host):
     scenario = write(tmp_path, SWEEP)
     sent = {"scenario": scenario.name, "set": {"delay": "5ms"}, "of": {"measure": "p.sent"}, "per": 10}
     ratios = [
@@ -217,9 +216,9 @@ def test_bench_prints_ratios_and_exits_1_on_a_missed_target(tmp_path):
     ]
     suite = tmp_path / "suite.yml"
     suite.write_text(json.dumps({"secbed": 1, "summary": "S", "ratios": ratios}))
-    done = secbed("bench", suite, "--json", "--repeat", 2)
-    assert done.returncode == 1
-    assert json.loads(done.stdout) == [
+    status, said = secbed_here("bench", suite, "--json", "--repeat", 2)
+    assert status == 1
+    assert json.loads(said) == [
         {"name": "met", "ratio": 2, "interval": [2, 2], "target": 2, "verdict": "holds", "ok": True},
         {
             "name": "missed",

@@ -28,7 +28,7 @@ def _row(name: str, above: list[float], below: list[float], unit: units.Unit, at
 
 
 def measure(scenario: str, repeat: int, notify: Listener) -> Iterator[Row]:
-    """The scenario has the parameters `nodes` and `pings`."""
+    """The scenario has the parameters `nodes` and `pings`, and a short form."""
     found: dict[tuple[str, int], list[float]] = defaultdict(list)
     for number in range(1, repeat + 1):
         for nodes, pings in [(FEW, True), (TENTH, True), (MANY, True), (MANY, False)]:
@@ -58,7 +58,8 @@ def measure(scenario: str, repeat: int, notify: Listener) -> Iterator[Row]:
 def _costs(scenario: str, nodes: int, pings: bool) -> dict[str, float]:
     settings = [f"--set=nodes={nodes}", f"--set=pings={str(pings).lower()}"]
     with tempfile.TemporaryDirectory(prefix="secbed-bench-") as folder:
-        run = _step("run", scenario, *settings, "--engine=local", "--no-inspect", f"--out={folder}")
+        short = ["--short"] * (nodes == FEW)  # of which only the start-up counts
+        run = _step("run", scenario, *settings, *short, "--engine=local", "--no-inspect", f"--out={folder}")
         store = Store(Path(folder))
         trial = next(iter(store.by_variant()[0]))
         memory = sum(max(series.values) for series in trial.named("node/overhead")) + max(
