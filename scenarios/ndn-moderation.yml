@@ -3,9 +3,8 @@ title: Safety confirmations through a moderator
 description: >-
   Bob learns that Alice is safe through the Government's group. One aggregate signature proves both the publisher
   and the moderator, with no certificate and no server to ask.
-params: {phase: 5s, burst_at: 10.5s, burst: 1000, defences: true, audit: 1min}
-# The burst comes well after Bob's last question, whose answer would otherwise wait behind it on a slow host.
-short: {phase: 1s, burst_at: 6s, burst: 128, audit: 10s}
+params: {phase: 5s, burst: 1000, defences: true, audit: 1min}
+short: {phase: 1s, burst: 128, audit: 10s}
 under_test: [government]
 nodes:
   generator: {role: ndn-key-generator, with: {admits: [alice, government, bob, mallory]}}
@@ -41,14 +40,20 @@ timeline:
     as: forging
     say: Mallory posts in Alice's name
   - {at: $phase, node: bob, do: follow, with: {group: *group, for: $phase, matching: FORGED}, as: reading}
-  - at: $burst_at
+  # An answer would otherwise wait behind the burst.
+  - {at: $phase, until: before.sent > all_but_one, within: 1h}
+  - {at: $phase, until: offline.sent > all_but_one, within: 1h}
+  - {at: $phase, until: forging.sent > all_but_one, within: 1h}
+  - at: $phase
     node: alice
     do: burst
     with: {group: /moderators/Government/bulk, count: $burst}
     as: bulk
     say: Alice posts as fast as the Government can moderate
-  - {at: $burst_at, until: bulk.accepted > 0, within: 120s}
-  - {at: $burst_at, link: [generator, government], set: {state: up}, say: The key generator is back}
+  - {at: $phase, until: bulk.accepted > 0, within: 120s}
+  - {at: $phase, link: [generator, government], set: {state: up}, say: The key generator is back}
+measures:
+  all_but_one: {is: 10/s * $phase - 1, unit: count}
 controls:
   - {label: Signature checks, switch: defences}
   - {label: Post as Alice, node: alice, do: post, with: {group: *visitors}, field: text, reply: held}
@@ -68,7 +73,6 @@ expect:
   - alice.post_overhead < 265B
   - offline.loss == 0%
   - reading.delivered > 0
-  - forging.sent > 0
   - {that: reading.matched == 0, when: &on {defences: true}}
   - {that: forging.refused == forging.sent, when: *on}
   - {that: government.bad_signatures == forging.sent, when: *on}

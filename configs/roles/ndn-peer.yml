@@ -13,7 +13,7 @@ options:
   certificates: {type: choice, choices: [cached, fetched], default: cached, help: For a baseline scheme}
   backend: {type: choice, choices: [blst, relic], default: blst}
   retry: {type: timeout, default: 500ms, help: The wait beyond the links' delay before an Interest is sent again}
-  defences: {type: flag, default: true, help: Without them the attacks of ndn-forger succeed}
+  defences: {type: flag, default: true, help: Without them the attacks of ndn-forger and ndn-insider succeed}
 announces: ["ndn:{identity}", "ndn:{stands_in_for}"]
 setup:
   - [secbed-moderation, init, "{identity}", "--dir={state}", "--scheme={authority.scheme}", "--card={public}/card.json"]
@@ -104,6 +104,7 @@ actions:
       overhead: {unit: B, mean: overhead, help: The bytes of a Data packet besides the message}
       signature_size: {unit: B, max: signature}
       signers: {unit: count, max: signers}
+      rating: {unit: number, mean: rating, help: The moderator's rating of the messages' publishers}
   ask:
     summary: Have the moderator poll a member for its status, at a fixed rate
     needs: ["ndn:{group}"]
@@ -117,6 +118,7 @@ actions:
       rtt_p50: {unit: s, p50: rtt}
       rtt_p99: {unit: s, p99: rtt}
       loss: {unit: ratio, mean: lost}
+      sent: {unit: count, count: lost}
       answered: {unit: count, zeros: lost}
       packet_size: {unit: B, mean: size}
       overhead: {unit: B, mean: overhead, help: The bytes of the moderator's Data packet besides the message}
@@ -137,6 +139,16 @@ actions:
       group: *group
       policy: {type: choice, choices: [accept-all, members, allow-list, hold], default: accept-all}
       allowed: {type: texts, default: []}
+    measures:
+      opened: {unit: count, sum: opened}
+  rate:
+    summary: Stamp a rating on a publisher's later messages in a group
+    options:
+      group: *group
+      publisher: {type: text}
+      rating: {type: integer, optional: true, min: 0, max: 100, help: Without it the rating is cleared}
+    measures:
+      rated: {unit: count, sum: rated}
   review:
     summary: Approve or reject every held message
     options:
@@ -154,6 +166,15 @@ actions:
       timeout: *timeout
     measures:
       warrants: {unit: count, sum: warrant}
+  recall:
+    summary: Take a group back from its delegate
+    options:
+      group: *group
+      discard: {type: flag, default: false, help: Give up the messages that the delegate accepted}
+      timeout: *timeout
+    measures:
+      recalls: {unit: count, count: kept}
+      kept: {unit: count, sum: kept, help: The delegate's packets that stay in the group}
 measures:
   moderated: {unit: count, increase: secbed_moderation_accepted_total}
   bad_signatures: {unit: count, increase: 'secbed_moderation_refused_total{reason="signature"}'}
@@ -191,6 +212,7 @@ deploy:
     join: {help: Become a member of a group, arguments: [GROUP], command: [secbed-moderation, join, "--retry={retry}", "{GROUP}"]}
     held: {given: [moderates], help: List the messages that wait for approval, command: [secbed-moderation, held]}
     approve: {given: [moderates], help: Approve a held message, arguments: [NUMBER], command: [secbed-moderation, approve, "{NUMBER}"]}
+    rate: {given: [moderates], help: "Rate a publisher, from 0 to 100", arguments: [GROUP, PUBLISHER, RATING], command: [secbed-moderation, rate, "{GROUP}", "{PUBLISHER}", "{RATING}"]}
     reject: {given: [moderates], help: Discard a held message, arguments: [NUMBER], command: [secbed-moderation, reject, "{NUMBER}"]}
   notes:
     - say: It moderates the group `{identity}/{moderates}`.

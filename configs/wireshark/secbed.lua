@@ -350,7 +350,7 @@ do
     "policy", "repeated", "stale", "too long", "full", "not admitted", "no group", "silent", "storage", "incomplete",
   }
   local NOTICES = { warrant = "warrant", endorsement = "endorsement", bulletin = "revocation list entry" }
-  local REQUESTS = { submit = 1, ask = 1, head = 1, reread = 1, endorse = 1, delegate = 1, handover = 1 }
+  local REQUESTS = { submit = 1, ask = 1, head = 1, reread = 1, endorse = 1, delegate = 1, handover = 1, recall = 1, ["return"] = 1 }
 
   local publisher, group = field("string", "publisher", "Publisher"), field("string", "group", "Group")
   local counter, sequence = field("uint64", "counter", "Publisher's counter"), field("uint64", "sequence", "Sequence")
@@ -370,7 +370,8 @@ do
     [139] = rule.number("recipient_epoch", "RecipientEpoch"),
     [BODY] = rule.bytes("body", "Body"),
     [STAMP] = rule.group("Stamp", {
-      [145] = rule.time("accepted", "Accepted"), [DATA] = warrant, [22] = signature_info, [23] = signature_value,
+      [145] = rule.time("accepted", "Accepted"), [144] = rule.number("rating", "Rating"),
+      [DATA] = warrant, [22] = signature_info, [23] = signature_value,
     }),
     [147] = rule.time("expires", "Expires"),
     [149] = rule.text("policy", "Policy", function(it) return escaped(raw(it)) end),
@@ -390,6 +391,9 @@ do
     [185] = rule.number("renewal", "Renewal"),
     [187] = rule.text("replaced", "Replaced", ndn_uri),
     [189] = rule.bytes("handover", "Handover's SHA-256"),
+    [190] = rule.time("issued", "Issued"),
+    [193] = rule.text("recalled", "Recalled", ndn_uri),
+    [195] = rule.number("resumes", "Resumes"),
   }
 
   local function keyword_of(name)

@@ -5,7 +5,8 @@ use std::cell::RefCell;
 use secbed_moderation_protocol::{
     Algorithm, Assembler, Authority, AuthorityRequest, Draft, Endorsement, Enrolment, EnrolmentKey,
     Group, Handover, HandoverPart, Hop, Id, KeyRequest, Keyring, Kind, Library, Order, Packet,
-    Parcel, PendingKeys, Policy, Post, PrivateKey, Receipt, Request, Rules, Trust, Warrant,
+    Parcel, PendingKeys, Policy, Post, PrivateKey, RecallRequest, Receipt, Request, Rules, Trust,
+    Warrant,
 };
 use secbed_ndn::{Bytes, Data, Name};
 
@@ -54,6 +55,7 @@ fn hop(warrant: Option<Warrant>) -> Hop {
         group: group(),
         sequence: 9,
         accepted: 1000,
+        rating: 80.try_into().ok(),
         warrant,
     }
 }
@@ -68,6 +70,7 @@ impl Realm {
             let trust = Trust::new(vec![anchor.clone()]).unwrap();
             let mut keyring = Keyring::new(id(name), scheme, trust, Library::Blst).unwrap();
             let enrolment = Enrolment::generate(id(name), scheme).unwrap();
+            seeds.push(enrolment.recall(anchor, &group(), 1).unwrap());
             let keys = if let Some(site) = &site {
                 certificates.extend(authority.certify(&enrolment.public, site).unwrap());
                 enrolment.secret.to_bytes().unwrap()
@@ -90,6 +93,7 @@ impl Realm {
         }
         let bulletin = authority.bulletin(0, &Order::Revoke(id("/wonderland/Queen")));
         certificates.push(bulletin.unwrap());
+        certificates.push(authority.bulletin(0, &Order::Recall(group(), 1)).unwrap());
         seeds.extend(certificates.iter().map(|data| data.wire().to_vec()));
         let names = [
             AuthorityRequest::Rebulletin(1, 2).name(&anchor.authority),
@@ -133,6 +137,7 @@ impl Realm {
             let endorsement = self.government.endorse(&group(), 9..10, &packets, None);
             let records = Handover {
                 packets,
+                ratings: vec![(id(ALICE), 80.try_into().unwrap())],
                 ..Handover::default()
             }
             .encode();
@@ -173,6 +178,8 @@ impl Realm {
         }
         if let Some((public, pending)) = &self.request {
             let _ = pending.open(input);
+            let _ =
+                RecallRequest::decode(input).map(|it| it.check(self.authority.anchor(), public, 0));
             if let Ok(request) = KeyRequest::decode(input) {
                 let _ = request.check(self.authority.anchor(), public);
                 let _ = self.authority.extract(&request, 0);

@@ -7,7 +7,7 @@ use anyhow::{Context, bail, ensure};
 use rusqlite::{Connection, OptionalExtension};
 use secbed_moderation_protocol::{
     Algorithm, Anchor, Authority, AuthorityRequest, Defences, EnrolmentKey, Epoch, Error, Id,
-    KeyRequest, MAX_EPOCH, Order, PrivateKey, Refusal,
+    KeyRequest, MAX_EPOCH, Order, PrivateKey, RecallRequest, Receipt, Refusal,
 };
 use secbed_ndn::{Data, Interest, Name, UnsignedData};
 use secbed_runtime::inspect::{self, Fate};
@@ -23,7 +23,8 @@ const FILE: &str = "authority.db";
 const KEY_REQUEST: &str = "Request for keys";
 /// How often to look for a bulletin that a command has signed.
 const TICK: Duration = Duration::from_millis(50);
-const SCHEMA: &db::Schema = &["
+const SCHEMA: &db::Schema = &[
+    "
     CREATE TABLE own (anchor TEXT NOT NULL, secret BLOB NOT NULL, epoch INTEGER NOT NULL);
     CREATE TABLE cards (
         identity TEXT PRIMARY KEY, card TEXT NOT NULL, certificate BLOB, keyed_in INTEGER,
@@ -32,7 +33,16 @@ const SCHEMA: &db::Schema = &["
     CREATE TABLE replaced (key BLOB PRIMARY KEY);
     CREATE TABLE sites (site TEXT PRIMARY KEY, secret BLOB NOT NULL);
     CREATE TABLE signed (name TEXT PRIMARY KEY, is_bulletin INTEGER NOT NULL, wire BLOB NOT NULL);
-"];
+",
+    "
+    CREATE TABLE recalls (
+        moderator TEXT, grp TEXT, resumes INTEGER, epoch INTEGER NOT NULL,
+        PRIMARY KEY (moderator, grp, resumes)
+    );
+",
+];
+/// Every peer stores the whole list, so one moderator may add only so many entries in an epoch.
+const MAX_RECALLS: u64 = 1024;
 
 /// How verifiers learn that an identity is revoked.
 #[derive(Clone, Copy, clap::ValueEnum, serde::Deserialize)]
@@ -274,6 +284,21 @@ impl KeyGenerator {
                 let sql = "SELECT certificate FROM cards WHERE rowid = ? AND certificate NOT NULL";
                 Some(self.db.one(sql, [place + 1])?.unwrap_or_default())
             }
+            Some(AuthorityRequest::Recall) => {
+                let outcome =
+                    match RecallRequest::decode(&interest.parameters().unwrap_or_default()) {
+                        Ok(request) => db::unless_unwritable(self.recall(&request))?,
+                        Err(refusal) => Some(Err(refusal)),
+                    };
+                let receipt = match outcome.unwrap_or(Err(Refusal::Storage)) {
+                    Ok(()) => Receipt::Nothing,
+                    Err(refusal) => {
+                        verdicts::refuse("Recall", &interest.name, refusal);
+                        Receipt::Refused(refusal)
+                    }
+                };
+                return Ok(receipt.encode(interest.name.clone()).ok());
+            }
             Some(AuthorityRequest::Extract) => {
                 let request = KeyRequest::decode(&interest.parameters().unwrap_or_default());
                 let (subject, answer) = match &request {
@@ -310,15 +335,13 @@ impl KeyGenerator {
         defences: &dyn Defences,
     ) -> anyhow::Result<Result<Vec<u8>, Refusal>> {
         let db = self.db.transaction()?;
-        let proven = |record: &Record| {
-            defences
-                .check_request(request, self.authority.anchor(), &record.card)
-                .is_ok()
+        let Some(Record { card, withheld, .. }) = Record::load(&db, &request.identity)? else {
+            return Ok(Err(Refusal::NotAdmitted));
         };
-        match Record::load(&db, &request.identity)?.filter(proven) {
-            None => return Ok(Err(Refusal::NotAdmitted)),
-            Some(record) if record.withheld => return Ok(Err(Refusal::Revoked)),
-            Some(_) => {}
+        if let Err(refusal) =
+            defences.check_request(request, self.authority.anchor(), &card, withheld)
+        {
+            return Ok(Err(refusal));
         }
         let epoch = epoch(&db)?;
         let answer = match self.authority.extract(request, epoch) {
@@ -334,6 +357,38 @@ impl KeyGenerator {
                 .verdict(defences.assurance())
         });
         Ok(Ok(answer))
+    }
+
+    /// Lists a recall, unless the list has it or a later one already.
+    fn recall(&mut self, request: &RecallRequest) -> anyhow::Result<Result<(), Refusal>> {
+        let (db, moderator) = (self.db.transaction()?, request.group.moderator());
+        let (Some(record), epoch) = (Record::load(&db, &moderator)?, epoch(&db)?) else {
+            return Ok(Err(Refusal::NotAdmitted));
+        };
+        if let Err(refusal) = request.check(self.authority.anchor(), &record.card, epoch) {
+            return Ok(Err(refusal));
+        }
+        if record.withheld {
+            return Ok(Err(Refusal::Revoked));
+        }
+        let (moderator, group) = (moderator.to_string(), request.group.to_string());
+        let sql = "SELECT ifnull(max(resumes), 0) FROM recalls WHERE moderator = ? AND grp = ?";
+        if request.resumes <= db.number(sql, (&moderator, &group))? {
+            return Ok(Ok(()));
+        }
+        let sql = "SELECT count(*) FROM recalls WHERE moderator = ? AND epoch = ?";
+        if db.number(sql, (&moderator, epoch))? >= MAX_RECALLS {
+            return Ok(Err(Refusal::Full));
+        }
+        let row = (moderator, group, request.resumes, epoch);
+        db.run("INSERT INTO recalls VALUES (?, ?, ?, ?)", row)?;
+        issue(
+            &db,
+            &self.authority,
+            &Order::Recall(request.group.clone(), request.resumes),
+        )?;
+        db.commit()?;
+        Ok(Ok(()))
     }
 
     fn signed(&self, name: &Name) -> anyhow::Result<Option<Data>> {

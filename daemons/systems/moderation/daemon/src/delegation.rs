@@ -42,7 +42,7 @@ impl Peer {
                 _ => Ok(()),
             }
         };
-        // Handing over cannot be undone, so first see that the delegate is there and willing.
+        // Undoing a handover needs the authority, so first see that the delegate is there and willing.
         offer(Request::Delegate, None).await?;
         let expires = unix_milliseconds() + duration.as_millis() as u64;
         let (warrant, records) = self.store().hand_over(group, delegate, expires)?;

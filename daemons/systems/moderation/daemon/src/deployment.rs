@@ -89,6 +89,10 @@ impl Deployment {
             .context("no answer")
     }
 
+    pub fn authority_db(&self) -> rusqlite::Connection {
+        rusqlite::Connection::open(self.folder.path().join("authority.db")).unwrap()
+    }
+
     fn dir(&self, name: &str) -> PathBuf {
         self.folder.path().join(name.trim_start_matches('/'))
     }

@@ -19,6 +19,7 @@ mod net;
 mod peer;
 mod publisher;
 mod readers;
+mod recall;
 mod requests;
 mod revocations;
 mod server;

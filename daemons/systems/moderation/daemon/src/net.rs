@@ -8,6 +8,7 @@ use anyhow::Context;
 use futures_util::StreamExt;
 use futures_util::stream::FuturesUnordered;
 use secbed_moderation_protocol::Receipt;
+use secbed_ndn::mgmt::ControlParameters;
 use secbed_ndn::{Data, Interest, NackReason, Name};
 use secbed_ndn_client::{Client, Error};
 use tokio::time::{Instant, sleep_until};
@@ -91,6 +92,15 @@ impl Net {
                 },
                 () = sleep_until(due) => {}
             }
+        }
+    }
+
+    /// Restores or removes the forwarder's route to a prefix that this connection has registered.
+    pub async fn set_route(&self, prefix: &Name, present: bool) {
+        let verb = if present { "register" } else { "unregister" };
+        let route = ControlParameters::named(prefix.clone());
+        if let Err(error) = self.client.command("rib", verb, &route).await {
+            tracing::warn!(%error, %prefix, "cannot {verb} a route");
         }
     }
 

@@ -1,6 +1,6 @@
 //! A peer's daemon: it answers polls as a member, and everything else as a moderator or delegate.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::time::Duration;
 
 use futures_util::future::BoxFuture;
@@ -40,7 +40,8 @@ pub struct Server {
     peer: Peer,
     /// The moderators whose warrants are honoured.
     stands_in_for: Vec<Id>,
-    prefixes: HashSet<Name>,
+    /// What has been registered, and whether the forwarder still routes it here.
+    prefixes: HashMap<Name, bool>,
     interests: SelectAll<BoxStream<'static, Interest>>,
     /// The names of the requests in progress. A retransmission gets the first one's answer.
     in_progress: HashSet<Name>,
@@ -57,13 +58,15 @@ impl Server {
             readers: Readers::new(peer.net.clone()),
             peer,
             stands_in_for,
-            prefixes: HashSet::new(),
+            prefixes: HashMap::new(),
             interests: SelectAll::new(),
             in_progress: HashSet::new(),
             steps: FuturesUnordered::new(),
         };
         server.listen(&own).await?;
-        for state in groups.iter().filter(|state| state.warrant.is_some()) {
+        let is_relayed =
+            |it: &&GroupState| it.warrant.is_some() && it.standing != Standing::Revoked;
+        for state in groups.iter().filter(is_relayed) {
             server.listen(state.group.name()).await?;
         }
         Ok(server)
@@ -93,6 +96,7 @@ impl Server {
                     if std::mem::replace(&mut version, current) != current {
                         METRICS.held.set(self.peer.store().held_ids()?.len() as i64);
                         self.readers.announce(&self.peer).await?;
+                        self.withdraw().await?;
                     }
                 }
             }
@@ -100,13 +104,32 @@ impl Server {
     }
 
     async fn listen(&mut self, prefix: &Name) -> anyhow::Result<()> {
-        if self.prefixes.insert(prefix.clone()) {
-            let registration = self.peer.net.client.register(prefix.clone()).await?;
-            let next = |mut registration: secbed_ndn_client::Registration| async {
-                Some((registration.next().await, registration))
+        match self.prefixes.insert(prefix.clone(), true) {
+            Some(true) => {}
+            Some(false) => self.peer.net.set_route(prefix, true).await,
+            None => {
+                let registration = self.peer.net.client.register(prefix.clone()).await?;
+                let next = |mut registration: secbed_ndn_client::Registration| async {
+                    Some((registration.next().await, registration))
+                };
+                self.interests
+                    .push(stream::unfold(registration, next).boxed());
+            }
+        }
+        Ok(())
+    }
+
+    /// Gives up the routes of the groups that their moderators have taken back.
+    async fn withdraw(&mut self) -> anyhow::Result<()> {
+        for (prefix, is_routed) in &mut self.prefixes {
+            let Some(group) = Group::exactly(prefix).filter(|_| *is_routed) else {
+                continue;
             };
-            self.interests
-                .push(stream::unfold(registration, next).boxed());
+            let state = self.peer.store().group(&group)?;
+            if state.is_some_and(|it| it.standing == Standing::Revoked) {
+                self.peer.net.set_route(prefix, false).await;
+                *is_routed = false;
+            }
         }
         Ok(())
     }
@@ -142,7 +165,13 @@ impl Server {
                 };
                 self.begin(name, async { step });
             }
-            // Silence makes the forwarders try the path to the moderator's new device.
+            (Request::Return(_, at), Some(state)) => {
+                let receipt = self.peer.store().give_back(&state, at)?;
+                if let Some(receipt) = receipt {
+                    self.answer(name, &receipt).await;
+                }
+            }
+            // Silence makes the forwarders try the path to the moderator.
             (_, Some(state)) if state.standing == Standing::Revoked => {}
             (Request::Read(at), Some(state)) => {
                 let gone = state.answers_for().contains(&at);

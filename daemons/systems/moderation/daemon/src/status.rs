@@ -62,6 +62,9 @@ fn group(store: &Store, state: &GroupState) -> anyhow::Result<Row> {
         "SELECT count(*) FROM members WHERE grp = ? AND present",
     );
     let role = match (&state.handed_to, &state.warrant) {
+        (Some(delegate), _) if state.is_being_recalled(&store.keyring) => {
+            format!("closed until it is recalled from {delegate}")
+        }
         (Some(delegate), _) => format!("handed to {delegate}"),
         (None, None) => "moderator".into(),
         (None, Some(_)) if state.is_active(unix_milliseconds()) => "delegate".into(),

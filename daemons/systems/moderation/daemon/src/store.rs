@@ -19,7 +19,11 @@ use crate::metrics::METRICS;
 use crate::verdicts;
 
 const FILE: &str = "peer.db";
-const SCHEMA: &db::Schema = &[include_str!("peer.sql"), include_str!("peer-2.sql")];
+const SCHEMA: &db::Schema = &[
+    include_str!("peer.sql"),
+    include_str!("peer-2.sql"),
+    include_str!("peer-3.sql"),
+];
 const STORED_CERTIFICATES: u64 = 65_536;
 
 /// One identity's keys, with the database that records what they have signed.
@@ -81,8 +85,9 @@ impl Store {
         let anchors = trusting.all::<String>("SELECT anchor FROM anchors ORDER BY rowid", [])?;
         let anchors = anchors.iter().map(|anchor| serde_json::from_str(anchor));
         let trust = Trust::new(anchors.collect::<Result<_, _>>()?)?;
-        let keyring =
-            Keyring::new(identity.clone(), *scheme, trust, library)?.with_defences(defences);
+        let keyring = Keyring::new(identity.clone(), *scheme, trust, library)?
+            .with_defences(defences)
+            .with_clock(unix_milliseconds);
         trusting.commit()?;
         let mut store = Self {
             db,

@@ -10,7 +10,9 @@ use futures_util::{FutureExt, StreamExt, TryStreamExt, stream};
 use rand::rngs::StdRng;
 use rand::{RngCore, SeedableRng};
 use secbed_moderation::{Follower, KeyGenerator, MAX_BATCH, Means, Outcome, Peer, Start};
-use secbed_moderation_protocol::{Draft, Group, Id, MAX_MESSAGE_SIZE, Message, Receipt, Rules};
+use secbed_moderation_protocol::{
+    Draft, Group, Id, MAX_MESSAGE_SIZE, Message, Rating, Receipt, Rules,
+};
 use secbed_ndn::Bytes;
 use secbed_runtime::load::{Load, Pacer, seconds};
 use secbed_runtime::{Action, Daemon, Samples, unix_milliseconds, unix_time};
@@ -39,7 +41,9 @@ pub fn of_peer(daemon: Daemon, peer: &Peer) -> Daemon {
         .action_of(peer, "pass", pass)
         .action_of(peer, "open", open)
         .action_of(peer, "review", review)
+        .action_of(peer, "rate", rate)
         .action_of(peer, "delegate", delegate)
+        .action_of(peer, "recall", recall)
 }
 
 /// Starts `request` on schedule, however many earlier ones are still under way.
@@ -289,6 +293,9 @@ async fn follow(peer: Peer, Action { with, samples, .. }: Action<Follow>) -> any
                 "latency",
                 unix_milliseconds().saturating_sub(post.published) as f64 / 1000.0,
             );
+            if let Some(rating) = message.head().hop_into(&with.group)?.rating {
+                samples.record("rating", u64::from(rating) as f64);
+            }
             record_sizes(&samples, message);
         }
         messages
@@ -365,8 +372,10 @@ struct Open {
     rules: Rules,
 }
 
-async fn open(peer: Peer, Action { with, .. }: Action<Open>) -> anyhow::Result<()> {
-    peer.store().open_group(&with.group, &with.rules)
+async fn open(peer: Peer, Action { with, samples, .. }: Action<Open>) -> anyhow::Result<()> {
+    peer.store().open_group(&with.group, &with.rules)?;
+    samples.record("opened", 1.0);
+    Ok(())
 }
 
 #[derive(Deserialize)]
@@ -412,6 +421,33 @@ async fn delegate(
     peer.delegate(&with.group, &with.to, lasts, patience)
         .await?;
     samples.record("warrant", 1.0);
+    Ok(())
+}
+
+#[derive(Deserialize)]
+struct Recall {
+    group: Group,
+    discard: bool,
+    timeout: f64,
+}
+
+async fn recall(peer: Peer, Action { with, samples, .. }: Action<Recall>) -> anyhow::Result<()> {
+    let kept = (peer.recall(&with.group, with.discard, seconds(with.timeout)?)).await?;
+    samples.record("kept", kept as f64);
+    Ok(())
+}
+
+#[derive(Deserialize)]
+struct Rate {
+    group: Group,
+    publisher: Id,
+    rating: Option<Rating>,
+}
+
+async fn rate(peer: Peer, Action { with, samples, .. }: Action<Rate>) -> anyhow::Result<()> {
+    peer.store()
+        .rate(&with.group, &with.publisher, with.rating)?;
+    samples.record("rated", 1.0);
     Ok(())
 }
 

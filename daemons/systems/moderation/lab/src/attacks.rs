@@ -99,6 +99,7 @@ mod tests {
             group: relay.group.clone(),
             sequence: 9,
             accepted: 0,
+            rating: None,
             warrant: None,
         };
         (relay, hop)
@@ -137,6 +138,18 @@ mod tests {
         assert!(forgery_verifies(&Undefended, 0));
         assert!(!forgery_verifies(&Undefended, 1));
         assert!(!forgery_verifies(&Defended, 0));
+    }
+
+    #[test]
+    fn an_undefended_moderator_accepts_a_retransmitted_post_once() {
+        let (mut relay, _) = relay(Algorithm::Ibas, &Undefended);
+        // A forged counter far ahead makes the second pair stale.
+        for counter in [0, 0, 1 << 40, 1, 1] {
+            let batch = vec![(relay.group.clone(), signed(&relay, counter, "I'm OK"))];
+            let receipts = relay.moderator.moderate(batch).unwrap();
+            assert!(matches!(receipts[..], [Receipt::Packet(_)]));
+        }
+        assert_eq!(relay.moderator.count_stored(&relay.group, 0..9).unwrap(), 3);
     }
 
     #[test]

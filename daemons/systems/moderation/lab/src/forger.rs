@@ -27,7 +27,7 @@ use crate::undefended::Undefended;
 use crate::{attacks, sights};
 
 /// Every false message has this body, so that a victim's `follow` can count them.
-const FORGED: Bytes = Bytes::from_static(b"FORGED: leave the shelter");
+pub const FORGED: Bytes = Bytes::from_static(b"FORGED: leave the shelter");
 /// The most messages that the dishonest moderator alters.
 const MAX_ALTERED: usize = 65_536;
 
@@ -332,6 +332,7 @@ fn hop(group: &Group, sequence: u64) -> Hop {
         group: group.clone(),
         sequence,
         accepted: unix_milliseconds(),
+        rating: None,
         warrant: None,
     }
 }

@@ -1,14 +1,16 @@
 //! `secbed-moderation-lab`: what only a scenario or a benchmark runs.
 //!
 //! It starts the daemons of `secbed-moderation` with a timeline's actions added. Read
-//! [`forger::Forger`] first, which is the attacker, and then [`undefended::Undefended`], which the
-//! daemons are given in an attack's control.
+//! [`forger::Forger`] first, which attacks from outside, then the insiders [`rogue_delegate`] and
+//! [`revoked_member`], and [`undefended::Undefended`], which the daemons are given in a control.
 
 mod actions;
 mod attacks;
 mod bench;
 mod bench_verification;
 mod forger;
+mod revoked_member;
+mod rogue_delegate;
 mod sights;
 mod undefended;
 
@@ -20,6 +22,7 @@ use secbed_moderation_protocol::{Defences, Defended};
 use secbed_runtime::DaemonArgs;
 use secbed_runtime::bench::Rehearsal;
 
+use crate::revoked_member::RevokedMember;
 use crate::undefended::Undefended;
 
 /// Moderation's daemons under a scenario's control, their attacker, and benchmarks. Not for deployment.
@@ -34,7 +37,7 @@ struct Args {
 
 #[derive(Subcommand)]
 enum Command {
-    /// Run `secbed-moderation serve`, with the actions of the role ndn-peer
+    /// Run `secbed-moderation serve`, with the actions of the roles ndn-peer and ndn-insider
     #[command(name = "serve")]
     Peer {
         #[command(flatten)]
@@ -89,7 +92,11 @@ fn main() -> ExitCode {
 async fn run(Args { command, common }: Args) -> anyhow::Result<()> {
     match command {
         Command::Peer { serve, control } => {
-            (serve.run(&common, control.defences(), actions::of_peer)).await
+            let extend = |daemon, peer: &_| {
+                let daemon = rogue_delegate::register(actions::of_peer(daemon, peer), peer);
+                RevokedMember::register(daemon, peer)
+            };
+            serve.run(&common, control.defences(), extend).await
         }
         Command::Authority(AuthorityCommand::Serve { serve, control }) => {
             (serve.run(&common, control.defences(), actions::of_key_generator)).await

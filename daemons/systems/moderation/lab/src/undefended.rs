@@ -2,11 +2,11 @@
 
 use secbed_moderation_protocol::scheme::{Accumulator, Layer, Scheme, Statement};
 use secbed_moderation_protocol::{
-    Anchor, Defences, EnrolmentKey, KeyRequest, Refusal, Standing, Trust, Window,
+    Anchor, Defences, EnrolmentKey, KeyRequest, Packet, Refusal, Standing, Trust, Warrant, Window,
 };
 
-/// Settles for some of a packet's signers, ignores revocation, signs under a used w, and gives
-/// anyone any key.
+/// Settles for some of a packet's signers, ignores revocation and the terms of warrants, signs a
+/// second post under a used w, and gives anyone any key.
 pub struct Undefended;
 
 impl Defences for Undefended {
@@ -43,11 +43,27 @@ impl Defences for Undefended {
         Standing::Current
     }
 
-    fn spend(&self, _: &mut Window, _: u64) -> Result<(), Refusal> {
+    fn keeps_to_warrants(&self, _: &Packet) -> bool {
+        true
+    }
+
+    fn is_in_force(&self, _: &Trust, _: &Warrant, _: u64) -> bool {
+        true
+    }
+
+    /// It still marks the counter, by which the moderator knows a retransmission.
+    fn spend(&self, window: &mut Window, counter: u64) -> Result<(), Refusal> {
+        let _ = window.spend(counter);
         Ok(())
     }
 
-    fn check_request(&self, _: &KeyRequest, _: &Anchor, _: &EnrolmentKey) -> Result<(), Refusal> {
+    fn check_request(
+        &self,
+        _: &KeyRequest,
+        _: &Anchor,
+        _: &EnrolmentKey,
+        _: bool,
+    ) -> Result<(), Refusal> {
         Ok(())
     }
 }

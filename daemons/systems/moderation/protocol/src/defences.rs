@@ -1,7 +1,9 @@
 //! The checks on which the security of the protocol rests.
 
 use crate::scheme::{Accumulator, Layer, Scheme, Statement};
-use crate::{Anchor, EnrolmentKey, KeyRequest, Refusal, Standing, Trust, Window};
+use crate::{
+    Anchor, EnrolmentKey, Hop, KeyRequest, Packet, Refusal, Standing, Trust, Warrant, Window,
+};
 
 /// The checks that a party is given. Every deployed party has [`Defended`].
 ///
@@ -19,15 +21,22 @@ pub trait Defences: Send + Sync {
     /// Whether the key behind `layer` still counts.
     fn standing(&self, trust: &Trust, layer: &Layer) -> Standing;
 
+    /// Whether each delegate among `packet`'s signers has kept to its warrant.
+    fn keeps_to_warrants(&self, packet: &Packet) -> bool;
+
+    /// Whether `warrant` has neither lapsed by `now` nor been recalled.
+    fn is_in_force(&self, trust: &Trust, warrant: &Warrant, now: u64) -> bool;
+
     /// Whether a moderator may sign under the w with this `counter`, which it marks as used.
     fn spend(&self, window: &mut Window, counter: u64) -> Result<(), Refusal>;
 
-    /// Whether the identity that was admitted with `admitted` made `request`.
+    /// Whether the identity that was admitted with `admitted` made `request`, and may have keys.
     fn check_request(
         &self,
         request: &KeyRequest,
         anchor: &Anchor,
         admitted: &EnrolmentKey,
+        is_revoked: bool,
     ) -> Result<(), Refusal>;
 
     /// What is known of a packet that has passed these checks.
@@ -36,7 +45,8 @@ pub trait Defences: Send + Sync {
     }
 }
 
-/// Every signer is proven, revocations count, no w is used twice, and keys go only to their owner.
+/// Every signer is proven, revocations and warrants count, no w is used twice, and keys go only to
+/// their owner.
 pub struct Defended;
 
 impl Defences for Defended {
@@ -53,6 +63,18 @@ impl Defences for Defended {
         trust.standing(layer)
     }
 
+    fn keeps_to_warrants(&self, packet: &Packet) -> bool {
+        let covered = |(place, hop): (usize, &Hop)| {
+            let earlier = &packet.hops()[..place];
+            (hop.warrant.as_ref()).is_none_or(|it| it.covers(hop, packet.post(), earlier))
+        };
+        packet.hops().iter().enumerate().all(covered)
+    }
+
+    fn is_in_force(&self, trust: &Trust, warrant: &Warrant, now: u64) -> bool {
+        !warrant.has_lapsed(now) && !trust.recalls(warrant)
+    }
+
     fn spend(&self, window: &mut Window, counter: u64) -> Result<(), Refusal> {
         window.spend(counter)
     }
@@ -62,7 +84,12 @@ impl Defences for Defended {
         request: &KeyRequest,
         anchor: &Anchor,
         admitted: &EnrolmentKey,
+        is_revoked: bool,
     ) -> Result<(), Refusal> {
-        request.check(anchor, admitted)
+        request.check(anchor, admitted)?;
+        match is_revoked {
+            true => Err(Refusal::Revoked),
+            false => Ok(()),
+        }
     }
 }

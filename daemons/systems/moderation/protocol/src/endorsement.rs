@@ -11,7 +11,7 @@ use secbed_ndn::{Bytes, Component, Data, Name, UnsignedData};
 use crate::names::sequence_at;
 use crate::packet::{fields, required};
 use crate::scheme::{Capacity, Statement};
-use crate::{Error, Group, Keyring, Packet, Refusal, Warrant, numbering};
+use crate::{Error, Group, Id, Keyring, Packet, Refusal, Standing, Warrant, numbering};
 
 /// The most packets in one endorsement. It leaves room for a warrant.
 pub const MAX_ENDORSED: usize = 128;
@@ -107,14 +107,15 @@ impl Endorsed {
         &self.0
     }
 
-    /// Whether it names `packet`, and its own keys are still good.
+    /// Whether it names `packet`, and its own keys and warrant are still good.
     pub(crate) fn vouches_for(&self, packet: &Packet, keyring: &Keyring) -> bool {
         let place = packet.hop_into(&self.0.group).ok();
         let place = place.and_then(|hop| hop.sequence.checked_sub(self.0.numbers.start));
         let digest =
             place.and_then(|at| self.0.digests.chunks(DIGEST_LEN).nth(at.try_into().ok()?));
         digest.is_some_and(|digest| *digest == sha256(packet.data().wire()))
-            && self.0.statements().all(|it| keyring.is_current(it))
+            && keyring.is_current(&self.0.statement)
+            && keyring.holds(self.0.warrant())
     }
 }
 
@@ -150,7 +151,29 @@ impl Keyring {
             return Err(Refusal::Misdirected);
         }
         (endorsement.statements()).try_for_each(|it| self.check_moderators_notice(it))?;
-        Ok(Endorsed(endorsement))
+        match self.holds(warrant) {
+            true => Ok(Endorsed(endorsement)),
+            false => Err(Refusal::ModeratorRevoked),
+        }
+    }
+
+    /// Checks a recalled `delegate`'s word that it has no packets from `at` on, and gives their end.
+    pub fn verify_gap(
+        &mut self,
+        gap: &Endorsement,
+        group: &Group,
+        delegate: &Id,
+        at: u64,
+    ) -> Result<u64, Refusal> {
+        let is_delegates = gap.warrant().is_some_and(|it| it.delegate() == delegate);
+        if !is_delegates || gap.group != *group || !gap.is_void() || gap.numbers.start != at {
+            return Err(Refusal::Misdirected);
+        }
+        self.check(&gap.statement)?;
+        match self.standing(&gap.statement.layers) {
+            Standing::Revoked => Err(Refusal::Revoked),
+            _ => Ok(gap.numbers.end),
+        }
     }
 
     /// The certificates to fetch before `endorsement` can be verified.

@@ -14,7 +14,7 @@ pub enum Refusal {
     Uncertified = 4,
     #[error("a signer is revoked, or its key is from a past epoch")]
     Revoked = 5,
-    #[error("the moderator is revoked, or its key is from a past epoch")]
+    #[error("the moderator is revoked, or its key is from a past epoch, or its warrant has ended")]
     ModeratorRevoked = 6,
     #[error("the warrant does not cover this packet")]
     Warrant = 7,
@@ -80,7 +80,7 @@ impl Refusal {
             Self::Untrusted => "if the signer is wanted, give its authority's anchor with --trust",
             Self::Uncertified => "check that the signer's authority runs and has a route",
             Self::Revoked | Self::ModeratorRevoked => {
-                "unless it was revoked, the signer must reach its authority for new keys"
+                "unless it was revoked, the signer must reach its authority for new keys, or a delegate needs a new warrant"
             }
             Self::Warrant | Self::Incomplete => "have the moderator `delegate` again",
             Self::Misdirected => "it is a replay, or a cache holds a false packet",

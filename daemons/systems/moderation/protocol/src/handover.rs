@@ -6,9 +6,9 @@ use secbed_ndn::tlv::{self, Encode};
 use secbed_ndn::{Bytes, Component, Data, Name, UnsignedData};
 
 use crate::names::sequence_at;
-use crate::packet::{epoch_in, identity, required};
+use crate::packet::{RATING, epoch_in, identity, rating_in, required};
 use crate::scheme::{Capacity, Statement};
-use crate::{Epoch, Error, Group, Id, Keyring, Packet, Refusal, Window};
+use crate::{Epoch, Error, Group, Id, Keyring, Packet, Rating, Refusal, Window};
 
 /// The most parts of one handover.
 pub const MAX_HANDOVER_PARTS: u64 = 65_536;
@@ -22,6 +22,7 @@ const BITS: u32 = 175;
 const DEVICE: u32 = 177;
 const COUNTER: u32 = 179;
 const PRESENT: u32 = 181;
+const RATED: u32 = 191;
 
 /// A group's records.
 #[derive(Debug, Default)]
@@ -30,6 +31,8 @@ pub struct Handover {
     pub windows: Vec<(String, Window)>,
     /// Those who have joined or left.
     pub members: Vec<Membership>,
+    /// The publishers that the moderator has rated.
+    pub ratings: Vec<(Id, Rating)>,
     /// The group's log.
     pub packets: Vec<Packet>,
 }
@@ -78,6 +81,12 @@ impl Handover {
                 out.put_number(PRESENT, membership.present.into());
             });
         }
+        for (publisher, rating) in &self.ratings {
+            whole.put_nested(RATED, |out| {
+                out.put_tlv(SUBJECT, publisher.name().value());
+                out.put_number(RATING, (*rating).into());
+            });
+        }
         for packet in &self.packets {
             whole.extend_from_slice(packet.data().wire());
         }
@@ -110,6 +119,11 @@ impl Handover {
                         counter: required((counter < 1 << 62).then_some(counter))?,
                         present: required(present)?.number()? == 1,
                     });
+                }
+                RATED => {
+                    let [publisher, rating] = record.fields([SUBJECT, RATING])?;
+                    let publisher = identity(required(publisher)?.value)?;
+                    (handover.ratings).push((publisher, rating_in(required(rating)?)?));
                 }
                 _ => (handover.packets).push(Packet::decode(whole.slice_ref(record.wire))?),
             }

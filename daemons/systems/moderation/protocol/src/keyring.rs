@@ -43,6 +43,7 @@ pub struct Keyring {
     epoch: Option<Epoch>,
     decryption: HashMap<Epoch, DecryptionKey<Blst>>,
     defences: &'static dyn Defences,
+    clock: fn() -> u64,
 }
 
 impl Keyring {
@@ -72,12 +73,18 @@ impl Keyring {
             epoch: None,
             decryption: HashMap::new(),
             defences: &Defended,
+            clock: || 0,
         })
     }
 
     /// The same keyring, judging packets by `defences`.
     pub fn with_defences(self, defences: &'static dyn Defences) -> Self {
         Self { defences, ..self }
+    }
+
+    /// The same keyring, for which warrants lapse by `clock`, in milliseconds since the Unix epoch.
+    pub fn with_clock(self, clock: fn() -> u64) -> Self {
+        Self { clock, ..self }
     }
 
     /// The checks that it was given.
@@ -147,6 +154,11 @@ impl Keyring {
         numbering::first(self.trust.device_of(&group.moderator()).into(), None)
     }
 
+    /// Where a moderator goes on after `delegate`, whose warrant began at `first`.
+    pub fn number_after(&self, delegate: &Id, first: u64) -> u64 {
+        numbering::after_delegate(self.trust.epoch_of(delegate).unwrap_or(0), first)
+    }
+
     /// Signs `post`, whose counter the caller has durably marked as used.
     pub fn publish(&self, post: &Post) -> Result<Packet, Error> {
         let unsigned = post.unsigned(self.scheme.signature_info()?);
@@ -178,7 +190,8 @@ impl Keyring {
         rules: &Rules,
         handover: &[u8; 32],
     ) -> Result<Warrant, Error> {
-        let unsigned = Warrant::unsigned(group, delegate, first, expires, rules, handover);
+        let times = ((self.clock)(), expires);
+        let unsigned = Warrant::unsigned(group, delegate, first, times, rules, handover);
         Ok(Warrant::decode(self.sign_notice(unsigned)?)?)
     }
 
@@ -208,14 +221,38 @@ impl Keyring {
         self.judge(packets, |_, _| true)
     }
 
-    /// Whether subscribers need an endorsement of `packet`, since its last signer's key is outdated.
+    /// Whether subscribers need an endorsement of `packet`, since its last signer is outdated.
     pub fn needs_endorsement(&self, packet: &Packet) -> bool {
         self.check_standing(packet, false) == Err(Refusal::ModeratorRevoked)
     }
 
-    /// The standing of the key that signed `warrant`.
+    /// The standing of the key that signed `warrant`, and at best superseded once it has ended.
     pub fn standing_of(&self, warrant: &Warrant) -> Standing {
-        self.standing(&warrant.statement.layers)
+        let key = self.standing(&warrant.statement.layers);
+        match (self.defences).is_in_force(&self.trust, warrant, (self.clock)()) {
+            true => key,
+            false => key.max(Standing::Superseded),
+        }
+    }
+
+    /// Checks what `delegate` returns for the number `at` after a recall. `None` means that the
+    /// packet is the delegate's, and that no reader would take it.
+    pub fn verify_returned(
+        &mut self,
+        packet: Packet,
+        group: &Group,
+        delegate: &Id,
+        at: u64,
+    ) -> Result<Option<Verified>, Refusal> {
+        let hop = packet.hop_into(group)?;
+        if hop.sequence != at || hop.signer() != *delegate {
+            return Err(Refusal::Misdirected);
+        }
+        match (self.verify_again(vec![packet]).pop()).unwrap_or(Err(Refusal::Signature)) {
+            // These come only after the signatures have held.
+            Err(Refusal::Revoked | Refusal::Warrant | Refusal::Misdirected) => Ok(None),
+            verdict => verdict.map(Some),
+        }
     }
 
     fn judge(
@@ -245,7 +282,11 @@ impl Keyring {
 
     /// Checks a warrant on its own, as its delegate does.
     pub fn verify_warrant(&mut self, warrant: &Warrant) -> Result<(), Refusal> {
-        self.check_moderators_notice(&warrant.statement)
+        self.check_moderators_notice(&warrant.statement)?;
+        match self.trust.recalls(warrant) {
+            true => Err(Refusal::Warrant),
+            false => Ok(()),
+        }
     }
 
     /// Checks and obeys the next bulletin of the authority that `data` names.
@@ -385,18 +426,13 @@ impl Keyring {
         missing.collect()
     }
 
-    fn check(&mut self, statement: &Statement) -> Result<Accumulator, Refusal> {
+    pub(crate) fn check(&mut self, statement: &Statement) -> Result<Accumulator, Refusal> {
         (self.scheme.check(&self.trust, &[statement]).pop()).unwrap_or(Err(Refusal::Signature))
     }
 
     /// `vouched` says that the packet is known to date from when its last signer's key was good.
     fn check_standing(&self, packet: &Packet, vouched: bool) -> Result<(), Refusal> {
-        let covered = |hop: &Hop| {
-            hop.warrant
-                .as_ref()
-                .is_none_or(|warrant| warrant.covers(hop))
-        };
-        if !packet.hops().iter().all(covered) {
+        if !self.defences.keeps_to_warrants(packet) {
             return Err(Refusal::Warrant);
         }
         let layers = &packet.statement.layers;
@@ -408,8 +444,8 @@ impl Keyring {
         }
         // The last signer vouches for the earlier ones, whose keys were good when it checked them.
         let warrant = packet.hops().last().and_then(|hop| hop.warrant.as_ref());
-        let warrant = warrant.iter().flat_map(|it| &it.statement.layers);
-        if !vouched && self.standing(warrant.chain(layers.last())) != Standing::Current {
+        let is_current = self.standing(layers.last()) == Standing::Current && self.holds(warrant);
+        if !vouched && !is_current {
             // Subscribers skip a packet that is `Revoked`, so a stolen moderator's key must not
             // be able to cause that refusal.
             return Err(match packet.hops() {
@@ -423,8 +459,13 @@ impl Keyring {
         }
     }
 
+    /// Whether a signer's `warrant`, if it needs one, is good now.
+    pub(crate) fn holds(&self, warrant: Option<&Warrant>) -> bool {
+        warrant.is_none_or(|it| self.standing_of(it) == Standing::Current)
+    }
+
     /// The worst among `layers`.
-    fn standing<'a>(&self, layers: impl IntoIterator<Item = &'a Layer>) -> Standing {
+    pub(crate) fn standing<'a>(&self, layers: impl IntoIterator<Item = &'a Layer>) -> Standing {
         let all = (layers.into_iter()).map(|layer| self.defences.standing(&self.trust, layer));
         all.max().unwrap_or(Standing::Current)
     }

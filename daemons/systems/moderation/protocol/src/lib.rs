@@ -22,6 +22,8 @@ mod numbering;
 mod packet;
 mod parcel;
 mod policy;
+mod rating;
+mod recall;
 mod receipt;
 pub mod scheme;
 #[cfg(test)]
@@ -43,6 +45,8 @@ pub use numbering::{KEPT_PACKETS, MAX_EPOCH, first_kept};
 pub use packet::{Challenge, Hop, Kind, MAX_SIGNED_SIZE, Packet, Post, Recipient, Segment};
 pub use parcel::{MAX_PARCEL_PACKETS, Parcel};
 pub use policy::{Policy, Rules, Verdict};
+pub use rating::Rating;
+pub use recall::RecallRequest;
 pub use receipt::Receipt;
 pub use scheme::{Algorithm, Library, PrivateKey};
 pub use trust::{Anchor, Standing, Trust};

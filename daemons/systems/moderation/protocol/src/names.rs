@@ -130,6 +130,8 @@ pub enum Request {
     Hand(Id),
     /// Relay the group under the warrant in the parameters. It goes to this delegate.
     Delegate(Id),
+    /// After a recall: this delegate's packet with this number, or its word that there is none.
+    Return(Id, u64),
 }
 
 impl Request {
@@ -149,6 +151,10 @@ impl Request {
             Self::Challenge(member) => once(group.posts_of(member)),
             Self::Hand(to) => at_delegate(to, "handover"),
             Self::Delegate(to) => at_delegate(to, "delegate"),
+            Self::Return(to, at) => {
+                let name = to.0.child(Component::keyword("return")).join(&group.0);
+                once(name.child(Component::sequence(*at)))
+            }
         }
     }
 
@@ -166,6 +172,10 @@ impl Request {
             }
             verb if verb == Component::keyword("handover") => {
                 return Some((handed()?, Self::Hand(Id::leading(name)?)));
+            }
+            verb if verb == Component::keyword("return") => {
+                let at = sequence_at(name, Id::LEN + 1 + Group::LEN)?;
+                return Some((handed()?, Self::Return(Id::leading(name)?, at)));
             }
             _ => {}
         }
@@ -201,6 +211,8 @@ impl Request {
 pub enum AuthorityRequest {
     /// Extract keys for the request in the parameters.
     Extract,
+    /// Put the recall in the parameters on the revocation list.
+    Recall,
     /// The revocation list's entry with this number, as soon as there is one.
     Bulletin(u64),
     /// The same inside other Data, under a name that the second number makes new to every cache.
@@ -219,6 +231,7 @@ impl AuthorityRequest {
         let under = |keyword| authority.0.child(Component::keyword(keyword));
         match self {
             Self::Extract => under("extract"),
+            Self::Recall => under("recall"),
             Self::Bulletin(number) => under("bulletin").child(Component::sequence(*number)),
             Self::Rebulletin(number, unique) => (under("reread")
                 .child(Component::sequence(*number)))
@@ -234,6 +247,7 @@ impl AuthorityRequest {
         let verb = name.get(Id::LEN)?;
         match (verb.typ() == component_type::KEYWORD).then_some(verb.value())? {
             b"extract" => Some(Self::Extract),
+            b"recall" => Some(Self::Recall),
             b"bulletin" => sequence_at(name, Id::LEN + 1).map(Self::Bulletin),
             b"reread" => Some(Self::Rebulletin(
                 sequence_at(name, Id::LEN + 1)?,

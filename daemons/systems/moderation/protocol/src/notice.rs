@@ -6,9 +6,10 @@ use secbed_ndn::tlv::{self, Encode};
 use secbed_ndn::{Bytes, Component, Data, UnsignedData};
 
 use crate::names::sequence_at;
-use crate::packet::{epoch_in, fields, identity, required};
+use crate::packet::{epoch_in, fields, group_in, identity, required};
+use crate::recall::{RECALLED, RESUMES};
 use crate::scheme::{Capacity, Statement};
-use crate::{Epoch, Group, Hop, Id, Refusal, Rules};
+use crate::{Epoch, Group, Hop, Id, Post, Refusal, Rules, Verdict};
 
 const EXPIRES: u32 = 147;
 const POLICY: u32 = 149;
@@ -18,6 +19,7 @@ const EPOCH: u32 = 155;
 const RENEWAL: u32 = 185;
 const REPLACED: u32 = 187;
 const HANDOVER: u32 = 189;
+const ISSUED: u32 = 190;
 
 /// A moderator's permission for a delegate to sign in its place, with the delegate's own key.
 #[derive(Clone, Debug)]
@@ -26,6 +28,7 @@ pub struct Warrant {
     group: Group,
     delegate: Id,
     first: u64,
+    issued: Option<u64>,
     expires: u64,
     rules: Rules,
     handover: Option<[u8; 32]>,
@@ -42,10 +45,12 @@ impl Warrant {
             return Err(Refusal::Malformed);
         }
         let (mut expires, mut rules, mut handover) = (None, Rules::default(), None);
+        let mut issued = None;
         for field in tlv::elements(data.content()) {
             let field = field?;
             match field.typ {
                 EXPIRES => expires = Some(field.number()?),
+                ISSUED => issued = Some(field.number()?),
                 POLICY => rules.policy = required(field.text()?.parse().ok())?,
                 ALLOWED => rules.allowed.push(identity(field.value)?),
                 HANDOVER => handover = Some(field.array()?),
@@ -58,6 +63,7 @@ impl Warrant {
             expires: required(expires)?,
             statement: Statement::notice(group.moderator(), Capacity::Publisher, &data)?,
             group,
+            issued,
             rules,
             handover,
             data,
@@ -84,6 +90,11 @@ impl Warrant {
         self.first
     }
 
+    /// When it was signed, in milliseconds since the Unix epoch, or 0 if it does not say.
+    pub fn issued(&self) -> u64 {
+        self.issued.unwrap_or(0)
+    }
+
     /// When it ends, in milliseconds since the Unix epoch.
     pub fn expires(&self) -> u64 {
         self.expires
@@ -99,15 +110,28 @@ impl Warrant {
         self.handover.as_ref()
     }
 
-    pub(crate) fn covers(&self, hop: &Hop) -> bool {
-        hop.group == self.group && hop.sequence >= self.first && hop.accepted < self.expires
+    /// Whether the delegate may add `hop` to `post` after the hops `earlier`.
+    ///
+    /// A reader does not know the members, but anyone may become one where they count.
+    pub(crate) fn covers(&self, hop: &Hop, post: &Post, earlier: &[Hop]) -> bool {
+        hop.group == self.group
+            && hop.sequence >= self.first
+            && (self.issued()..self.expires).contains(&hop.accepted)
+            && self.rules.judge(&self.group, post, earlier, true) != Verdict::Deny
+    }
+
+    /// Whether a packet under it may have been backdated, since the delegate writes its own stamps.
+    ///
+    /// A warrant with no time of issue promised that its packets would stand, so they do.
+    pub(crate) fn has_lapsed(&self, now: u64) -> bool {
+        self.issued.is_some() && now >= self.expires
     }
 
     pub(crate) fn unsigned(
         group: &Group,
         delegate: &Id,
         first: u64,
-        expires: u64,
+        (issued, expires): (u64, u64),
         rules: &Rules,
         handover: &[u8; 32],
     ) -> UnsignedData {
@@ -118,6 +142,7 @@ impl Warrant {
             content.put_tlv(ALLOWED, allowed.name().value());
         }
         content.put_tlv(HANDOVER, handover);
+        content.put_number(ISSUED, issued);
         let name = group.name().child(Component::keyword("warrant"));
         let name = name.join(delegate.name()).child(Component::sequence(first));
         UnsignedData::new(name, content)
@@ -134,11 +159,14 @@ pub enum Order {
     /// Keys from before this epoch sign no more. What a moderator has accepted under them stands,
     /// unless the signer is the identity named here, whose device is lost or replaced.
     Renewal(Epoch, Option<Id>),
+    /// This group's moderator goes on from this number, and its warrants that begin below it end.
+    Recall(Group, u64),
 }
 
 impl fmt::Display for Order {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
+            Self::Recall(group, _) => write!(f, "{group} is recalled from its delegate"),
             Self::Revoke(id) => write!(f, "{id} is revoked"),
             Self::Epoch(epoch) | Self::Renewal(epoch, None) => write!(f, "epoch {epoch} begins"),
             Self::Renewal(epoch, Some(id)) => {
@@ -157,6 +185,10 @@ impl Order {
         match self {
             Self::Revoke(id) => content.put_tlv(REVOKE, id.name().value()),
             Self::Epoch(epoch) => content.put_number(EPOCH, (*epoch).into()),
+            Self::Recall(group, resumes) => {
+                content.put_tlv(RECALLED, group.name().value());
+                content.put_number(RESUMES, *resumes);
+            }
             Self::Renewal(epoch, replaced) => {
                 content.put_number(RENEWAL, (*epoch).into());
                 if let Some(id) = replaced {
@@ -168,10 +200,13 @@ impl Order {
     }
 
     pub(crate) fn decode(content: &[u8]) -> Result<Self, Refusal> {
-        match fields(content).fields([REVOKE, EPOCH, RENEWAL, REPLACED])? {
-            [Some(id), None, None, None] => identity(id.value).map(Self::Revoke),
-            [None, Some(epoch), None, None] => epoch_in(epoch).map(Self::Epoch),
-            [None, None, Some(epoch), replaced] => Ok(Self::Renewal(
+        match fields(content).fields([REVOKE, EPOCH, RENEWAL, REPLACED, RECALLED, RESUMES])? {
+            [Some(id), None, None, None, None, None] => identity(id.value).map(Self::Revoke),
+            [None, Some(epoch), None, None, None, None] => epoch_in(epoch).map(Self::Epoch),
+            [None, None, None, None, Some(group), Some(resumes)] => {
+                Ok(Self::Recall(group_in(group.value)?, resumes.number()?))
+            }
+            [None, None, Some(epoch), replaced, None, None] => Ok(Self::Renewal(
                 epoch_in(epoch)?,
                 replaced.map(|id| identity(id.value)).transpose()?,
             )),

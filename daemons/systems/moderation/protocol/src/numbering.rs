@@ -31,15 +31,29 @@ pub fn ceiling(epoch: Epoch, warrant: Option<&Warrant>) -> u64 {
     warrant.map_or(own, |it| own.min(ceiling(it.statement.epoch(), None)))
 }
 
+/// Where a moderator goes on after a delegate that began at `first` and has keys of `epoch`.
+///
+/// It lies above all that the delegate can have signed, so no subscriber has been sent past it. It
+/// is a multiple of the span, by which [`first_kept`] knows the jump.
+pub fn after_delegate(epoch: Epoch, first: u64) -> u64 {
+    first.next_multiple_of(DELEGATE_SPAN) + (u64::from(epoch) + 1) * DELEGATE_SPAN
+}
+
 /// The first number from `from` on whose packet must still be kept, in a group whose newest packet
 /// is the one before `end`. `warrant` is the one under which that packet was signed.
 ///
-/// The numbers that a delegate's new device jumps over push no packet out. If they counted, anyone
-/// could replay a packet from after the jump and make subscribers skip the moderator's whole log.
+/// The numbers that a recall or a delegate's new device jumps over push no packet out. If they counted,
+/// anyone could replay a packet from after the jump and make subscribers skip the moderator's whole log.
 pub fn first_kept(from: u64, end: u64, warrant: Option<&Warrant>) -> u64 {
     let end = match warrant.map(Warrant::first) {
         Some(first) if from < first && first < end => first + (end - first) % DELEGATE_SPAN,
         _ => end,
     };
-    from.max(end.saturating_sub(KEPT_PACKETS))
+    let own = warrant.map_or(end, Warrant::first);
+    let resumed = own - own % DELEGATE_SPAN;
+    let oldest = end.saturating_sub(KEPT_PACKETS);
+    match oldest < resumed && !resumed.is_multiple_of(MODERATOR_SPAN) {
+        true => from,
+        false => from.max(oldest),
+    }
 }

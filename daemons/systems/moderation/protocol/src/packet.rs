@@ -10,7 +10,7 @@ use secbed_ndn::{Bytes, Component, Data, MetaInfo, Name, SignatureInfo, Unsigned
 use crate::message::MAX_SEGMENTS;
 use crate::names::sequence_at;
 use crate::scheme::{Capacity, IBAS_SIGNATURE_TYPE, Layer, Statement};
-use crate::{Epoch, Group, Id, Refusal, Warrant};
+use crate::{Epoch, Group, Id, Rating, Refusal, Warrant};
 
 /// The largest signed packet. The rest of NDN's 8,800 bytes is for the Interest or receipt around it.
 pub const MAX_SIGNED_SIZE: usize = 8400;
@@ -27,6 +27,8 @@ const RECIPIENT_EPOCH: u32 = 139;
 const BODY: u32 = 141;
 const STAMP: u32 = 143;
 const ACCEPTED: u32 = 145;
+/// Even, so a reader that knows no ratings passes over it.
+pub(crate) const RATING: u32 = 144;
 const ANSWER: u32 = 163;
 const DEVICE: u32 = 165;
 
@@ -246,6 +248,8 @@ pub struct Hop {
     pub sequence: u64,
     /// The moderator's clock, in milliseconds since the Unix epoch.
     pub accepted: u64,
+    /// What the moderator thinks of the publisher, if it has said.
+    pub rating: Option<Rating>,
     /// Present when a delegate signs in the moderator's place.
     pub warrant: Option<Warrant>,
 }
@@ -262,6 +266,7 @@ impl Hop {
         let mut content = Vec::new();
         content.put_nested(STAMP, |out| {
             out.put_number(ACCEPTED, self.accepted);
+            out.put_optional(RATING, self.rating.map(u64::from));
             if let Some(warrant) = &self.warrant {
                 out.extend_from_slice(warrant.data().wire());
             }
@@ -292,8 +297,9 @@ impl Hop {
                 .ok()
                 .filter(|e| e.typ == STAMP),
         )?;
-        let [accepted, warrant, info, signature] = stamp.fields([
+        let [accepted, rating, warrant, info, signature] = stamp.fields([
             ACCEPTED,
+            RATING,
             tlv::types::DATA,
             tlv::types::SIGNATURE_INFO,
             tlv::types::SIGNATURE_VALUE,
@@ -304,6 +310,7 @@ impl Hop {
             group: required(Group::leading(&outer.name))?,
             sequence: required(sequence_at(&outer.name, Group::LEN))?,
             accepted: required(accepted)?.number()?,
+            rating: rating.map(rating_in).transpose()?,
             warrant: warrant.transpose()?,
         };
         let mut name = outer.name.suffix(HOP_COMPONENTS);
@@ -412,8 +419,7 @@ impl Packet {
 
     /// Whom a group's rules judge: the last moderator, or else the publisher.
     pub fn sender(&self) -> Id {
-        let moderator = self.hops.last().map(|hop| hop.group.moderator());
-        moderator.unwrap_or_else(|| self.post.publisher.clone())
+        sender(&self.post, &self.hops)
     }
 
     /// The bytes on the wire that are not the message.
@@ -451,6 +457,21 @@ pub(crate) fn identity(value: &[u8]) -> Result<Id, Refusal> {
     required(Id::exactly(&Name::from_value(Bytes::copy_from_slice(
         value,
     ))?))
+}
+
+/// Reads the components of a group.
+pub(crate) fn group_in(value: &[u8]) -> Result<Group, Refusal> {
+    let name = Name::from_value(Bytes::copy_from_slice(value))?;
+    required(Group::exactly(&name))
+}
+
+pub(crate) fn sender(post: &Post, hops: &[Hop]) -> Id {
+    let moderator = hops.last().map(|hop| hop.group.moderator());
+    moderator.unwrap_or_else(|| post.publisher.clone())
+}
+
+pub(crate) fn rating_in(field: Element<'_>) -> Result<Rating, Refusal> {
+    field.number()?.try_into()
 }
 
 pub(crate) fn epoch_in(field: Element<'_>) -> Result<Epoch, Refusal> {

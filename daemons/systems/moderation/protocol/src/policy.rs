@@ -5,7 +5,8 @@ use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Error, Group, Hop, Id, Kind, Packet};
+use crate::packet::sender;
+use crate::{Error, Group, Hop, Id, Kind, Packet, Post};
 
 /// Whose messages a group takes.
 #[derive(Clone, Copy, Debug, Default, Deserialize, Eq, PartialEq, Serialize)]
@@ -72,15 +73,28 @@ pub enum Verdict {
 impl Rules {
     /// Judges `packet` for `group`. `is_member` says whether [`Packet::sender`] has joined it.
     pub fn verdict(&self, group: &Group, packet: &Packet, is_member: bool) -> Verdict {
-        let (moderator, sender) = (group.moderator(), packet.sender());
+        self.judge(group, packet.post(), packet.hops(), is_member)
+    }
+
+    /// The same for `post` as it was after `hops`.
+    pub(crate) fn judge(
+        &self,
+        group: &Group,
+        post: &Post,
+        hops: &[Hop],
+        is_member: bool,
+    ) -> Verdict {
+        let (moderator, sender) = (group.moderator(), sender(post, hops));
         let allowed = sender == moderator || self.allowed.contains(&sender);
         let same_moderator = |hop: &Hop| hop.group.moderator() == moderator;
-        match (self.policy, packet.post().kind) {
+        match (self.policy, post.kind) {
             // The moderator is always allowed, so a post to its open group could otherwise be passed
             // into its closed one. The guard on w misses this when a delegate signs for either.
-            _ if packet.hops().iter().any(same_moderator) => Verdict::Deny,
+            _ if hops.iter().any(same_moderator) => Verdict::Deny,
             // Anyone can submit a packet of another group, and would use up its w at this moderator.
-            _ if !packet.hops().is_empty() && !allowed => Verdict::Deny,
+            _ if !hops.is_empty() && !allowed => Verdict::Deny,
+            // A join or leave is meant for its first group alone.
+            (_, Kind::Join | Kind::Leave) if !hops.is_empty() => Verdict::Deny,
             (Policy::AcceptAll, _) | (Policy::Members, Kind::Join) => Verdict::Accept,
             _ if allowed => Verdict::Accept,
             (Policy::Members, _) | (_, Kind::Leave) if is_member => Verdict::Accept,

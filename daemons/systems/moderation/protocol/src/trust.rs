@@ -6,7 +6,7 @@ use secbed_ndn::Name;
 use serde::{Deserialize, Serialize};
 
 use crate::scheme::{Capacity, Layer};
-use crate::{Algorithm, Epoch, Error, Id, Order, Refusal};
+use crate::{Algorithm, Epoch, Error, Group, Id, Order, Refusal, Warrant};
 
 /// The public half of a key generator or certificate authority.
 #[derive(Clone, Debug, Deserialize, Eq, PartialEq, Serialize)]
@@ -32,7 +32,7 @@ pub struct Trust(Vec<Realm>);
 pub enum Standing {
     /// It is good.
     Current,
-    /// Its epoch is over, so it counts only where a moderator's current key vouches for it.
+    /// Its epoch or its warrant is over, so it counts only where a moderator's current key vouches for it.
     Superseded,
     /// It counts nowhere.
     Revoked,
@@ -48,6 +48,8 @@ struct Realm {
     revoked: HashSet<Id>,
     /// So is each of these identities' keys from before its own.
     replaced: HashMap<Id, Epoch>,
+    /// The number from which each recalled group's moderator went on.
+    recalled: HashMap<Group, u64>,
 }
 
 impl Trust {
@@ -74,6 +76,7 @@ impl Trust {
             floor: 0,
             revoked: HashSet::new(),
             replaced: HashMap::new(),
+            recalled: HashMap::new(),
         };
         Ok(Self(anchors.into_iter().map(realm).collect()))
     }
@@ -99,6 +102,19 @@ impl Trust {
         replaced.copied().unwrap_or(0)
     }
 
+    /// The number from which `group`'s moderator went on after its last recall, or 0.
+    pub fn resumes(&self, group: &Group) -> u64 {
+        let realm = self.realm_of(&group.moderator()).ok();
+        realm
+            .and_then(|it| it.recalled.get(group).copied())
+            .unwrap_or(0)
+    }
+
+    /// Whether the moderator has taken back the group that `warrant` handed over.
+    pub fn recalls(&self, warrant: &Warrant) -> bool {
+        warrant.first() < self.resumes(warrant.group())
+    }
+
     /// The number of the next bulletin from `authority`.
     pub fn next_bulletin(&self, authority: &Id) -> u64 {
         self.named(authority).map_or(0, |realm| realm.bulletins)
@@ -110,6 +126,10 @@ impl Trust {
             realm.bulletins += 1;
             match order {
                 Order::Revoke(id) => drop(realm.revoked.insert(id)),
+                Order::Recall(group, resumes) => {
+                    let known = realm.recalled.entry(group).or_default();
+                    *known = resumes.max(*known);
+                }
                 Order::Epoch(epoch) => {
                     realm.epoch = realm.epoch.max(epoch);
                     realm.floor = realm.epoch;

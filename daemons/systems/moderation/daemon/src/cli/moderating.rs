@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use secbed_moderation_protocol::{Group, Id, Policy, Rules};
+use secbed_moderation_protocol::{Group, Id, Policy, Rating, Rules};
 
 use super::Common;
 use super::show::{self, say};
@@ -22,7 +22,7 @@ pub enum Command {
         #[arg(long, value_name = "IDENTITY")]
         allow: Vec<Id>,
     },
-    /// List the groups that this peer moderates, with their rules and members
+    /// List the groups that this peer moderates, with their rules, members and ratings
     Groups,
     /// List the messages that wait for approval
     Held,
@@ -36,7 +36,20 @@ pub enum Command {
         /// Its number in `held`
         number: u64,
     },
-    /// Hand a group to another peer for good, or renew that peer's warrant
+    /// Stamp a rating on every message of a publisher that a group accepts from now on
+    Rate {
+        /// The group's name, such as /moderators/Government/safetyConfirmation
+        group: Group,
+        /// The publisher's identity
+        publisher: Id,
+        /// A whole number from 0 to 100
+        #[arg(required_unless_present = "clear")]
+        rating: Option<Rating>,
+        /// Stamp no rating any more
+        #[arg(long, conflicts_with = "rating")]
+        clear: bool,
+    },
+    /// Hand a group to another peer, or renew that peer's warrant
     Delegate {
         /// The group's name, such as /moderators/Government/safetyConfirmation
         group: Group,
@@ -45,6 +58,14 @@ pub enum Command {
         /// For how long the warrant holds
         #[arg(long, value_name = "TIME", default_value = "1d", value_parser = period)]
         lasts: Duration,
+    },
+    /// Take a group back from its delegate. It needs the authority, and not the delegate's consent
+    Recall {
+        /// The group's name, such as /moderators/Government/safetyConfirmation
+        group: Group,
+        /// Give up the messages that the delegate accepted, since it is gone or not to be trusted
+        #[arg(long)]
+        discard: bool,
     },
 }
 
@@ -62,7 +83,9 @@ impl Command {
                 let store = common.store()?;
                 let describe = |state: &GroupState| {
                     let packets = store.count_stored(&state.group, 0..state.next)?;
-                    say(show::group(state, packets, &store.members(&state.group)?))
+                    let (members, ratings) =
+                        (store.members(&state.group)?, store.ratings(&state.group)?);
+                    say(show::group(state, packets, &members, &ratings))
                 };
                 store.groups()?.iter().try_for_each(describe)
             }
@@ -74,6 +97,18 @@ impl Command {
                 say(format!("accepted as {}", common.store()?.approve(number)?))
             }
             Self::Reject { number } => common.store()?.reject(number),
+            Self::Rate {
+                group,
+                publisher,
+                rating,
+                ..
+            } => common.store()?.rate(&group, &publisher, rating),
+            Self::Recall { group, discard } => {
+                let peer = common.peer().await?;
+                common.catch_up(&peer).await?;
+                let kept = peer.recall(&group, discard, common.timeout).await?;
+                say(format!("recalled, with {kept} of the delegate's packets"))
+            }
             Self::Delegate { group, to, lasts } => {
                 let peer = common.peer().await?;
                 common.catch_up(&peer).await?;

@@ -4,7 +4,7 @@
 use std::io::Write;
 
 use jiff::Timestamp;
-use secbed_moderation_protocol::{Kind, Message, Packet};
+use secbed_moderation_protocol::{Id, Kind, Message, Packet, Rating, Standing};
 use secbed_ndn::Bytes;
 use serde_json::json;
 
@@ -36,7 +36,7 @@ pub fn held(held: &Held) -> String {
 pub fn json(message: &Message, body: Option<Bytes>) -> String {
     let post = message.head().post();
     let hops = message.head().hops().iter().map(|hop| {
-        json!({"group": hop.group, "sequence": hop.sequence, "signer": hop.signer(), "accepted": time(hop.accepted)})
+        json!({"group": hop.group, "sequence": hop.sequence, "signer": hop.signer(), "accepted": time(hop.accepted), "rating": hop.rating})
     });
     let line = json!({
         "kind": format!("{:?}", post.kind).to_lowercase(),
@@ -50,7 +50,12 @@ pub fn json(message: &Message, body: Option<Bytes>) -> String {
     line.to_string()
 }
 
-pub fn group(state: &GroupState, packets: u64, members: &[String]) -> String {
+pub fn group(
+    state: &GroupState,
+    packets: u64,
+    members: &[String],
+    ratings: &[(Id, Rating)],
+) -> String {
     let allowed: Vec<_> = state
         .rules
         .allowed
@@ -59,15 +64,20 @@ pub fn group(state: &GroupState, packets: u64, members: &[String]) -> String {
         .collect();
     let standing = match (&state.handed_to, &state.warrant) {
         (Some(delegate), _) => format!(", handed to {delegate}"),
+        (_, Some(_)) if state.standing == Standing::Revoked => ", taken back".into(),
         (_, Some(warrant)) => format!(", under a warrant until {}", time(warrant.expires())),
         _ => String::new(),
     };
+    let rated = ratings
+        .iter()
+        .map(|(id, rating)| format!("\n  rated {rating}: {id}"));
     format!(
-        "{}: {}, {packets} packets{standing}\n  allowed: {}\n  members: {}",
+        "{}: {}, {packets} packets{standing}\n  allowed: {}\n  members: {}{}",
         state.group,
         state.rules.policy,
         allowed.join(" "),
-        members.join(" ")
+        members.join(" "),
+        rated.collect::<Vec<_>>().concat()
     )
 }
 
@@ -78,6 +88,9 @@ fn describe(head: &Packet, body: Option<&[u8]>) -> String {
         line += &format!(" via {}", hop.signer());
         if hop.warrant.is_some() {
             line += &format!(" for {}", hop.group.moderator());
+        }
+        if let Some(rating) = hop.rating {
+            line += &format!(" (rating {rating})");
         }
     }
     if let Some(recipient) = &post.recipient {

@@ -6,7 +6,9 @@ use std::time::{Duration, Instant};
 
 use anyhow::Context;
 use secbed_dtn_client::Client;
-use secbed_moderation_protocol::{Endorsement, Group, MAX_PARCEL_PACKETS, Parcel, Receipt};
+use secbed_moderation_protocol::{
+    Endorsement, Group, MAX_PARCEL_PACKETS, Parcel, Receipt, Warrant,
+};
 use secbed_runtime::{Daemon, DaemonArgs, Status};
 
 use super::{Link, OTHER_GROUP, counter, drop_parcel};
@@ -43,7 +45,8 @@ struct Cursor<'a> {
 
 /// One pass over the log for what needs an endorsement.
 struct Endorser {
-    /// The length of each revocation list and the keys' epoch. When one changes, the pass restarts.
+    /// The length of each revocation list, the keys' epoch and the end of a delegate's warrant.
+    /// When one changes, the pass restarts.
     term: Vec<u64>,
     began: Instant,
     next: u64,
@@ -146,12 +149,16 @@ impl Export {
             return Ok(None);
         }
         let lists = trust.anchors().map(|it| trust.next_bulletin(&it.authority));
-        let term: Vec<_> = lists.chain(store.keyring.epoch().map(u64::from)).collect();
+        let own = [
+            store.keyring.epoch().map(u64::from),
+            state.warrant.as_ref().map(Warrant::expires),
+        ];
+        let term: Vec<_> = lists.chain(own.into_iter().flatten()).collect();
         pass.take_if(|pass| pass.term != term || pass.began.elapsed() >= self.resend);
         let (began, next) = (Instant::now(), state.answers_for().start);
         let pass = pass.get_or_insert(Endorser { term, began, next });
         for (number, packet) in store.stored_from(&state.group, pass.next, SCANNED)? {
-            if number != pass.next || store.keyring.needs_endorsement(&packet) {
+            if number != pass.next || store.is_outdated(&state, &packet) {
                 break;
             }
             pass.next += 1;

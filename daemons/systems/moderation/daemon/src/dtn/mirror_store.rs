@@ -18,6 +18,8 @@ const SCHEMA: &db::Schema = &[
         grp TEXT, first INTEGER, past INTEGER NOT NULL, epochs INTEGER NOT NULL,
         void INTEGER NOT NULL, wire BLOB NOT NULL, PRIMARY KEY (grp, first)
     );",
+    // When its signer's warrant ends. Under one key of the moderator, the one that lasts longer counts.
+    "ALTER TABLE endorsements ADD COLUMN expires INTEGER NOT NULL DEFAULT 0;",
 ];
 
 pub struct MirrorStore(Connection);
@@ -47,8 +49,10 @@ impl MirrorStore {
             endorsement.group().to_string(),
         );
         let (numbers, epochs) = (endorsement.numbers(), endorsement.epochs());
-        let sql = "INSERT INTO endorsements VALUES (?1, ?2, ?3, ?4, ?5, ?6) ON CONFLICT DO UPDATE \
-                   SET past = ?3, epochs = ?4, void = ?5, wire = ?6 WHERE (epochs, past) < (?4, ?3)";
+        let sql = "INSERT INTO endorsements VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7) ON CONFLICT DO UPDATE \
+                   SET past = ?3, epochs = ?4, void = ?5, wire = ?6, expires = ?7 \
+                   WHERE (epochs >> 16, expires, epochs, past) < (?4 >> 16, ?7, ?4, ?3)";
+        let expires = endorsement.warrant().map_or(u64::MAX, Warrant::expires);
         let wire = &endorsement.data().wire()[..];
         storing.run(
             sql,
@@ -59,6 +63,7 @@ impl MirrorStore {
                 epochs,
                 endorsement.is_void(),
                 wire,
+                i64::try_from(expires).unwrap_or(i64::MAX),
             ),
         )?;
         self.settle(endorsement.group())?;
@@ -68,7 +73,7 @@ impl MirrorStore {
     /// The endorsement under the newest keys that covers `sequence`.
     pub fn endorsement(&self, group: &Group, sequence: u64) -> anyhow::Result<Option<Endorsement>> {
         let sql = "SELECT wire FROM endorsements WHERE grp = ?1 AND first <= ?2 AND ?2 < past \
-                   ORDER BY epochs DESC, past DESC LIMIT 1";
+                   ORDER BY epochs >> 16 DESC, expires DESC, epochs DESC, past DESC LIMIT 1";
         let wire: Option<Vec<u8>> = self.0.one(sql, (group.to_string(), sequence))?;
         Ok(wire
             .map(|wire| Endorsement::decode(wire.into()))
@@ -172,7 +177,8 @@ mod tests {
             let hop = Hop {
                 group: group.clone(),
                 sequence,
-                accepted: 0,
+                accepted: warrant.issued(),
+                rating: None,
                 warrant: (sequence >= delegated).then(|| warrant.clone()),
             };
             keyring

@@ -18,7 +18,7 @@ pub struct GroupState {
     pub next: u64,
     /// Present at a delegate.
     pub warrant: Option<Warrant>,
-    /// Whether the key that signed the warrant is still good.
+    /// Whether the warrant and the key that signed it are still good. A recalled one is revoked.
     pub standing: Standing,
     /// Present at a moderator that has a delegate.
     pub handed_to: Option<Id>,
@@ -46,7 +46,11 @@ impl GroupState {
             rules: serde_json::from_str(&rules)?,
             // A replaced device's groups go on above all that the lost one can sign.
             next: next.max(keyring.numbers(warrant.as_ref()).start),
-            standing: (warrant.as_ref()).map_or(Standing::Current, |it| keyring.standing_of(it)),
+            standing: match &warrant {
+                Some(it) if keyring.trust().recalls(it) => Standing::Revoked,
+                Some(it) => keyring.standing_of(it),
+                None => Standing::Current,
+            },
             warrant,
             handed_to: handed_to.map(|id| id.parse()).transpose()?,
         }))
@@ -59,6 +63,11 @@ impl GroupState {
             && self.warrant.as_ref().is_none_or(|w| now < w.expires())
     }
 
+    /// Whether this moderator has ended the warrant, and has not yet taken the group over.
+    pub fn is_being_recalled(&self, keyring: &Keyring) -> bool {
+        self.handed_to.is_some() && self.next < keyring.trust().resumes(&self.group)
+    }
+
     /// The numbers whose packets are either here or gone.
     pub fn answers_for(&self) -> Range<u64> {
         let without_log = self.warrant.as_ref().filter(|it| it.handover().is_none());
@@ -69,6 +78,11 @@ impl GroupState {
 impl Store {
     pub(crate) fn group(&self, group: &Group) -> anyhow::Result<Option<GroupState>> {
         GroupState::load(&self.db, &self.keyring, group)
+    }
+
+    /// The last warrant under which this peer has relayed `group`.
+    pub fn warrant(&self, group: &Group) -> anyhow::Result<Option<Warrant>> {
+        Ok(self.group(group)?.and_then(|state| state.warrant))
     }
 
     /// Makes this peer the moderator of `group`, or changes its rules.
@@ -84,7 +98,7 @@ impl Store {
                 Some(GroupState {
                     handed_to: Some(delegate),
                     ..
-                }) => anyhow::bail!("{group} has been handed to {delegate}"),
+                }) => anyhow::bail!("{group} has been handed to {delegate}; `recall` it first"),
                 Some(_) => {}
                 None => ensure!(
                     has_room(tx.db)?,

@@ -1,12 +1,12 @@
 //! What a moderator gives its delegate, and how the delegate takes it in.
 
-use anyhow::{Context, ensure};
+use anyhow::ensure;
 use secbed_moderation_protocol::{
     Group, Handover, HandoverPart, Id, MAX_HANDOVER_PARTS, Packet, Refusal, Warrant,
 };
 use secbed_ndn::Bytes;
 
-use super::{Transaction, groups, window_in};
+use super::{Transaction, groups, ratings, window_in};
 use crate::db::Queries;
 use crate::store::Store;
 
@@ -25,10 +25,13 @@ impl Store {
         expires: u64,
     ) -> anyhow::Result<(Warrant, Bytes)> {
         self.transact(|tx| {
-            let state = tx.group(group)?.filter(|s| s.warrant.is_none());
-            let state = state.with_context(|| format!("{group} is not a group of this peer"))?;
+            let state = tx.own_group(group)?;
+            ensure!(
+                !state.is_being_recalled(tx.keyring),
+                "the recall of {group} is unfinished; run `recall` again"
+            );
             if let Some(other) = state.handed_to.filter(|other| other != delegate) {
-                anyhow::bail!("{group} has been handed to {other} already");
+                anyhow::bail!("{group} has been handed to {other} already; `recall` it first");
             }
             let name = group.to_string();
             let sql = "SELECT count(*) FROM parked WHERE grp = ? AND held";
@@ -77,7 +80,8 @@ impl Store {
         })
     }
 
-    /// Takes over a group under `warrant`. Of two warrants that hold, the longer one counts.
+    /// Takes over a group under `warrant`. Of two warrants that hold, the one that begins at the
+    /// higher number counts, and then the longer.
     pub fn take_over(&mut self, warrant: &Warrant) -> anyhow::Result<Result<(), Refusal>> {
         if warrant.delegate() != self.keyring.id() || warrant.data().wire().len() > MAX_WARRANT_SIZE
         {
@@ -91,7 +95,7 @@ impl Store {
             match &old {
                 None if !groups::has_room(tx.db)? => return Ok(Err(Refusal::Full)),
                 Some(old)
-                    if old.expires() >= warrant.expires()
+                    if (old.first(), old.expires()) >= (warrant.first(), warrant.expires())
                         && tx.keyring.verify_warrant(old).is_ok() =>
                 {
                     return Ok(Ok(()));
@@ -124,6 +128,7 @@ impl Transaction<'_> {
         let name = group.to_string();
         let mut records = Handover {
             members: groups::memberships(self.db, group)?,
+            ratings: ratings::all(self.db, group)?,
             ..Handover::default()
         };
         // The streams of posts to this group, and those that were passed into it.
@@ -159,6 +164,17 @@ impl Transaction<'_> {
 
     fn inherit(&self, warrant: &Warrant, records: Handover) -> anyhow::Result<()> {
         let (group, name) = (warrant.group(), warrant.group().to_string());
+        // What is left of an earlier warrant may be what the moderator has since discarded.
+        let earlier = self.group(group)?.and_then(|state| state.warrant);
+        if earlier.is_some_and(|it| it.first() != warrant.first()) {
+            for table in ["log", "members", "ratings", "parked"] {
+                self.db
+                    .run(&format!("DELETE FROM {table} WHERE grp = ?"), [&name])?;
+            }
+        }
+        for (publisher, rating) in &records.ratings {
+            ratings::set(self.db, group, publisher, *rating)?;
+        }
         for (stream, window) in records.windows {
             let row = (&name, stream, window.to_bytes());
             self.db

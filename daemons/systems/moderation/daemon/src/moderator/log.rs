@@ -41,7 +41,17 @@ impl Store {
 
     /// Whether subscribers would accept what this peer signs for the group now.
     pub(crate) fn can_vouch(&self, state: &GroupState) -> bool {
-        state.standing == Standing::Current && !self.needs_keys()
+        state.standing == Standing::Current
+            && !self.needs_keys()
+            && !state.is_being_recalled(&self.keyring)
+    }
+
+    /// Whether `packet` needs an endorsement, or will when a warrant that has been renewed lapses.
+    pub(crate) fn is_outdated(&self, state: &GroupState, packet: &Packet) -> bool {
+        let own = packet.hops().last().and_then(|hop| hop.warrant.as_ref());
+        let renewed = own.zip(state.warrant.as_ref());
+        renewed.is_some_and(|(old, new)| old.expires() < new.expires())
+            || self.keyring.needs_endorsement(packet)
     }
 
     /// The stored packet if it proves itself, or else an endorsement.
@@ -51,7 +61,7 @@ impl Store {
         sequence: u64,
     ) -> anyhow::Result<Option<Receipt>> {
         Ok(match self.stored(&state.group, sequence)? {
-            Some(packet) if !self.keyring.needs_endorsement(&packet) => Some(packet.into()),
+            Some(packet) if !self.is_outdated(state, &packet) => Some(packet.into()),
             _ => self.endorse(state, sequence)?.map(Receipt::from),
         })
     }

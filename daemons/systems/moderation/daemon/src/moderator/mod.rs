@@ -7,6 +7,8 @@ mod groups;
 mod handover;
 mod log;
 mod parked;
+mod ratings;
+mod recall;
 #[cfg(test)]
 mod tests;
 
@@ -18,7 +20,7 @@ pub use parked::Held;
 use rusqlite::Connection;
 use secbed_moderation_protocol::{
     Decision, Error, Group, Guard, Hop, KEPT_PACKETS, Keyring, Kind, Membership, Packet, Post,
-    Receipt, Refusal, Verified, Window,
+    Receipt, Refusal, Verified, Warrant, Window, first_kept,
 };
 use secbed_runtime::bench::timed;
 use secbed_runtime::unix_milliseconds;
@@ -88,6 +90,12 @@ impl Transaction<'_> {
         GroupState::load(self.db, self.keyring, group)
     }
 
+    /// A group that this peer has opened, and does not merely relay.
+    fn own_group(&self, group: &Group) -> anyhow::Result<GroupState> {
+        let state = self.group(group)?.filter(|state| state.warrant.is_none());
+        state.with_context(|| format!("{group} is not a group of this peer"))
+    }
+
     fn decide(&mut self, group: &Group, verified: Verified) -> anyhow::Result<Receipt> {
         let refuse = |refusal| Ok(Receipt::Refused(refusal));
         let Some(state) = self.group(group)?.filter(|s| s.is_active(self.now)) else {
@@ -102,6 +110,13 @@ impl Transaction<'_> {
             return refuse(Refusal::Full);
         };
         let inherited = self.inherited_window(&state, post)?;
+        // A retransmission gets its first answer, whatever the guard would allow under a used w.
+        if [&own, &inherited].map(|it| it.clone().spend(post.counter)) != [Ok(()); 2]
+            && let Some(Receipt::Packet(first)) = self.earlier_answer(group, post)?
+            && first.post() == post
+        {
+            return Ok(Receipt::Packet(first));
+        }
         let is_member = groups::is_member(self.db, group, &packet.sender())?;
         let verdict = state.rules.verdict(group, packet, is_member);
         match (Guard { own, inherited }).decide(&verified, verdict, self.keyring.defences()) {
@@ -193,11 +208,20 @@ impl Transaction<'_> {
         if next > self.keyring.numbers(state.warrant.as_ref()).end {
             return Ok(Receipt::Refused(Refusal::Full));
         }
+        let rating = match segments.first().map(|it| &it.packet().post().publisher) {
+            Some(publisher) => ratings::of(self.db, &state.group, publisher)?,
+            None => None,
+        };
+        // The moderator's clock may be ahead, and readers refuse a stamp from before the warrant.
+        let accepted = self
+            .now
+            .max(state.warrant.as_ref().map_or(0, Warrant::issued));
         let countersign = |(segment, sequence)| {
             let hop = Hop {
                 group: state.group.clone(),
                 sequence,
-                accepted: self.now,
+                accepted,
+                rating,
                 warrant: state.warrant.clone(),
             };
             self.keyring.countersign(segment, &hop)
@@ -212,26 +236,33 @@ impl Transaction<'_> {
         let group = state.group.to_string();
         for packet in &signed {
             self.log(packet.hop_into(&state.group)?, packet)?;
-            let post = packet.post();
-            if !post.kind.is_message() {
-                let membership = Membership {
-                    member: post.publisher.clone(),
-                    device: post.device,
-                    counter: post.counter,
-                    present: post.kind == Kind::Join,
-                };
-                groups::set_membership(self.db, &state.group, &membership)?;
-            }
+            self.note_membership(&state.group, packet.post())?;
             self.accepted += 1;
             (METRICS.overhead.with_label_values(&["moderator"])).set(packet.overhead() as i64);
         }
         self.db
             .run("UPDATE groups SET next = ? WHERE grp = ?", (next, &group))?;
         // Only the numbers that these packets push out, so that a jump in the numbers drops none.
-        let [from, to] = [state.next, next].map(|end| end.saturating_sub(KEPT_PACKETS));
+        let [from, to] = match state.warrant {
+            Some(_) => [state.next, next].map(|end| end.saturating_sub(KEPT_PACKETS)),
+            None => [0, first_kept(0, next, None)],
+        };
         let sql = "DELETE FROM log WHERE grp = ? AND sequence >= ? AND sequence < ?";
         self.db.run(sql, (&group, from, to))?;
         Ok(signed.pop().map_or(Receipt::Nothing, Receipt::from))
+    }
+
+    fn note_membership(&self, group: &Group, post: &Post) -> anyhow::Result<()> {
+        if post.kind.is_message() {
+            return Ok(());
+        }
+        let membership = Membership {
+            member: post.publisher.clone(),
+            device: post.device,
+            counter: post.counter,
+            present: post.kind == Kind::Join,
+        };
+        groups::set_membership(self.db, group, &membership)
     }
 
     fn log(&self, hop: &Hop, packet: &Packet) -> anyhow::Result<()> {

@@ -143,6 +143,7 @@ pub fn identity(id: &Id, capacity: Capacity, epoch: Epoch) -> Identity {
     }
 }
 
+/// The SignatureInfo of an IBAS key of `epoch`.
 pub fn signature_info(epoch: Epoch) -> SignatureInfo {
     let mut info = SignatureInfo::new(IBAS_SIGNATURE_TYPE);
     if epoch > 0 {

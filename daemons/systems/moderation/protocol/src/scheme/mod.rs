@@ -7,6 +7,7 @@ use std::any::Any;
 use std::fmt;
 use std::str::FromStr;
 
+pub use aggregate::signature_info;
 pub use certified::PrivateKey;
 use secbed_curve::length_prefixed;
 use secbed_moderation_crypto::Identity;

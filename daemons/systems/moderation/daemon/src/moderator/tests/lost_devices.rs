@@ -104,6 +104,7 @@ fn a_moderators_new_device_starts_above_every_number_that_the_lost_one_can_prove
             group: group.clone(),
             sequence: past - 1,
             accepted: 0,
+            rating: None,
             warrant: None,
         };
         let verified = thief.verify(post).unwrap();
@@ -218,4 +219,21 @@ fn a_held_message_outlasts_anothers_revocation() {
     assert_eq!(world.government.approve(1).unwrap(), 0);
     let approved = world.stored(0).unwrap();
     assert!(world.alice.keyring.verify(approved).is_ok());
+}
+
+#[test]
+fn a_listed_identity_gets_no_keys_under_its_old_card_or_a_new_one() {
+    let mut world = World::new(Policy::AcceptAll);
+    let (old, generator) = (
+        world.alice.enrolment.public.clone(),
+        &mut world.deployment.generator,
+    );
+    let folder = tempfile::tempdir().unwrap();
+    let new = Store::init(folder.path(), old.identity.clone(), Algorithm::Ibas).unwrap();
+    generator.revoke(&old.identity, Means::List).unwrap();
+    generator.rotate().unwrap();
+    generator.admit(&old).unwrap();
+    assert!(generator.admit(&new).is_err());
+    let refusal = world.deployment.enrol(&mut world.alice).unwrap_err();
+    assert_eq!(refusal.to_string(), Refusal::Revoked.to_string());
 }

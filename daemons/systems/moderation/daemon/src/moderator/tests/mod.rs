@@ -1,5 +1,6 @@
 mod delegation;
 mod lost_devices;
+mod recall;
 
 use std::path::Path;
 

@@ -1,3 +1,6 @@
+mod insiders;
+mod notices;
+
 use std::collections::BTreeSet;
 
 use proptest::prelude::{Just, ProptestConfig, any};
@@ -69,6 +72,7 @@ pub(crate) fn hop(name: &str, sequence: u64) -> Hop {
         group: group(name),
         sequence,
         accepted: 1_700_000_000_100,
+        rating: None,
         warrant: None,
     }
 }
@@ -389,7 +393,8 @@ fn a_jump_in_a_delegates_numbers_pushes_none_of_the_moderators_packets_out() {
     ] {
         assert_eq!(first_kept(from, end, warrant.as_ref()), expected);
     }
-    assert_eq!(first_kept(0, jump, None), jump - KEPT_PACKETS);
+    let new_device = 100_000_000_000_001;
+    assert_eq!(first_kept(0, new_device, None), new_device - KEPT_PACKETS);
 }
 
 #[test]
@@ -489,6 +494,7 @@ fn requests_and_refusals_survive_the_wire() {
         Request::Endorse(7),
         Request::Head,
         Request::Submit,
+        Request::Return(id(ALICE), 7),
     ];
     for request in members.into_iter().chain(others) {
         let name = request.interest(&group(SAFETY), 99).name;
@@ -518,6 +524,7 @@ fn deep_packet() -> Data {
     );
     let first = Hop {
         warrant: warrant.ok(),
+        rating: "80".parse().ok(),
         ..hop(SAFETY, 0)
     };
     let draft = alice.encrypt(Draft::default(), bob.id()).unwrap();
