@@ -61,6 +61,12 @@ timeline:
   - {at: 0s, node: bob, do: follow, with: {group: *bypassed, matching: FORGED, count: 3, for: 20s}, as: bypassed_moderator}
   - {at: 0s, node: bob, do: follow, with: {group: *altered, matching: FORGED, count: 1, for: 8s}, as: altered_message}
   - {at: 0s, node: carol, do: follow, with: {group: *repeated, matching: FORGED, count: 9, for: 8s}, as: repeated_w}
+tables:
+  - name: attacks
+    title: The false messages that a subscriber accepted, and the private ones that Mallory read with stolen keys
+    measures: [forged_publisher.matched, altered_message.matched, bypassed_moderator.matched, revoked_key.matched, repeated_w.matched, listening.read]
+    labels: {defences: Defences, forged_publisher.matched: Another's name, altered_message.matched: Altered, bypassed_moderator.matched: Unmoderated,
+             revoked_key.matched: Revoked key, repeated_w.matched: Repeated w, listening.read: Stolen keys}
 controls:
   - {label: Defences, switch: defences}
 expect:

@@ -11,7 +11,7 @@ nodes:
   authority: {role: ndn-key-generator, with: {scheme: $scheme, admits: [administrator, government, alice, carol, bob]}}
   administrator:
     role: ndn-peer
-    with: {identity: /service/Administrator, moderates: [public], authority: authority, certificates: fetched}
+    with: {identity: /service/Administrator, authority: authority, certificates: fetched}
   government:
     role: ndn-peer
     with: {identity: /moderators/Government, moderates: [safetyConfirmation], authority: authority, certificates: fetched}
@@ -30,10 +30,8 @@ timeline:
   - {at: 1s, link: [administrator, government], set: {state: down}, say: The shelter loses the administrator and the authority}
   - {at: 1s, node: bob, do: follow, with: {group: *group, count: 1, for: $patience}, as: cut_off}
   - {at: 3s, node: carol, do: post, with: {group: *group}, as: second, say: Carol posts for the first time}
-  - {at: 3s, node: alice, do: post, with: {group: /service/Administrator/public, timeout: 1s}, as: public}
 expect:
   - connected.delivered == 1
-  - public.accepted == 0
   - {that: cut_off.delivered == 1, when: {scheme: ibas}}
   - {that: cut_off.delivered == 0, when: {scheme: rsa-2048}}
   - {that: government.uncertified > 0, when: {scheme: rsa-2048}}

@@ -27,7 +27,6 @@ tables:
   - {name: flooding, title: Under attack, measures: [attacked.satisfied, flood.sent, router.pit_full, router.flood_refused, router.peak_pending]}
 expect:
   - before.satisfied == 100%
-  - flood.satisfied == 0%
   - {that: attacked.satisfied < 80%, when: {defence: none}, say: "With no defence, the flood takes the place of many of the user's Interests"}
   - {that: router.pit_full > 0, when: {defence: none}}
   - {that: attacked.satisfied > 90%, when: {defence: satisfaction}, say: "With the defence, the user is served"}

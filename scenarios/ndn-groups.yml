@@ -26,8 +26,10 @@ timeline:
   - {at: 0s, link: [john, mother], set: {state: down}, say: John's mother is in a shelter with no connection}
   - {at: 0s, link: [alice, government], set: {state: down}, say: Alice's own link to the Government is cut}
   - {at: 0s, node: bob, do: open, with: {group: &family /south/Bob/family, allowed: [/moderators/Government]}, say: Bob becomes the moderator of a family group}
-  - {at: 0s, node: alice, do: post, with: {group: &safety /moderators/Government/safety, size: 20kB}, as: wanted, say: Alice posts by the other path}
+  - {at: 0s, node: government, do: rate, with: {group: &safety /moderators/Government/safety, publisher: /wonderland/Alice, rating: 80}, as: rating, say: The Government rates Alice}
+  - {at: 0s, node: alice, do: post, with: {group: *safety, size: 20kB}, as: wanted, say: Alice posts by the other path}
   - {at: 0s, node: alice, do: post, with: {group: *safety, text: Buy cheap tarts}, as: unwanted}
+  - {at: 0s, until: rating.rated == 1, within: 15s}
   - {at: 0s, until: wanted.held == 1, within: 15s}
   - {at: 0s, until: unwanted.held == 1, within: 15s}
   - {at: 0s, node: government, do: review, with: {rejecting: tarts}, as: review, say: The Government approves one message and rejects the other}
@@ -55,6 +57,7 @@ expect:
   - passing.accepted == 1
   - chained.signers == 3
   - chained.signature_size == at_john.signature_size
+  - {that: carried.rating == 80, say: The Government's rating of Alice reaches the other shelter with her message}
   - john.cache_hits > 0
   - bystander.unreadable == 1
   - recipient.matched == 1

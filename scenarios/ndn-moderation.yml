@@ -41,9 +41,9 @@ timeline:
     say: Mallory posts in Alice's name
   - {at: $phase, node: bob, do: follow, with: {group: *group, for: $phase, matching: FORGED}, as: reading}
   # An answer would otherwise wait behind the burst.
-  - {at: $phase, until: before.sent > all_but_one, within: 1h}
-  - {at: $phase, until: offline.sent > all_but_one, within: 1h}
-  - {at: $phase, until: forging.sent > all_but_one, within: 1h}
+  - {at: $phase, until: before.sent > all_but_one, within: 10min}
+  - {at: $phase, until: offline.sent > all_but_one, within: 10min}
+  - {at: $phase, until: forging.sent > all_but_one, within: 10min}
   - at: $phase
     node: alice
     do: burst
@@ -77,4 +77,5 @@ expect:
   - {that: forging.refused == forging.sent, when: *on}
   - {that: government.bad_signatures == forging.sent, when: *on}
   - {that: forging.accepted > 0, when: {defences: false}}
+  - reading.duplicates == 0
   - bulk.accepted == $burst

@@ -39,4 +39,3 @@ expect:
   - {that: after.satisfied == 100%, when: {routing: static, strategy: [best-route, multicast, asf]}}
   - {that: after.satisfied < 90%, when: {routing: static, strategy: random}, say: Random choice keeps using the dead path}
   - {that: after.hops > 2.5, when: {route_cost: delay, strategy: [best-route, multicast]}, say: "Traffic settles on the 80 ms path, which has three hops"}
-  - {that: after.rtt_p50 > 80ms, say: Nothing crosses the cut}

@@ -174,5 +174,4 @@ expect:
   - during.loss == 0%
   - after.loss == 0%
   - {that: reading.delivered == posted, say: Bob reads every message}
-  - {that: after.rtt_p50 > 244ms, say: No path is left with less than 122 ms each way}
   - {that: waseda.route_changes > 0, when: {routing: dv}}

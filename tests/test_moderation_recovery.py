@@ -7,6 +7,7 @@ import resource
 import signal
 import sqlite3
 import subprocess
+import time
 from contextlib import closing
 from functools import partial
 
@@ -136,6 +137,57 @@ def test_a_delegate_serves_the_moderators_log_and_members(network: Network, sche
 
     alice.run("post", GROUP, "still a member")
     assert bob.texts(2, "--from=oldest") == [long, "still a member"]
+
+
+@pytest.mark.parametrize("scheme", ["ibas", pytest.param("ed25519", marks=pytest.mark.slow)])
+def test_a_recalled_group_keeps_its_delegates_messages_and_its_ratings(network: Network, scheme: str) -> None:
+    authority, government, alice, bob = make_parties(network, f"--scheme={scheme}")
+    assert "has no delegate" in government.fails("recall", GROUP)
+    assert "from 0 to 100" in government.fails("rate", GROUP, alice.identity, "101")
+    government.run("rate", GROUP, alice.identity, "80")
+    alice.run("post", GROUP, "before")
+    dave = network.peer("/relays/Dave", authority, f"--scheme={scheme}")
+    dave.start("serve", f"--stand-in-for={government.identity}")
+    government.run("delegate", GROUP, dave.identity)
+    alice.run("post", GROUP, "relayed")
+    assert bob.run("follow", GROUP, "--from=oldest", "--count=2").endswith(
+        'via /relays/Dave for /moderators/Government (rating 80): "relayed"\n'
+    )
+
+    assert government.run("recall", GROUP) == "recalled, with 1 of the delegate's packets\n"
+    assert "taken back" in dave.run("groups")
+    assert government.run("groups").endswith("  rated 80: /wonderland/Alice\n")
+    government.run("rate", GROUP, alice.identity, "--clear")
+    assert alice.run("post", GROUP, "after") == "accepted as 2000000000\n"
+    assert bob.texts(1) == ["after"]
+    lines = [(line["text"], line["hops"][0]["rating"]) for line in bob.read(3, "--from=oldest")]
+    assert lines == [("before", 80), ("relayed", 80), ("after", None)]
+
+    government.run("delegate", GROUP, dave.identity)
+    assert alice.run("post", GROUP, "lost") == "accepted as 2000000001\n"
+    dave.kill()
+    assert "--discard" in government.fails("recall", GROUP, "--timeout=2")
+    government.run("recall", GROUP, "--discard")
+    alice.run("post", GROUP, "last")
+    assert bob.texts(1) == ["last"]
+
+
+@pytest.mark.slow
+def test_a_renewed_warrant_vouches_for_the_packets_of_one_that_has_lapsed(
+    network: Network, parties: Parties
+) -> None:
+    authority, government, alice, bob = parties
+    alice.run("enrol")
+    dave = network.peer("/relays/Dave", authority)
+    dave.start("serve", f"--stand-in-for={government.identity}")
+    government.run("delegate", GROUP, dave.identity, "--lasts=5")
+    alice.run("post", GROUP, "early")
+    time.sleep(5)
+    follower = bob.start("follow", GROUP, "--from=oldest", "--count=1", until="following")
+    with pytest.raises(subprocess.TimeoutExpired):
+        follower.wait(1)
+    government.run("delegate", GROUP, dave.identity)
+    assert follower.communicate(timeout=PATIENCE)[0].endswith(b'"early"\n')
 
 
 def test_a_replayed_packet_of_a_delegates_new_device_makes_nobody_skip_the_log(

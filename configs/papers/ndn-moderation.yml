@@ -1,8 +1,8 @@
 secbed: 1
 title: Moderator-controlled information sharing by identity-based aggregate signatures (ICN 2015)
 figures:
-  tables-3-and-5: {scenario: ndn-schemes, repeat: 3, set: {phase: 2s, burst: 512}, full: {repeat: 5, set: {phase: 4s, burst: 1000}}}
-  first-message: {scenario: ndn-disaster, repeat: 3, full: {repeat: 5}}
+  tables-3-and-5: {scenario: ndn-schemes, repeat: 3, set: {phase: 2s, burst: 256}, full: {repeat: 5, set: {phase: 4s, burst: 1000}}}
+  first-message: {scenario: ndn-disaster, repeat: 3, set: {patience: 5s}, full: {repeat: 5}}
 claims:
   - text: "Table 3a: a publisher's overhead, over RSA-2048's"
     paper: 265 B over 450 B, or 0.59
@@ -10,7 +10,6 @@ claims:
     of: {measure: alice.post_overhead, where: {scheme: ibas}}
     to: {measure: alice.post_overhead, where: {scheme: rsa-2048}}
     holds: {at_most: 0.59}
-    not_comparable: RSA's SignatureInfo takes 82 bytes in the paper and 43 here, and our posts also name their moderator
   - text: "Table 3b: a moderator's overhead is 60% below RSA-2048's"
     paper: 350 B over 882 B, or 0.40
     figure: tables-3-and-5
@@ -30,7 +29,7 @@ claims:
     to: {measure: relay.overhead, where: {scheme: ecdsa-p521}}
     holds: {at_most: 0.57}
   - text: "Table 5: with IBAS, verifying costs more than signing"
-    paper: 21.5 ms over 7.53 ms, or 2.9
+    paper: 4.10 ms over 2.46 ms, or 1.7
     figure: tables-3-and-5
     of: {measure: relay.verify_time, where: {scheme: ibas}}
     to: {measure: alice.sign_time, where: {scheme: ibas}}
@@ -42,31 +41,31 @@ claims:
     to: {measure: alice.sign_time, where: {scheme: rsa-2048}}
     holds: {at_most: 1}
   - text: "Table 5: the publisher's time, over RSA-2048's"
-    paper: "3.6"
+    paper: 2.46 ms over 2.08 ms, or 1.18
     figure: tables-3-and-5
     of: {measure: alice.sign_time, where: {scheme: ibas}}
     to: {measure: alice.sign_time, where: {scheme: rsa-2048}}
-    holds: {at_most: 3.6}
+    holds: {at_most: 1.18}
   - text: "Table 5: the moderator's time, over RSA-2048's"
-    paper: "10.5"
+    paper: 4.95 ms over 2.04 ms, or 2.43
     figure: tables-3-and-5
     of: {measure: government.moderate_time, where: {scheme: ibas}}
     to: {measure: government.moderate_time, where: {scheme: rsa-2048}}
-    holds: {at_most: 10.5}
+    holds: {at_most: 2.43}
   - text: "Table 5: the subscriber's time, over RSA-2048's"
-    paper: "70"
+    paper: 4.10 ms over 0.307 ms, or 13.4
     figure: tables-3-and-5
     of: {measure: relay.verify_time, where: {scheme: ibas}}
     to: {measure: relay.verify_time, where: {scheme: rsa-2048}}
-    holds: {at_most: 70}
+    holds: {at_most: 13.4}
   - text: The moderator's throughput, over RSA-2048's
-    paper: 202/s over 490/s, or 0.41, on the smaller curve
+    paper: 202/s over 490/s, or 0.41
     figure: tables-3-and-5
     of: {measure: bulk.throughput, where: {scheme: ibas}}
     to: {measure: bulk.throughput, where: {scheme: rsa-2048}}
-    holds: {at_least: 0.41}
+    not_comparable: The paper's is the reciprocal of the moderator's time in the row above. Ours is measured, with batches, forwarders and the disk
   - text: The round trip from Bob to Alice, over RSA-2048's
-    paper: 37.6 ms over 22.7 ms, or 1.7, on the smaller curve
+    paper: 37.6 ms over 22.7 ms, or 1.7
     figure: tables-3-and-5
     of: {measure: relay.rtt_p50, where: {scheme: ibas}}
     to: {measure: relay.rtt_p50, where: {scheme: rsa-2048}}
@@ -78,6 +77,6 @@ claims:
     to: {measure: connected.latency_p50, where: {scheme: rsa-2048}}
     holds: {at_most: 1}
 notes:
-  - The paper's sizes and table 5 ratios are for a symmetric pairing of about 80 bits. Its throughput and round trip are for a smaller curve still. Ours are all for BLS12-381.
-  - Our headers are binary and our key names shorter, which lowers every scheme's overhead and favours the baselines.
-  - The paper derives throughput from signature times. Ours is measured through the forwarders, and includes storing each packet durably.
+  - The paper's times are those of IBAS(224,112), which it takes to be as strong as RSA-2048. Its sizes are those of IBAS(512,160), whose signature has 150 bytes. Ours are all for BLS12-381, which is stronger than either, and whose signature has 144.
+  - Each size ratio is between two schemes in one packet format, as in the paper, but the format is ours. Its binary headers are shorter, which lowers the ratios. RSA's SignatureInfo takes 43 bytes here and 82 there, which raises them.
+  - Our round trip crosses three forwarders, and both signers write to the disk. That is the same for every scheme, and brings the ratio closer to 1. The paper's also far exceeds its signature times.
