@@ -65,6 +65,22 @@ def test_an_eavesdropper_reads_no_attribute_and_no_credential(site):
             assert secret not in heard
 
 
+def test_a_wallet_neither_answers_nor_leaves_before_its_hold_is_over(site):
+    here = site("uprove-ristretto")
+    here.do(*get("ada", here.issuer()))
+    door, times = here.verifier("--disclose=badge"), {}
+
+    def note(path, body):
+        times[path] = time.monotonic()
+        return body
+
+    relay = here.relay(door, note)
+    here.error(*show("ada", relay, "--disclose=badge"))
+    assert times["/presentations"] - times["/challenges"] >= 0.2
+    assert "--disclose" in here.error(*show("ada", relay))
+    assert time.monotonic() - times["/challenges"] >= 0.2
+
+
 def test_only_what_is_public_is_served_without_tls(site):
     here = site("idemix")
     issuer, door = here.issuer(), here.verifier()

@@ -8,6 +8,8 @@ pub mod clock;
 pub mod issuer;
 pub mod server;
 pub mod store;
+#[cfg(test)]
+mod test_keys;
 pub mod verifier;
 pub mod wallet;
 

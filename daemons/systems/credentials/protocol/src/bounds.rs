@@ -44,3 +44,28 @@ impl Bounds {
 pub fn canonical(condition: &Condition) -> String {
     fold_name(&condition.to_string())
 }
+
+#[cfg(test)]
+mod tests {
+    use secbed_credentials_crypto::Condition;
+
+    use super::Bounds;
+
+    #[test]
+    fn a_verifier_keeps_to_its_first_bound_unless_the_holder_names_another() {
+        let parse = |text: &str| text.parse::<Condition>().unwrap();
+        let mut bounds = Bounds::default();
+        for (verifier, asked, agreed, is_admitted) in [
+            ("door", "age >= 18", None, true),
+            ("door", "Age>=18", None, true),
+            ("door", "age >= 40", None, false),
+            ("door", "AGE >= 40", Some("age >= 41"), false),
+            ("shop", "age >= 40", None, true),
+            ("door", "age >= 40", Some("age >= 40"), true),
+        ] {
+            let agreed = Vec::from_iter(agreed.map(parse));
+            let verdict = bounds.admit(verifier, &[&parse(asked)], &agreed);
+            assert_eq!(verdict.is_ok(), is_admitted, "{verifier} asks {asked}");
+        }
+    }
+}

@@ -82,3 +82,49 @@ impl Consent {
         Ok(policy.require.iter().filter(is_hidden).collect())
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use secbed_credentials_crypto::{Challenge, IssuerKey, Policy, Schema, Scheme};
+
+    use super::Consent;
+
+    /// The number of conditions on hidden attributes, if the holder's words cover the policy.
+    fn check(scheme: Scheme, policy: &str, disclose: &[&str], prove: &[&str]) -> Option<usize> {
+        let attributes = ["role:text", "age:integer"].map(|it| it.parse().unwrap());
+        let schema = Schema::new(attributes.into()).unwrap();
+        let issuer = IssuerKey::generate(scheme, schema, None, None).unwrap();
+        let policy: Policy = serde_json::from_str(policy).unwrap();
+        let [disclose, prove] =
+            [disclose, prove].map(|it| it.iter().map(|&it| it.into()).collect());
+        let (consent, asked) = (
+            Consent { disclose, prove },
+            Challenge::new("door", b"", policy),
+        );
+        assert!(consent.check("shop", &asked, issuer.public()).is_err());
+        let hidden = consent.check(" Door", &asked, issuer.public());
+        hidden.ok().map(|it| it.len())
+    }
+
+    #[test]
+    fn a_value_is_disclosed_only_with_consent_to_disclose_it() {
+        for policy in [
+            r#"{"disclose": ["role"]}"#,
+            r#"{"require": ["role = staff"]}"#,
+        ] {
+            assert_eq!(check(Scheme::Bbs, policy, &["Role"], &[]), Some(0));
+            assert_eq!(check(Scheme::Bbs, policy, &["age"], &["role"]), None);
+            assert_eq!(check(Scheme::Bbs, policy, &[], &["role = staff"]), None);
+        }
+    }
+
+    #[test]
+    fn a_pseudonym_needs_consent_to_its_source() {
+        for (scheme, source) in [(Scheme::Bbs, "holder"), (Scheme::UproveRistretto, "role")] {
+            let policy = format!(r#"{{"pseudonym": "{source}"}}"#);
+            assert_eq!(check(scheme, &policy, &[], &[source]), Some(0));
+            assert_eq!(check(scheme, &policy, &[], &["age"]), None);
+            assert_eq!(check(scheme, &policy, &[], &[]), None);
+        }
+    }
+}

@@ -7,6 +7,7 @@
 mod bounds;
 mod consent;
 mod endorsement;
+mod hold;
 mod identity;
 mod messages;
 mod nonces;
@@ -17,6 +18,7 @@ mod timestamp;
 pub use bounds::Bounds;
 pub use consent::Consent;
 pub use endorsement::{Fingerprint, IssuerEndorsement, VerifierEndorsement, verifier_name};
+pub use hold::{SHORTEST_HOLD, hold_for};
 pub use identity::{HolderKey, Identity};
 pub use messages::{
     Accepted, Asked, Closing, Invitation, Issued, KeyId, Opening, Showing, Signed, Step, padded,

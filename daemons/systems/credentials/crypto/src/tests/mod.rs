@@ -1,7 +1,9 @@
 //! What every scheme must do, through the public interface. Keys are made once, for all tests.
+//! Idemix's take seconds to make, so they are in `keys/`, and are for these tests only.
 
 mod expiry;
 mod features;
+mod forgeries;
 mod hostile;
 mod values;
 
@@ -44,21 +46,25 @@ fn record_of(values: [&str; 4]) -> Attributes {
 
 pub fn issuer(scheme: Scheme) -> &'static IssuerKey {
     static KEYS: [OnceLock<IssuerKey>; Scheme::ALL.len()] = [const { OnceLock::new() }; _];
-    KEYS[scheme as usize].get_or_init(|| {
-        stored(&IssuerKey::generate(scheme, schema(), Some(CALENDAR), None).unwrap())
+    KEYS[scheme as usize].get_or_init(|| match scheme {
+        Scheme::Idemix => serde_json::from_str(include_str!("keys/dated.json")).unwrap(),
+        _ => stored(&IssuerKey::generate(scheme, schema(), Some(CALENDAR), None).unwrap()),
     })
 }
 
 /// A key as those of format 1 are.
 pub fn undated(scheme: Scheme) -> &'static IssuerKey {
     static KEYS: [OnceLock<IssuerKey>; Scheme::ALL.len()] = [const { OnceLock::new() }; _];
-    KEYS[scheme as usize].get_or_init(|| IssuerKey::generate(scheme, schema(), None, None).unwrap())
+    KEYS[scheme as usize].get_or_init(|| match scheme {
+        Scheme::Idemix => serde_json::from_str(include_str!("keys/undated.json")).unwrap(),
+        _ => IssuerKey::generate(scheme, schema(), None, None).unwrap(),
+    })
 }
 
+/// An Idemix key with four serials and no calendar.
 pub fn revoking_issuer() -> &'static IssuerKey {
-    static KEY: LazyLock<IssuerKey> = LazyLock::new(|| {
-        stored(&IssuerKey::generate(Scheme::Idemix, schema(), None, Some(4)).unwrap())
-    });
+    static KEY: LazyLock<IssuerKey> =
+        LazyLock::new(|| serde_json::from_str(include_str!("keys/revoking.json")).unwrap());
     &KEY
 }
 

@@ -239,3 +239,79 @@ impl Party for Issuer {
         self.current_register().map(drop)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use std::net::{IpAddr, Ipv4Addr};
+    use std::num::NonZeroU64;
+    use std::time::Duration;
+
+    use secbed_credentials_crypto::Scheme;
+    use secbed_credentials_protocol::{Closing, Identity, Opening, Reason, Refusal};
+
+    use super::{Folder, Issuer, ListArgs, TlsKey};
+    use crate::issuer::records::Record;
+    use crate::test_keys::{issuer_key, record};
+
+    const PEER: IpAddr = IpAddr::V4(Ipv4Addr::LOCALHOST);
+
+    fn reason<T>(outcome: Result<T, Refusal>) -> Option<Reason> {
+        outcome.err().map(|it| it.reason)
+    }
+
+    /// It is one test, since a process can register an issuer's metrics only once.
+    #[test]
+    fn only_an_enrolled_holder_is_served_once_for_each_nonce_until_revoked() -> anyhow::Result<()> {
+        let scratch = tempfile::tempdir()?;
+        let folder = Folder::create(scratch.path(), || Ok(issuer_key(Scheme::I2pa)))?;
+        let [ada, bob, eve] = [(); 3].map(|()| Identity::generate());
+        let enrolled = [("ada", &ada), ("bob", &bob)].map(|(name, holder)| Record {
+            name: name.into(),
+            key: holder.key(),
+            attributes: record(name),
+        });
+        folder.enrol(enrolled.into())?;
+        let lists = ListArgs {
+            list_lifetime: NonZeroU64::MIN,
+        };
+        let lifetime = Duration::from_secs(3600);
+        let issuer = Issuer::new(folder.clone(), &TlsKey::generate()?, lifetime, lists, None)?;
+        let opening = |period| Opening {
+            tokens: 1,
+            period: Some(period),
+        };
+        let open =
+            |by: &Identity, period| issuer.open(PEER, by.sign(&issuer.invite(), opening(period)));
+
+        assert_eq!(reason(open(&eve, 0)), Some(Reason::Holder));
+        assert_eq!(reason(open(&ada, 2)), Some(Reason::Malformed));
+        let mut forged = eve.sign(&issuer.invite(), opening(0));
+        forged.holder = ada.key();
+        assert_eq!(reason(issuer.open(PEER, forged)), Some(Reason::Holder));
+
+        let invitation = issuer.invite();
+        let offer = issuer.open(PEER, bob.sign(&invitation, opening(0)))?;
+        assert_eq!(offer.attributes, record("bob"));
+        let again = issuer.open(PEER, bob.sign(&invitation, opening(0)));
+        assert_eq!(reason(again), Some(Reason::Nonce));
+        let (request, pending) = folder.key.public().request(&offer)?;
+        let close = |by: &Identity, invitation| {
+            let request = request.clone();
+            issuer.close(PEER, &by.sign(invitation, Closing { request }))
+        };
+        assert_eq!(reason(close(&ada, &invitation)), Some(Reason::Nonce));
+        pending.finish(&close(&bob, &invitation)?.response)?;
+        assert_eq!(reason(close(&bob, &invitation)), Some(Reason::Nonce));
+
+        let unfinished = issuer.invite();
+        issuer.open(PEER, ada.sign(&unfinished, opening(0)))?;
+        folder.revoke("Ada")?;
+        assert_eq!(reason(close(&ada, &unfinished)), Some(Reason::Revoked));
+        assert_eq!(reason(open(&ada, 0)), Some(Reason::Revoked));
+        assert_eq!(
+            [0, 1, 0].map(|it| reason(open(&bob, it))),
+            [None, None, Some(Reason::Busy)]
+        );
+        Ok(())
+    }
+}

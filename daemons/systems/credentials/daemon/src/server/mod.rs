@@ -276,3 +276,20 @@ impl Drop for Slot {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::Connections;
+
+    #[test]
+    fn connections_are_limited_for_each_address_and_in_all() {
+        let connections = Connections::default();
+        let admit = |host: u8| connections.admit([127, 0, 0, host].into());
+        let mut slots = Vec::from_iter((0..100).filter_map(|_| admit(1)));
+        assert_eq!(slots.len(), 64);
+        slots.extend((2..20).flat_map(|host| [host; 60]).filter_map(admit));
+        assert_eq!(slots.len(), 512);
+        slots.swap_remove(0);
+        assert!(admit(1).is_some());
+    }
+}

@@ -241,3 +241,86 @@ pub fn in_words(attributes: &Attributes) -> String {
 fn print(accepted: &Accepted) -> std::io::Result<()> {
     writeln!(std::io::stdout(), "{}", serde_json::to_string(accepted)?)
 }
+
+#[cfg(test)]
+mod tests {
+    use std::net::{IpAddr, Ipv4Addr};
+
+    use clap::Parser;
+    use secbed_credentials_crypto::{Grant, IssuerKey, Token};
+    use secbed_credentials_protocol::{Reason, Showing};
+
+    use super::{AllChecks, Args, Judge, Verifier};
+    use crate::{clock, store};
+
+    const PEER: IpAddr = IpAddr::V4(Ipv4Addr::LOCALHOST);
+    /// An Idemix issuer that can revoke. A new one would take seconds to make.
+    const ISSUER: &str = "../../../../tests/fixtures/2/credentials/idemix/issuer";
+
+    #[derive(Parser)]
+    struct Line {
+        #[command(flatten)]
+        args: Args,
+    }
+
+    /// It is one test, since a process can register a verifier's metrics only once.
+    #[tokio::test]
+    async fn a_showing_needs_a_fresh_nonce_a_current_list_and_a_certified_value()
+    -> anyhow::Result<()> {
+        let folder = crate::issuer::Folder::open(ISSUER.as_ref())?;
+        let (issuer, key): (&IssuerKey, _) = (&folder.key, folder.key.public());
+        let (scratch, now) = (tempfile::tempdir()?, clock::now());
+        let line = [
+            "verifier",
+            "--key=unread",
+            "--name=door",
+            "--listen=127.0.0.1:0",
+            "--lifetime=1h",
+        ];
+        let mut args = Line::try_parse_from(line)?.args;
+        assert!(args.revocations.open(key).is_err());
+        let file = args
+            .revocations
+            .revocations
+            .insert(scratch.path().join("list"));
+        store::write_public(file, &issuer.date(issuer.revoke(&[].into())?, 0..1)?)?;
+        let revocations = args.revocations.open(key)?;
+        let mut verifier = Verifier::new(&args, key.clone(), &args.tls()?, revocations)?;
+        let reason = verifier.ask(PEER).err().map(|it| it.reason);
+        assert_eq!(reason, Some(Reason::StaleList));
+
+        let list = |revoked: &[u32]| {
+            let list = issuer.revoke(&revoked.iter().copied().collect())?;
+            issuer.date(list, now..now + 3600).map(Some)
+        };
+        verifier.revocations.as_ref().unwrap().adopt(list(&[])?)?;
+        let record = folder.register()?.holders.remove(0).attributes;
+        let (offer, session) = issuer.offer(&Grant {
+            serial: 1,
+            ..Grant::new(&record, key.period_at(now))
+        })?;
+        let (request, pending) = key.request(&offer)?;
+        let mut credential = pending.finish(&session.answer(&request)?)?;
+        let (asked, context) = (verifier.ask(PEER)?.challenge, verifier.tls.fingerprint().0);
+        let showing = Showing {
+            presentation: key.present(&mut credential, &asked, &context, Token::Fresh)?,
+            nonce: asked.nonce,
+        };
+
+        let judge = || {
+            AllChecks
+                .judge(&verifier, PEER, &showing)
+                .err()
+                .map(|it| it.reason)
+        };
+        assert_eq!([judge(), judge()], [None, Some(Reason::Nonce)]);
+        let verify = |it: &Verifier, now| it.verify(&showing, now).err().map(|it| it.reason);
+        assert_eq!(verify(&verifier, now + 3600), Some(Reason::StaleList));
+        store::write_public(&scratch.path().join("list"), &list(&[1])?)?;
+        verifier.revocations.as_ref().unwrap().refresh().await?;
+        assert_eq!(verify(&verifier, now), Some(Reason::Proof));
+        verifier.trusts_values = false;
+        assert_eq!(verify(&verifier, now), Some(Reason::SelfAsserted));
+        Ok(())
+    }
+}

@@ -194,3 +194,36 @@ impl Wallet {
         self.path.join(format!("{issuer}{kind}"))
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use secbed_credentials_crypto::{Challenge, Grant, Policy, Scheme, StoredCredential, Token};
+    use secbed_credentials_protocol::{Asked, Fingerprint};
+
+    use super::{CREDENTIAL, KEY, Wallet, store};
+    use crate::test_keys::{issuer_key, record};
+
+    #[test]
+    fn a_bound_and_a_shown_token_are_remembered_after_a_restart() -> anyhow::Result<()> {
+        let (scratch, issuer) = (tempfile::tempdir()?, issuer_key(Scheme::UproveRistretto));
+        let (key, mut wallet) = (issuer.public(), Wallet::create(scratch.path())?);
+        let (offer, session) = issuer.offer(&Grant::new(&record("staff"), Some(0)))?;
+        let (request, pending) = key.request(&offer)?;
+        let stored = StoredCredential::new(pending.finish(&session.answer(&request)?)?, None);
+        store::write_private(&wallet.file(key.into(), CREDENTIAL), &stored)?;
+        store::write_private(&wallet.file(key.into(), KEY), key)?;
+        let asked = Asked {
+            issuer: key.into(),
+            endorsement: None,
+            challenge: Challenge::new("door", b"nonce", Policy::default()),
+        };
+        for (bound, is_first) in [("age > 17", true), ("age > 40", false)] {
+            let admitted = wallet.admit_bounds("door", &[&bound.parse()?], &[]);
+            let shown = wallet.present(&asked, Fingerprint([1; 32]), Token::Fresh);
+            assert_eq!([admitted.is_ok(), shown.is_ok()], [is_first; 2]);
+            drop(wallet);
+            wallet = Wallet::open(scratch.path())?;
+        }
+        Ok(())
+    }
+}

@@ -3,11 +3,12 @@
 mod folder;
 
 use std::path::PathBuf;
+use std::time::Instant;
 
 use anyhow::{Context, bail, ensure};
 use secbed_credentials_client::{Client, IssuerClient, Url};
 use secbed_credentials_crypto::{Feature, PublicKey, Token};
-use secbed_credentials_protocol::{Asked, Consent, Fingerprint, KeyId, format_time};
+use secbed_credentials_protocol::{Asked, Consent, Fingerprint, KeyId, format_time, hold_for};
 use serde_json::json;
 
 pub use self::folder::{Entry, Wallet};
@@ -111,14 +112,22 @@ impl Command {
                 wallet.load()?;
                 let mut client = Client::new(&verifier, None)?;
                 let asked = client.challenge().await?;
+                let (asked_at, peer) = (Instant::now(), client.peer_key()?);
                 let name = name.unwrap_or(verifier.host);
-                let (key, challenge) = (&wallet.entry(asked.issuer)?.key, &asked.challenge);
-                authenticate(&client, &asked, key, fingerprint).context("nothing was shown")?;
-                let consent = Consent { disclose, prove };
-                let hidden = consent.check(&name, challenge, key)?;
-                wallet.admit_bounds(&challenge.verifier, &hidden, &consent.conditions())?;
-                let token = if reuse { Token::Reuse } else { Token::Fresh };
-                let showing = wallet.present(&asked, client.peer_key()?, token)?;
+                let is_local = client.is_local();
+                // It owns the wallet, so that wiping the tokens is part of the work that is hidden.
+                let answer = move || {
+                    let mut wallet = wallet;
+                    let (key, challenge) = (&wallet.entry(asked.issuer)?.key, &asked.challenge);
+                    authenticate(peer, is_local, &asked, key, fingerprint)
+                        .context("nothing was shown")?;
+                    let consent = Consent { disclose, prove };
+                    let hidden = consent.check(&name, challenge, key)?;
+                    wallet.admit_bounds(&challenge.verifier, &hidden, &consent.conditions())?;
+                    let token = if reuse { Token::Reuse } else { Token::Fresh };
+                    wallet.present(&asked, peer, token)
+                };
+                let showing = hold(asked_at, answer()).await?;
                 println!(
                     "{}",
                     serde_json::to_string(&client.submit(&showing).await?)?
@@ -135,20 +144,26 @@ impl Command {
     }
 }
 
-/// Checks that the other end is the verifier that its challenge names.
+/// Gives `answer` back when it may leave. A refusal waits too, or its time would tell its cause.
+pub async fn hold<T>(asked_at: Instant, answer: T) -> T {
+    tokio::time::sleep_until((asked_at + hold_for(asked_at.elapsed())).into()).await;
+    answer
+}
+
+/// Checks that the holder of the TLS key `key` is the verifier that its challenge names.
 fn authenticate(
-    client: &Client,
+    key: Fingerprint,
+    is_local: bool,
     asked: &Asked,
     issuer: &PublicKey,
     expected: Option<Fingerprint>,
 ) -> anyhow::Result<()> {
-    let key = client.peer_key()?;
     match (expected, &asked.endorsement) {
         (Some(expected), _) => ensure!(key == expected, "the verifier has another TLS key"),
         (None, Some(endorsement)) => {
             endorsement.check(issuer, &asked.challenge.verifier, key, clock::now())?
         }
-        (None, None) if client.is_local() => {}
+        (None, None) if is_local => {}
         (None, None) => bail!(
             "the issuer has not endorsed this verifier, so anyone may be answering; its operator can get an endorsement, or give you its --fingerprint"
         ),
@@ -169,4 +184,40 @@ fn describe(wallet: &mut Wallet, issuer: KeyId) -> anyhow::Result<()> {
     }
     println!("{line}");
     Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use secbed_credentials_crypto::{Challenge, Policy, Scheme};
+    use secbed_credentials_protocol::{Asked, Fingerprint, VerifierEndorsement};
+
+    use super::authenticate;
+    use crate::test_keys::issuer_key;
+
+    #[test]
+    fn a_verifier_is_known_by_its_fingerprint_its_endorsement_or_its_host() {
+        let (issuer, foreign) = (issuer_key(Scheme::I2pa), issuer_key(Scheme::I2pa));
+        let (door, other) = (Fingerprint([1; 32]), Fingerprint([2; 32]));
+        let endorsed =
+            |by, name, key| Some(VerifierEndorsement::new(by, name, key, u64::MAX).unwrap());
+        for (endorsement, is_local, expected, is_known) in [
+            (None, true, None, true),
+            (None, false, None, false),
+            (None, false, Some(door), true),
+            (None, true, Some(other), false),
+            (endorsed(&issuer, "door", door), false, None, true),
+            (endorsed(&issuer, "door", door), false, Some(other), false),
+            (endorsed(&issuer, "door", other), true, None, false),
+            (endorsed(&issuer, "shop", door), true, None, false),
+            (endorsed(&foreign, "door", door), true, None, false),
+        ] {
+            let asked = Asked {
+                issuer: issuer.public().into(),
+                endorsement,
+                challenge: Challenge::new("door", b"nonce", Policy::default()),
+            };
+            let verdict = authenticate(door, is_local, &asked, issuer.public(), expected);
+            assert_eq!(verdict.is_ok(), is_known, "{verdict:?}");
+        }
+    }
 }

@@ -123,3 +123,34 @@ fn positions_must_ascend_and_leave_the_pseudonym_secret_hidden() {
         assert!(matches!(proof, Err(Error::Malformed(_))), "{indexes:?}");
     }
 }
+
+#[test]
+fn a_pseudonym_whose_proof_has_no_mask_is_refused() {
+    let key = SecretKey::generate();
+    let context = Context::with_nym(key.public(), b"", 3, 0);
+    let (signature, messages) = bound(&key, &context);
+    let disclosure = Disclosure {
+        scope: Some(b"door"),
+        ..Disclosure::new(&[], b"")
+    };
+    // Five scalars hide the signature, and then one masks each of the five messages.
+    let mut scalars = (0..9).map(|_| random_scalar());
+    let random = || scalars.next().unwrap_or(Scalar::ZERO);
+    let proof = context.core_prove(&signature, &messages, disclosure, random);
+    let verdict = context.core_verify_proof(&proof.unwrap(), &[], disclosure);
+    assert!(matches!(verdict, Err(Error::Rejected(_))));
+}
+
+#[test]
+fn a_proof_vouches_for_no_message_past_its_positions() {
+    let key = SecretKey::generate();
+    let context = Context::plain(key.public(), b"", 3);
+    let signature = context.sign(&key, &MESSAGES).unwrap();
+    let proof = context.prove(&signature, &MESSAGES, &[0], b"").unwrap();
+    let holds = |count| {
+        context
+            .verify_proof(&proof, &MESSAGES[..count], &[0], b"")
+            .is_ok()
+    };
+    assert_eq!([1, 2].map(holds), [true, false]);
+}

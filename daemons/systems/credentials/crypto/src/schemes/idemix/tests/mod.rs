@@ -1,5 +1,6 @@
 //! Each check of the wrapper, with a message that the library alone accepts or panics on.
 
+mod limits;
 mod revocation;
 
 use std::collections::{BTreeMap, BTreeSet};
