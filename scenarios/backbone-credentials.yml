@@ -35,7 +35,7 @@ timeline:
   - {at: 1s, node: reykjavik, do: show, with: {to: helsinki, count: $showings}, as: entry, say: The badge shows its role}
 expect:
   - {that: entry.accepted == 100%, say: Helsinki accepts the badge without the issuer}
-  - {that: stockholm.sent_bytes > entry.proof_bytes, say: The proofs cross the backbone}
+  - {that: helsinki.accepted == $showings, say: Helsinki's own count agrees with the badge's}
 figures:
   - {name: showing, kind: bars, x: scheme, y: entry.time, ylabel: Time for one showing}
 tables:

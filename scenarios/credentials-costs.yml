@@ -3,7 +3,7 @@ title: What a credential costs to issue and to show
 description: >
   One holder gets credentials and shows them, one after another, over the network. The last phase
   makes every showing look new to the verifier, and counts the issuances that this takes.
-params: {scheme: bbs, attributes: 10, disclosed: 1, runs: 100, cpus: null, memory: null}
+params: {scheme: bbs, attributes: 10, disclosed: 1, runs: 100, renew: true, cpus: null, memory: null}
 sweep:
   scheme: [uprove, uprove-ristretto, i2pa, i2pa-blind, idemix, bbs]
   attributes: [1, 5, 10]
@@ -24,11 +24,17 @@ timeline:
   - {at: 0s, until: issue.done == 1, within: 1h}
   - {at: 0s, node: holder, do: show, with: {to: verifier, count: $runs}, as: show}
   - {at: 0s, until: show.done == 1, within: 1h}
-  - {at: 0s, node: holder, do: show, with: {to: verifier, count: $runs, renew: issuer}, as: unlinked}
+  - {at: 0s, node: holder, do: show, with: {to: verifier, count: $runs, renew: issuer}, as: unlinked, when: {renew: true}}
 expect:
   - show.accepted == 100%
-  - unlinked.accepted == 100%
+  - {that: unlinked.accepted == 100%, when: {renew: true}}
 tables:
+  - name: costs
+    title: CPU time and bytes
+    measures: [issue.issuer_cpu, issue.holder_cpu, show.holder_cpu, show.verifier_cpu, show.bytes, unlinked.cpu]
+    labels: {issue.issuer_cpu: "Issuance, issuer", issue.holder_cpu: "Issuance, holder", show.holder_cpu: "Showing, holder",
+             show.verifier_cpu: "Showing, verifier", show.bytes: "Showing, bytes", unlinked.cpu: "Unlinkable showing, all parties",
+             scheme: Scheme, attributes: Attributes}
   - title: "Figure 4: the issuer's memory"
     measures: [issue.issuer_memory_min, issue.issuer_memory, issue.issuer_memory_max]
   - title: "Figure 5: the holder's memory at issuance"
@@ -52,6 +58,8 @@ tables:
   - title: "Randomisation: a showing, and one that verifiers cannot link"
     measures: [show.cpu, unlinked.cpu, show.bytes, unlinked.bytes]
 notes:
+  - say: Memory is the resident size of one program that holds every scheme, so most of it is the same for all.
+  - say: Times leave out the wait with which a deployed wallet hides how long it has worked.
   - say: Each exchange includes a TLS handshake, and each credential one more attribute, its period.
   - say: I2PA here is a reconstruction, not its authors' design, and its showings are linkable.
     when: {scheme: [i2pa, i2pa-blind]}

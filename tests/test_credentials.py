@@ -206,10 +206,34 @@ def test_mistakes_are_explained_and_lose_nothing(site):
 
 @pytest.mark.parametrize("scheme", ["i2pa", "i2pa-blind"])
 @pytest.mark.slow
-def test_the_attacks_scenario_shows_what_i2pa_lacks(scheme):
-    measures = means(judge("credentials-attacks", settings={"scheme": scheme, "reuses": 25}))
-    assert measures["pooled.linked"] == 1
+def test_the_scenarios_show_what_i2pa_lacks(scheme):
+    measures = means(judge("credentials-attacks", settings={"scheme": scheme}))
     assert measures["asserted.accepted"] == (scheme == "i2pa-blind")
+    assert linked(scheme=scheme, showings=120) > 0.95
+
+
+def linked(**settings):
+    settings = {"leak": "none", "hold": False, "spare": 0, "ceiling": "90%"} | settings
+    return means(judge("credentials-linking", settings=settings))["pooled.linked"]
+
+
+def test_the_linker_finds_a_hidden_length_in_a_showings_size():
+    assert linked(scheme="uprove-ristretto", leak="size", showings=100) > 0.9
+
+
+@pytest.mark.parametrize(
+    ("settings", "least"),
+    [
+        ({"leak": "byte", "showings": 1000}, 0.55),
+        ({"leak": "delay", "showings": 600}, 0.55),
+        ({"leak": "reuse", "scheme": "uprove-ristretto", "showings": 120}, 0.95),
+        ({"disclose": "role", "hold": True, "showings": 400}, 0.7),
+    ],
+    ids=["byte", "delay", "reuse", "role"],
+)
+@pytest.mark.slow
+def test_the_linker_finds_each_other_leak(settings, least):
+    assert linked(**settings) > least
 
 
 def test_each_sample_has_the_time_of_its_own_exchange():
@@ -229,4 +253,4 @@ def test_the_benchmark_reports_every_party(bin_folder):
         "--presentations=16",
     ]
     rows = [json.loads(line) for line in subprocess.check_output(command, timeout=PATIENCE).splitlines()]
-    assert len(rows) == 14 and all(row["ratio"] > 0 for row in rows)
+    assert len(rows) == 10 and all(row["ratio"] > 0 for row in rows)

@@ -99,22 +99,6 @@ services:
     restart: unless-stopped
     pull_policy: never
     depends_on: [issuer]
-  club:
-    image: secbed-abc
-    hostname: club
-    entrypoint: [secbed-node, --listen=0.0.0.0:7000, --token-file=/var/lib/secbed/token/token]
-    networks: [lab, control]
-    cap_add: [NET_ADMIN]
-    devices: [/dev/net/tun]
-    volumes: [token:/var/lib/secbed/token:ro, sweep-club:/run/secbed/sweep]
-    sysctls: {net.ipv4.ip_forward: '1', net.ipv4.ip_early_demux: '0', net.ipv4.conf.all.accept_local: '1', net.ipv4.conf.all.rp_filter: '0', net.ipv4.conf.default.rp_filter: '0'}
-    labels: {secbed.scenario: credentials-attacks}
-    logging:
-      driver: json-file
-      options: {max-size: 10m}
-    restart: unless-stopped
-    pull_policy: never
-    depends_on: [issuer]
   door:
     image: secbed-abc
     hostname: door
@@ -166,22 +150,6 @@ services:
   credulous:
     image: secbed-abc
     hostname: credulous
-    entrypoint: [secbed-node, --listen=0.0.0.0:7000, --token-file=/var/lib/secbed/token/token]
-    networks: [lab, control]
-    cap_add: [NET_ADMIN]
-    devices: [/dev/net/tun]
-    volumes: [token:/var/lib/secbed/token:ro]
-    sysctls: {net.ipv4.ip_forward: '1', net.ipv4.ip_early_demux: '0', net.ipv4.conf.all.accept_local: '1', net.ipv4.conf.all.rp_filter: '0', net.ipv4.conf.default.rp_filter: '0'}
-    labels: {secbed.scenario: credentials-attacks}
-    logging:
-      driver: json-file
-      options: {max-size: 10m}
-    restart: unless-stopped
-    pull_policy: never
-    depends_on: [issuer]
-  kiosk:
-    image: secbed-abc
-    hostname: kiosk
     entrypoint: [secbed-node, --listen=0.0.0.0:7000, --token-file=/var/lib/secbed/token/token]
     networks: [lab, control]
     cap_add: [NET_ADMIN]
@@ -259,57 +227,9 @@ services:
     restart: unless-stopped
     pull_policy: never
     depends_on: [issuer]
-  device-1:
+  device:
     image: secbed-abc
-    hostname: device-1
-    entrypoint: [secbed-node, --listen=0.0.0.0:7000, --token-file=/var/lib/secbed/token/token]
-    networks: [lab, control]
-    cap_add: [NET_ADMIN]
-    devices: [/dev/net/tun]
-    volumes: [token:/var/lib/secbed/token:ro]
-    sysctls: {net.ipv4.ip_forward: '1', net.ipv4.ip_early_demux: '0', net.ipv4.conf.all.accept_local: '1', net.ipv4.conf.all.rp_filter: '0', net.ipv4.conf.default.rp_filter: '0'}
-    labels: {secbed.scenario: credentials-attacks}
-    logging:
-      driver: json-file
-      options: {max-size: 10m}
-    restart: unless-stopped
-    pull_policy: never
-    depends_on: [issuer]
-  device-2:
-    image: secbed-abc
-    hostname: device-2
-    entrypoint: [secbed-node, --listen=0.0.0.0:7000, --token-file=/var/lib/secbed/token/token]
-    networks: [lab, control]
-    cap_add: [NET_ADMIN]
-    devices: [/dev/net/tun]
-    volumes: [token:/var/lib/secbed/token:ro]
-    sysctls: {net.ipv4.ip_forward: '1', net.ipv4.ip_early_demux: '0', net.ipv4.conf.all.accept_local: '1', net.ipv4.conf.all.rp_filter: '0', net.ipv4.conf.default.rp_filter: '0'}
-    labels: {secbed.scenario: credentials-attacks}
-    logging:
-      driver: json-file
-      options: {max-size: 10m}
-    restart: unless-stopped
-    pull_policy: never
-    depends_on: [issuer]
-  device-3:
-    image: secbed-abc
-    hostname: device-3
-    entrypoint: [secbed-node, --listen=0.0.0.0:7000, --token-file=/var/lib/secbed/token/token]
-    networks: [lab, control]
-    cap_add: [NET_ADMIN]
-    devices: [/dev/net/tun]
-    volumes: [token:/var/lib/secbed/token:ro]
-    sysctls: {net.ipv4.ip_forward: '1', net.ipv4.ip_early_demux: '0', net.ipv4.conf.all.accept_local: '1', net.ipv4.conf.all.rp_filter: '0', net.ipv4.conf.default.rp_filter: '0'}
-    labels: {secbed.scenario: credentials-attacks}
-    logging:
-      driver: json-file
-      options: {max-size: 10m}
-    restart: unless-stopped
-    pull_policy: never
-    depends_on: [issuer]
-  device-4:
-    image: secbed-abc
-    hostname: device-4
+    hostname: device
     entrypoint: [secbed-node, --listen=0.0.0.0:7000, --token-file=/var/lib/secbed/token/token]
     networks: [lab, control]
     cap_add: [NET_ADMIN]
@@ -356,6 +276,4 @@ volumes:
   sweep-rogue:
     labels: {secbed.scenario: credentials-attacks}
   sweep-office:
-    labels: {secbed.scenario: credentials-attacks}
-  sweep-club:
     labels: {secbed.scenario: credentials-attacks}

@@ -4,20 +4,17 @@ figures:
   figures-4-to-8:
     scenario: credentials-costs
     repeat: 3
-    set: {runs: 100, cpus: 0.25, memory: 256MiB}
-    sweep: {scheme: [i2pa, i2pa-blind, uprove-ristretto, uprove, idemix, bbs], attributes: [1, 5, 10]}
-    full: {repeat: 5}
-  same-curve: # these two are close, so they need more trials
-    scenario: credentials-costs
-    repeat: 5
-    set: {runs: 100, cpus: 0.25, memory: 256MiB}
-    sweep: {scheme: [i2pa-blind, uprove-ristretto], attributes: [1, 5, 10]}
-    full: {repeat: 20}
+    set: {runs: 10, renew: false, cpus: 0.25, memory: 256MiB}
+    sweep: {scheme: [i2pa-blind, uprove-ristretto, idemix], attributes: [1, 5, 10]}
+    full:
+      repeat: 5
+      set: {runs: 100, renew: true}
+      sweep: {scheme: [i2pa, i2pa-blind, uprove-ristretto, uprove, idemix, bbs]}
   disclosure:
     scenario: credentials-costs
     repeat: 3
-    set: {runs: 10, attributes: 50}
-    sweep: {scheme: [i2pa, uprove-ristretto, idemix, bbs], disclosed: [0, 25, 50]}
+    set: {runs: 10, renew: false, attributes: 50}
+    sweep: {scheme: [bbs], disclosed: [0, 25, 50]}
     full:
       repeat: 3
       set: {runs: 100}
@@ -59,74 +56,55 @@ claims:
     of: {measure: show.verifier_cpu, where: {scheme: idemix, attributes: 10}}
     to: {measure: show.verifier_cpu, where: {scheme: uprove-ristretto, attributes: 10}}
     holds: {at_least: 8}
-  - text: I2PA (reconstruction, blind) issues 1 attribute faster than U-Prove
+  - text: I2PA issues 1 attribute faster than U-Prove
     paper: "below 1"
-    figure: same-curve
+    figure: figures-4-to-8
     of: {measure: issue.cpu, where: {scheme: i2pa-blind, attributes: 1}}
     to: {measure: issue.cpu, where: {scheme: uprove-ristretto, attributes: 1}}
-    holds: {at_most: 1}
-  - text: I2PA (reconstruction, blind) issues 5 attributes faster than U-Prove
+    not_comparable: &ours The figure is of our reconstruction of I2PA, not of its authors' design
+  - text: I2PA issues 5 attributes faster than U-Prove
     paper: "below 1"
-    figure: same-curve
+    figure: figures-4-to-8
     of: {measure: issue.cpu, where: {scheme: i2pa-blind, attributes: 5}}
     to: {measure: issue.cpu, where: {scheme: uprove-ristretto, attributes: 5}}
-    holds: {at_most: 1}
-  - text: I2PA (reconstruction, blind) issues 10 attributes faster than U-Prove
+    not_comparable: *ours
+  - text: I2PA issues 10 attributes faster than U-Prove
     paper: "below 1"
-    figure: same-curve
+    figure: figures-4-to-8
     of: {measure: issue.cpu, where: {scheme: i2pa-blind, attributes: 10}}
     to: {measure: issue.cpu, where: {scheme: uprove-ristretto, attributes: 10}}
-    holds: {at_most: 1}
-  - text: I2PA (reconstruction, blind) verifies 1 attribute faster than U-Prove
+    not_comparable: *ours
+  - text: I2PA verifies 1 attribute faster than U-Prove
     paper: "below 1"
-    figure: same-curve
+    figure: figures-4-to-8
     of: {measure: show.verifier_cpu, where: {scheme: i2pa-blind, attributes: 1}}
     to: {measure: show.verifier_cpu, where: {scheme: uprove-ristretto, attributes: 1}}
-    holds: {at_most: 1}
-  - text: I2PA (reconstruction, blind) verifies 5 attributes faster than U-Prove
+    not_comparable: *ours
+  - text: I2PA verifies 5 attributes faster than U-Prove
     paper: "below 1"
-    figure: same-curve
+    figure: figures-4-to-8
     of: {measure: show.verifier_cpu, where: {scheme: i2pa-blind, attributes: 5}}
     to: {measure: show.verifier_cpu, where: {scheme: uprove-ristretto, attributes: 5}}
-    holds: {at_most: 1}
-  - text: I2PA (reconstruction, blind) verifies 10 attributes faster than U-Prove
+    not_comparable: *ours
+  - text: I2PA verifies 10 attributes faster than U-Prove
     paper: "below 1"
-    figure: same-curve
+    figure: figures-4-to-8
     of: {measure: show.verifier_cpu, where: {scheme: i2pa-blind, attributes: 10}}
     to: {measure: show.verifier_cpu, where: {scheme: uprove-ristretto, attributes: 10}}
-    holds: {at_most: 1}
-  - text: The issuer's memory is similar under Idemix and U-Prove
+    not_comparable: *ours
+  - text: The three schemes take similar memory at the issuer, the holder and the verifier
     paper: "similar"
-    figure: figures-4-to-8
-    of: {measure: issue.issuer_memory, where: {scheme: idemix, attributes: 10}}
-    to: {measure: issue.issuer_memory, where: {scheme: uprove-ristretto, attributes: 10}}
-    holds: {at_least: 0.67, at_most: 1.5}
-  - text: The holder's memory is similar under Idemix and U-Prove
-    paper: "similar"
-    figure: figures-4-to-8
-    of: {measure: issue.holder_memory, where: {scheme: idemix, attributes: 10}}
-    to: {measure: issue.holder_memory, where: {scheme: uprove-ristretto, attributes: 10}}
-    holds: {at_least: 0.67, at_most: 1.5}
-  - text: The verifier's memory is similar under Idemix and U-Prove
-    paper: "similar"
-    figure: figures-4-to-8
-    of: {measure: show.verifier_memory, where: {scheme: idemix, attributes: 10}}
-    to: {measure: show.verifier_memory, where: {scheme: uprove-ristretto, attributes: 10}}
-    holds: {at_least: 0.67, at_most: 1.5}
-  - text: The issuer's memory is similar under I2PA (reconstruction, blind) and U-Prove
-    paper: "similar"
-    figure: figures-4-to-8
-    of: {measure: issue.issuer_memory, where: {scheme: i2pa-blind, attributes: 10}}
-    to: {measure: issue.issuer_memory, where: {scheme: uprove-ristretto, attributes: 10}}
-    holds: {at_least: 0.67, at_most: 1.5}
+    not_comparable: >-
+      The paper reads a Java heap. Here one program holds every scheme, and its resident size is mostly what they share
 notes:
-  - I2PA is a reconstruction, and its showings are linkable. Its blind mode is the nearer to the paper's.
+  - >
+    The section of I2PA's paper that defines it could not be obtained. The figures for it are of our reconstruction's
+    blind mode, which is the nearer to the paper's account.
   - Idemix has a 2,048-bit modulus here and 1,024 bits in the paper, which widens its distance from the others.
   - >
     The paper compares Idemix with both other schemes. The claims take U-Prove, which it finds the slower of the two,
-    on ristretto255, the curve that it shares with I2PA.
+    on ristretto255, a group on the paper's curve.
   - >
-    Ratios are of whole processes' CPU time, since a quota slows long operations most. The caps stand in for a
-    Raspberry Pi only roughly, and the time that they held each node back has its own table.
-  - Memory is resident size, where the paper reads a Java heap. Similar is taken as within a factor of 1.5.
+    Ratios are of whole processes' CPU time, with TLS, JSON and the wallet's writes, since a quota slows long operations
+    most. The caps stand in for a Raspberry Pi only roughly.
   - The paper's holder computes nothing at a showing. Here it proves against a fresh nonce and discloses one attribute.

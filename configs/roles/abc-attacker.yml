@@ -58,7 +58,7 @@ actions:
       accepted: {unit: ratio, mean: accepted}
       done: {unit: count, count: done}
   link:
-    summary: Pool colluders' transcripts, and guess between two holders for each showing
+    summary: Pool colluders' transcripts, learn from half of the showings, and guess between two holders for the rest
     deadline: 10min
     options:
       issuer: {type: node, roles: [abc-issuer]}
@@ -67,8 +67,8 @@ actions:
       traced: {unit: ratio, mean: traced, help: Showings matched to their issuance. Chance is 50%}
       traced_low: {unit: ratio, ci_low: traced}
       traced_high: {unit: ratio, ci_high: traced}
-      linked: {unit: ratio, mean: linked, help: Showings matched to another of their holder's. Chance is 50%}
+      linked: {unit: ratio, mean: linked, help: Held-out showings matched to their holder's labelled ones. Chance is 50%}
       linked_low: {unit: ratio, ci_low: linked}
       linked_high: {unit: ratio, ci_high: linked}
-      guesses: {unit: count, count: linked}
+      guesses: {unit: count, count: linked, help: Held-out showings}
       done: {unit: count, count: done}

@@ -42,6 +42,7 @@ actions:
       to: {type: node, roles: [abc-verifier], direct: true}
       count: {type: integer, default: 1, min: 1, max: 100000}
       reuse: {type: flag, default: false, help: Show one U-Prove token again and again}
+      hold: {type: flag, default: false, help: "Hold each answer back to a fixed time, as `wallet show` does"}
       renew:
         type: node
         roles: [abc-issuer]

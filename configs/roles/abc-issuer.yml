@@ -5,7 +5,7 @@ speaks: ["credentials+tcp:7100"]
 options:
   scheme: {type: choice, choices: [uprove, uprove-ristretto, i2pa, i2pa-blind, idemix, bbs]}
   attributes: {type: texts, default: [], help: "The schema, as NAME:text, NAME:integer or NAME:date"}
-  records: {type: text, optional: true, help: "CSV with a column for each attribute, and nodes in the column holder"}
+  records: {type: text, optional: true, help: "CSV with a column for each attribute, and nodes or a crowd's wallets in the column holder"}
   numbered:
     type: integer
     optional: true

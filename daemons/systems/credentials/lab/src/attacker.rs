@@ -13,7 +13,7 @@ use serde::Deserialize;
 use crate::holder::{Holder, verdict};
 use crate::impersonation::impersonate;
 use crate::linking;
-use crate::transcripts::{self, Message};
+use crate::transcripts::{self, Message, Seen};
 
 #[derive(Deserialize)]
 struct Target {
@@ -51,7 +51,7 @@ pub fn add_actions(daemon: Daemon, holder: &Arc<Holder>) -> Daemon {
 async fn replay(holder: Arc<Holder>, action: Action<Target>) -> anyhow::Result<()> {
     let Target { to, count } = action.with;
     for entry in transcripts::fetch(&to).await?.into_iter().rev().take(count) {
-        let Message::Showing(showing) = entry.message else {
+        let Message::Showing(Seen { showing, .. }) = entry.message else {
             continue;
         };
         let (mut connection, asked) = holder.ask(&to).await?;

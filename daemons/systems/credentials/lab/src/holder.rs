@@ -1,11 +1,12 @@
 //! The role `abc-holder`: a wallet that consents to whatever a verifier asks.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::time::Instant;
 
 use anyhow::ensure;
 use prometheus::{Histogram, exponential_buckets, register_histogram};
-use secbed_credentials::wallet::Wallet;
+use secbed_credentials::wallet::{self, Wallet};
 use secbed_credentials::{clock, store};
 use secbed_credentials_client::{Client, IssuerClient};
 use secbed_credentials_crypto::{Feature, PublicKey, Token};
@@ -55,6 +56,7 @@ struct Show {
     to: String,
     count: u32,
     reuse: bool,
+    hold: bool,
     renew: Option<String>,
     tokens: u32,
 }
@@ -104,17 +106,21 @@ impl Holder {
         IssuerClient::connect(&address_of(issuer), self.key_of(issuer)?).await
     }
 
-    /// Gets a challenge from the holder of the TLS key that the verifier published.
     pub async fn ask(&self, verifier: &str) -> anyhow::Result<(Client, Asked)> {
-        let key = store::read(&self.peers.join(verifier).join(VERIFIER_KEY))?;
-        let mut connection = Client::new(&address_of(verifier), Some(key))?;
-        let asked = connection.challenge().await?;
-        ensure!(
-            asked.challenge.verifier == verifier.to_lowercase(),
-            "{verifier} sent another verifier's challenge"
-        );
-        Ok((connection, asked))
+        ask(&self.peers, verifier).await
     }
+}
+
+/// Gets a challenge from the holder of the TLS key that the verifier published.
+pub async fn ask(peers: &Path, verifier: &str) -> anyhow::Result<(Client, Asked)> {
+    let key = store::read(&peers.join(verifier).join(VERIFIER_KEY))?;
+    let mut connection = Client::new(&address_of(verifier), Some(key))?;
+    let asked = connection.challenge().await?;
+    ensure!(
+        asked.challenge.verifier == verifier.to_lowercase(),
+        "{verifier} sent another verifier's challenge"
+    );
+    Ok((connection, asked))
 }
 
 async fn get(holder: Arc<Holder>, action: Action<Get>) -> anyhow::Result<()> {
@@ -167,6 +173,7 @@ async fn show(holder: Arc<Holder>, action: Action<Show>) -> anyhow::Result<()> {
         to,
         count,
         reuse,
+        hold,
         renew,
         tokens,
     } = action.with;
@@ -188,6 +195,7 @@ async fn show(holder: Arc<Holder>, action: Action<Show>) -> anyhow::Result<()> {
         }
         // One connection for each showing, since a shared one would link them.
         let (mut connection, asked) = holder.ask(&to).await?;
+        let asked_at = Instant::now();
         let token = if reuse { Token::Reuse } else { Token::Fresh };
         let tls_key = connection.peer_key()?;
         let showing = holder
@@ -198,6 +206,9 @@ async fn show(holder: Arc<Holder>, action: Action<Show>) -> anyhow::Result<()> {
                 &showing,
                 &wallet.entry(asked.issuer)?.stored.last().attributes,
             );
+        }
+        if hold {
+            wallet::hold(asked_at, ()).await;
         }
         let accepted = verdict(&mut connection, &showing).await?.is_some();
         meter.add(&to, &connection)?;

@@ -16,7 +16,7 @@ use serde::Deserialize;
 use sha2::{Digest, Sha256};
 
 use crate::transcripts::Transcripts;
-use crate::{FIRST_LIST, HOLDER_KEY, ISSUER_KEY, usage};
+use crate::{FIRST_LIST, HOLDER_KEY, ISSUER_KEY, crowd, usage};
 
 /// The values that Sene, Ciss and Niang measure with, from their section 4.3.
 const PAPER_VALUES: [u128; 10] = [
@@ -176,7 +176,11 @@ impl Args {
     }
 
     fn records(&self, schema: &Schema) -> anyhow::Result<Vec<Record>> {
-        let key_file = |node: &str| self.peers.join(node).join(HOLDER_KEY);
+        // A crowd's wallets are NODE.1, NODE.2 and so on.
+        let key_file = |holder: &str| match holder.split_once('.') {
+            Some((node, number)) => self.peers.join(node).join(crowd::key_file(number)),
+            None => self.peers.join(holder).join(HOLDER_KEY),
+        };
         if let Some(text) = &self.records {
             return records::read_with_keys(text, schema, |node| {
                 ensure!(

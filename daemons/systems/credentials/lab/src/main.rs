@@ -6,6 +6,7 @@
 
 mod attacker;
 mod bench;
+mod crowd;
 mod holder;
 mod impersonation;
 mod issuer;
@@ -48,6 +49,8 @@ enum Command {
         #[arg(long)]
         public: PathBuf,
     },
+    /// Make a crowd's wallets and publish their keys
+    Identities(crowd::Identities),
     /// Make a verifier's TLS key and publish its fingerprint
     TlsKey {
         #[arg(long)]
@@ -61,6 +64,8 @@ enum Command {
     Verifier(Box<verifier::Args>),
     /// The role abc-holder
     Holder(holder::Args),
+    /// The role abc-crowd
+    Crowd(crowd::Args),
     /// The role abc-attacker
     Attacker(holder::Args),
     /// Measure each party's cost against the bare cryptography
@@ -81,6 +86,7 @@ impl Command {
                 &public.join(HOLDER_KEY),
                 &Wallet::create(&dir)?.identity.key(),
             ),
+            Self::Identities(args) => args.run(),
             Self::TlsKey { file, public } => store::create_public(
                 &public.join(VERIFIER_KEY),
                 &TlsKey::open_or_create(&file)?.fingerprint(),
@@ -88,6 +94,7 @@ impl Command {
             Self::Issuer(args) => args.run(),
             Self::Verifier(args) => args.run(),
             Self::Holder(args) => args.run(|daemon, _| daemon),
+            Self::Crowd(args) => args.run(),
             Self::Attacker(args) => args.run(attacker::add_actions),
             Self::Bench(args) => args.run(),
             Self::BenchBbs(args) => args.run(),

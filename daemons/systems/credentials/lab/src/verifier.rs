@@ -30,11 +30,8 @@ pub struct Undefended {
     skipped: Vec<Check>,
 }
 
-/// A judge that records what another one accepts, if it colludes.
-struct Recording {
-    judge: Box<dyn Judge>,
-    transcripts: Option<Transcripts>,
-}
+/// A judge that shows the console another one's verdicts.
+struct Watched(Box<dyn Judge>);
 
 #[derive(clap::Args)]
 #[group(id = "lab")]
@@ -88,10 +85,10 @@ impl Args {
         } else {
             Box::new(Undefended { skipped: self.skip })
         };
-        let routes = verifier.routes(Recording {
-            judge,
-            transcripts: self.colludes.then(|| transcripts.clone()),
-        });
+        let mut routes = verifier.routes(Watched(judge));
+        if self.colludes {
+            routes = transcripts.record_showings(routes);
+        }
         let mut server = Server::new(self.verifier.serve, tls, transcripts.serve(routes))?;
         server.routes = usage::report(server.routes);
         server.daemon = server.daemon.action_of(&verifier, "refresh", refresh);
@@ -129,24 +126,20 @@ impl Judge for Undefended {
     }
 }
 
-impl Judge for Recording {
+impl Judge for Watched {
     fn judge(
         &self,
         verifier: &Verifier,
         peer: IpAddr,
         showing: &Showing,
     ) -> Result<Accepted, Refusal> {
-        let verdict = self.judge.judge(verifier, peer, showing);
+        let verdict = self.0.judge(verifier, peer, showing);
         sights::at_the_verifier(showing, &verdict, self.assurance());
-        let accepted = verdict?;
-        if let Some(transcripts) = &self.transcripts {
-            transcripts.showing(peer, showing.clone());
-        }
-        Ok(accepted)
+        verdict
     }
 
     fn assurance(&self) -> &'static str {
-        self.judge.assurance()
+        self.0.assurance()
     }
 }
 
