@@ -151,6 +151,24 @@ fn a_bundle_with_no_clock_needs_an_age() {
 }
 
 #[test]
+fn a_bundle_travels_until_its_lifetime_ends_or_it_is_past_its_hop_limit() {
+    let (bundle, relay) = (
+        Bundle::new(&header(), b"x").unwrap(),
+        parse_node("relay").unwrap(),
+    );
+    let end = header().created + header().lifetime;
+    let verdicts = [end - 1, end, end + 1].map(|now| bundle.expiry(now));
+    assert_eq!(
+        verdicts,
+        [Ok(end), Err(Refusal::Expired), Err(Refusal::Expired)]
+    );
+    let hop = |it: Bundle, _| it.forwarded(&relay, 1).unwrap();
+    let last = (0..bundle.hops_left()).fold(bundle, hop);
+    assert_eq!(last.expiry(end - 1), Ok(end));
+    assert_eq!(hop(last, 0).expiry(end - 1), Err(Refusal::HopLimit));
+}
+
+#[test]
 fn no_change_to_a_sealed_bundle_opens_as_something_else() {
     let signer = PKey::generate_ed25519().unwrap();
     let public =

@@ -270,3 +270,37 @@ async fn read_hello(
     let last = Termination::ContactFailure.into();
     Ok(Err((Some(last), Failure::Declined("hello", why))))
 }
+
+#[cfg(test)]
+mod tests {
+    use super::{Hello, Message, SHORTEST_SEGMENT, Stream, Version, read_hello};
+    use crate::link::peer::peer;
+
+    #[tokio::test]
+    async fn the_node_that_answers_must_be_the_one_that_was_called() {
+        let bob = peer("bob=tcp://127.0.0.1:1").unwrap();
+        for (name, segment_limit, called, is_taken) in [
+            ("dtn://bob/", SHORTEST_SEGMENT, Some(&bob), true),
+            ("dtn://bob/", SHORTEST_SEGMENT - 1, Some(&bob), false),
+            ("dtn://eve/", 1000, Some(&bob), false),
+            ("", 1000, Some(&bob), false),
+            ("dtn://eve/", 1000, None, true),
+        ] {
+            let (near, far) = tokio::io::duplex(1000);
+            let [mut near, mut far] =
+                [near, far].map(|it| Stream::new(Box::new(it), Version::V4, 99));
+            let hello = Message::Hello(Hello {
+                node: name.into(),
+                keepalive: 0,
+                segment_limit,
+                transfer_limit: 1000,
+                acknowledges: true,
+                refuses: true,
+                clock: None,
+            });
+            far.send(&hello).await.unwrap();
+            let outcome = read_hello(&mut near, called).await.unwrap();
+            assert_eq!(outcome.is_ok(), is_taken, "{name}, {segment_limit}");
+        }
+    }
+}

@@ -214,3 +214,72 @@ impl ClientCertVerifier for AnyKey {
         ParsedCertificate::try_from(certificate).map(|_| ClientCertVerified::assertion())
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use std::sync::Arc;
+
+    use openssl::pkey::{PKey, Private};
+    use rustls::crypto::ring;
+    use rustls::pki_types::PrivateKeyDer;
+    use rustls::sign::{CertifiedKey, SingleCertAndKey};
+    use secbed_dtn_protocol::Digest;
+    use secbed_dtn_protocol::endpoint::parse_node;
+    use tokio::net::{TcpListener, TcpStream};
+
+    use super::{Tls, certificate, key_id};
+
+    /// It shows the certificate of `shown`, and signs with `held`.
+    fn end(shown: &PKey<Private>, held: &PKey<Private>) -> Tls {
+        let node = parse_node("bob").unwrap();
+        let mut tls = Tls::new(&node, held).unwrap();
+        let chain = vec![certificate(&node, shown).unwrap().to_der().unwrap().into()];
+        let key = PrivateKeyDer::Pkcs8(held.private_key_to_pkcs8().unwrap().into());
+        let key = CertifiedKey::new(chain, ring::sign::any_supported_type(&key).unwrap());
+        let resolver = Arc::new(SingleCertAndKey::from(key));
+        let mut client = (**tls.connector.config()).clone();
+        let mut server = (**tls.acceptor.config()).clone();
+        client.client_auth_cert_resolver = resolver.clone();
+        server.cert_resolver = resolver;
+        (tls.connector, tls.acceptor) = (Arc::new(client).into(), Arc::new(server).into());
+        tls
+    }
+
+    /// The key that `own` takes the other end to have proved, or `None` if the handshake fails.
+    async fn proved(own: &Tls, other: &Tls, dialled: bool) -> Option<Option<Digest>> {
+        let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
+        let near = TcpStream::connect(listener.local_addr().unwrap()).await;
+        let (far, _) = listener.accept().await.unwrap();
+        let (outcome, _) = tokio::join!(
+            own.handshake(near.unwrap(), dialled),
+            other.handshake(far, !dialled)
+        );
+        outcome.ok().map(|(_, key)| key)
+    }
+
+    #[tokio::test]
+    async fn a_certificate_proves_nothing_without_its_key() {
+        let [own, bob, thief] = [(); 3].map(|()| PKey::generate_ed25519().unwrap());
+        let own = Tls::new(&parse_node("alice").unwrap(), &own).unwrap();
+        let id = key_id(&bob.raw_public_key().unwrap());
+        for dialled in [false, true] {
+            assert_eq!(
+                proved(&own, &end(&bob, &bob), dialled).await,
+                Some(Some(id))
+            );
+            assert_eq!(proved(&own, &end(&bob, &thief), dialled).await, None);
+        }
+    }
+
+    #[test]
+    fn only_a_failed_handshake_turns_tls_off_and_only_for_the_next_call() {
+        let bob = parse_node("bob").unwrap();
+        let tls = Tls::new(&bob, &PKey::generate_ed25519().unwrap()).unwrap();
+        assert!(!tls.note_failure(Some(&bob), &std::io::ErrorKind::TimedOut.into()));
+        assert!(tls.is_worth_offering(Some(&bob)));
+        let failure = std::io::Error::other(rustls::Error::DecryptError);
+        assert!(tls.note_failure(Some(&bob), &failure));
+        let offers = [None, Some(&bob), Some(&bob)].map(|it| tls.is_worth_offering(it));
+        assert_eq!(offers, [true, false, true]);
+    }
+}

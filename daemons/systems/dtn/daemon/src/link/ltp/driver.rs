@@ -4,7 +4,6 @@ use std::net::{IpAddr, SocketAddr};
 use std::sync::Arc;
 use std::time::Duration;
 
-use secbed_dtn_agent::keys::key_id;
 use secbed_dtn_agent::{Agent, ContactId, Neighbour, Outgoing};
 use secbed_dtn_protocol::bridge::BundleVersion;
 use secbed_dtn_protocol::ltp::{
@@ -18,6 +17,7 @@ use tokio::sync::mpsc;
 use tokio::task::JoinSet;
 use tokio::time::{Instant, sleep_until};
 
+use super::origin::Expected;
 use super::{Arrival, Engine};
 use crate::link::Peer;
 
@@ -166,32 +166,24 @@ impl Driver {
         let Some(datagram) = Datagram::parse(bytes) else {
             return;
         };
-        let (key, name) = (datagram.key().map(key_id), &self.peer.node);
-        let is_there =
-            |address: SocketAddr| address.ip().to_canonical() == from.ip().to_canonical();
-        let (cause, why) = match self.known {
-            Some(_) if key != self.known => (
-                "ltp_other_key",
-                "it is not signed with that node's key. If that node has made new keys, use `secbed-dtn trust`",
-            ),
-            None if !self.address.is_some_and(is_there) => (
-                "ltp_other_address",
-                "that node has another address, and its key is not known. Correct --peer",
-            ),
-            _ if key.is_some() && !datagram.verifies(self.engine.own) => (
-                "ltp_signature",
-                "its signature is wrong, or for another node. Check --peer at that end",
-            ),
-            _ => {
+        let expected = Expected {
+            key: self.known,
+            address: self.address,
+        };
+        match expected.check(&datagram, from, self.engine.own) {
+            Ok(key) => {
                 self.take_to_be(key);
                 self.ping_at = None;
-                return self.span.handle(datagram.segment, self.now());
+                self.span.handle(datagram.segment, self.now());
             }
-        };
-        complain(
-            cause,
-            format_args!("dropped a segment from {from} as {name}: {why}"),
-        );
+            Err((cause, why)) => {
+                let name = &self.peer.node;
+                complain(
+                    cause,
+                    format_args!("dropped a segment from {from} as {name}: {why}"),
+                );
+            }
+        }
     }
 
     /// What was sent to or heard from another key counts for nothing, so all starts afresh.

@@ -1,6 +1,7 @@
 //! LTP over UDP: one socket, and a task for each neighbour.
 
 mod driver;
+mod origin;
 
 use std::collections::HashMap;
 use std::net::SocketAddr;
