@@ -363,3 +363,23 @@ def test_status_names_where_mail_waits_and_a_plans_comments_may_be_in_any_encodi
     (tmp_path / "plan").write_text("# Troms\xf8\na contact +0 +60 1 2 1000\n", encoding="cp1252")
     node.do("plan", tmp_path / "plan")
     node.start(f"--plan={tmp_path / 'plan'}")
+
+
+def test_a_punctured_subject_is_gone_from_the_disk_after_a_kill(make):
+    bob, alice = make("bob", "--tags=3").start(), make("alice", NONE)
+    alice.start(bob.peer)
+    alice.send(INBOX, b"at dawn", "--subject=secret plans")
+    alice.send(INBOX, b"rain", "--subject=väder")
+    bob.start()
+    eventually(lambda: bob.status()["uncollected"] == 2)
+    assert b"at dawn" in bob.disk()
+    assert b"wiped: 1" in bob.do("puncture-subject", "secret plans")
+    bob.kill()
+    assert not any(secret in bob.disk() for secret in (b"at dawn", b"secret plans"))
+    alice.send(INBOX, b"at dusk", "--subject=secret plans")
+    bob.start()
+    eventually(lambda: bob.status()["refused"].get("barred") == 1 and alice.status()["held"] == 0)
+    done = bob.attempt("recv", "inbox")
+    assert (done.stdout, 'subject "väder"' in done.stderr.decode()) == (b"rain", True)
+    assert (bob.status()["barred"], bob.status()["uncollected"]) == (1, 0)
+    assert "--tags 3" in make("carol").start().complaint("puncture-subject", "plans")

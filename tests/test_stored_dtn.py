@@ -72,6 +72,16 @@ def test_a_pack_gives_the_bundles_that_are_not_gone(copy):
     assert not list(relay.state.glob("bundles/*"))
 
 
+def test_a_key_with_subjects_keeps_its_puncture_and_its_inbox(copy):
+    here = copy("dtn", 4)
+    bob = start_later(node(here, "bob"), 3)
+    give(bob, *((here.folder / f"{name}.bundle").read_bytes() for name in ("barred", "underway")))
+    assert bob.status()["refused"] == {"barred": 1}
+    for text in (b"waiting", b"on its way"):
+        done = bob.attempt("recv", "inbox")
+        assert (done.stdout, b'subject "weather"' in done.stderr) == (text, True)
+
+
 def test_a_later_pack_is_left_alone(copy):
     here = copy("dtn", 3)
     later = (path := here.edit("relay/bundles/*", *VAULT)).read_bytes()

@@ -14,7 +14,7 @@ options:
   interval: {type: duration, default: 1h, help: "The length of an interval, n"}
   window: {type: integer, optional: true, min: 1, max: 1024, help: "How many intervals stay open, N. Default: enough for 7 days, or 1024"}
   max_delay: {type: duration, optional: true, help: "In place of `window`: the longest delay that N must cover"}
-  tags: {type: integer, default: 1, min: 1, max: 2, help: "Tags on each bundle, k"}
+  tags: {type: integer, default: 1, min: 1, max: 3, help: "Tags on each bundle, k. The second names its source, and the third its subject"}
   bucket_bits: {type: integer, default: 8, min: 0, max: 12, help: 0 is the paper's plain form}
   pairing: {type: choice, choices: [blst, relic], default: blst}
   routing:
@@ -38,6 +38,7 @@ options:
   clock_ahead: {type: duration, default: 0s, help: The error of the node's clock}
   convergence: {type: choice, choices: [auto, tcp, ltp], default: auto, help: "The convergence layer. `auto` is LTP on links with long light times or one-way contacts"}
   patience: {type: timeout, default: 500ms, help: The silence after which a contact counts as over}
+  redial: {type: timeout, default: 200ms, help: How often a neighbour that is out of reach is called}
   record: {type: text, optional: true, help: A folder in which to keep a copy of every bundle}
 setup:
   - [secbed-dtn, init, "--dir={state}/node", "--node=dtn://{node}/", "--public={public}/node.dtnkey",
@@ -52,7 +53,7 @@ programs:
               "--prophet-unit={prophet_unit}s", "--prophet-interval={prophet_interval}s", "--prophet-beta={prophet_beta}",
               "--prophet-gamma={prophet_gamma}", "--drop-policy={drop_policy}",
               "--pairing={pairing}", "--store-limit={store}", "--clock-offset={clock_ahead}s",
-              "--retry=200ms", "--patience={patience}s", "--record={record}", "{scheme=intervals}--intervals-alone"]
+              "--retry={redial}s", "--patience={patience}s", "--record={record}", "{scheme=intervals}--intervals-alone"]
 actions:
   send:
     summary: Send bundles at a fixed rate, to each destination in turn
@@ -67,6 +68,7 @@ actions:
       lifetime: &lifetime {type: duration, default: 7d}
       priority: &priority {type: choice, choices: [bulk, normal, expedited], default: normal}
       plain: {type: flag, default: false, help: "Neither encrypt nor sign, for a node with no key such as dtn7"}
+      subject: {type: text, optional: true, help: "What the destination can puncture them by. It needs `tags: 3`"}
       itemise: &itemise {type: flag, default: false, help: "Record each bundle, for a soak's ledger"}
     measures:
       sent: {unit: count, count: sent}
@@ -132,6 +134,21 @@ actions:
   follow:
     summary: Route by the links' planned contacts. Do it at 0s
     command: [secbed-dtn, plan, "--dir={state}/node", "{contacts}"]
+  puncture-subject:
+    summary: "Forget for good how to decrypt anything on a subject. It needs `tags: 3`"
+    options:
+      subject: {type: text}
+    measures:
+      wiped: {unit: count, sum: wiped, help: Uncollected messages. It has a value once the puncture is on disk}
+  time-decryption:
+    summary: Measure the CPU time of a decryption, with a key of its own that has this many punctures in the interval
+    options:
+      punctures: {type: integer, min: 0, max: 60000}
+      bucket_bits: {type: integer, default: 8, min: 0, max: 12}
+      times: {type: integer, default: 20, min: 1, max: 1000}
+    measures:
+      time: {unit: s, mean: time, computing: true}
+      size: {unit: B, max: size, help: Of the key}
   time-keys:
     summary: Measure the CPU time to make a node's keys, and to load them at start-up
     options:
@@ -151,6 +168,7 @@ measures:
   store_size: {unit: B, peak: dtn_store_bytes}
   received: {unit: count, increase: 'dtn_bundles_total{event="received"}'}
   late: {unit: count, increase: 'dtn_refused_total{reason="late"}'}
+  barred: {unit: count, increase: 'dtn_refused_total{reason="barred"}', help: Refusals for a punctured sender or subject}
   fragmented: {unit: count, increase: 'dtn_bundles_total{event="fragmented"}'}
 deploy:
   only: {scheme: [puncturable], record: [], clock_ahead: 0}

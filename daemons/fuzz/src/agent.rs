@@ -47,6 +47,7 @@ thread_local! {
             destination: endpoint::parse("dtn://far/1").unwrap(),
             lifetime: Lifetime::AtMost(DEFAULT_LIFETIME),
             plain: true,
+            subject: None,
             priority: Default::default(),
             overdue: 0,
         };

@@ -6,12 +6,15 @@ use anyhow::Context;
 use secbed_dtn_protocol::{Bundle, Digest, Eid, digest};
 use zeroize::Zeroizing;
 
+use crate::keys::Subject;
 use crate::receipts::Receipts;
 use crate::share::{Share, Usage};
 use crate::store::MAX_ENTRIES;
 use crate::{Change, NoRoom, Storage};
 
 const RECORDS: &str = "inbox.";
+/// In place of the flag for a protected message.
+const HAS_SUBJECT: u8 = 2;
 
 /// A delivered message.
 pub struct Message {
@@ -21,6 +24,8 @@ pub struct Message {
     pub bundle: Bundle,
     /// Whether it was encrypted, and signed by its source.
     pub protected: bool,
+    /// Only a protected message can have one.
+    pub subject: Option<Subject>,
 }
 
 pub struct Inbox {
@@ -40,7 +45,9 @@ pub struct Inbox {
 type Place = (Digest, (u64, u64), Digest);
 
 struct Waiting {
+    source: Eid,
     endpoint: Eid,
+    subject: Option<Subject>,
     place: Place,
     expiry: u64,
     size: u64,
@@ -146,7 +153,9 @@ impl Inbox {
         let header = message.bundle.header();
         let order = (header.created, header.sequence);
         let waiting = Waiting {
+            source: header.source.clone(),
             endpoint: header.destination.clone(),
+            subject: message.subject.clone(),
             place: (endpoint_digest(&header.destination), order, id),
             expiry,
             size: message.bundle.bytes().len() as u64,
@@ -182,6 +191,20 @@ impl Inbox {
             return Ok(false);
         };
         storage.commit(&[record(id, waiting.expiry, None)])?;
+        self.note_wiped(id);
+        Ok(true)
+    }
+
+    /// Each message on `subject`, with the change that wipes it.
+    pub fn wipes_for(&self, subject: &Subject) -> impl Iterator<Item = (Digest, Change)> {
+        (self.by_expiry.iter())
+            .filter(move |(_, id)| self.waiting[id].subject.as_ref() == Some(subject))
+            .map(|(expiry, id)| (*id, record(id, *expiry, None)))
+    }
+
+    /// Leaves the receipt of a message whose wiping is committed, and gives its source.
+    pub fn note_wiped(&mut self, id: &Digest) -> Option<Eid> {
+        let waiting = self.waiting.remove(id)?;
         self.bytes -= waiting.size;
         (self.usage).remove(
             &waiting.share.path,
@@ -191,8 +214,7 @@ impl Inbox {
         self.unclaimed.remove(&waiting.place);
         self.by_expiry.remove(&(waiting.expiry, *id));
         self.receipts.add(*id, waiting.expiry);
-        self.waiting.remove(id);
-        Ok(true)
+        Some(waiting.source)
     }
 }
 
@@ -205,11 +227,17 @@ pub fn record_name(id: &Digest) -> String {
     format!("{RECORDS}{}", hex::encode(id))
 }
 
-/// The expiry, and for a message a flag and its bundle.
+/// The expiry, and for a message a flag, any subject and its bundle.
 pub fn record(id: &Digest, expiry: u64, message: Option<&Message>) -> Change {
     let mut body = Zeroizing::new(expiry.to_be_bytes().to_vec());
     if let Some(message) = message {
-        body.push(message.protected.into());
+        match &message.subject {
+            None => body.push(message.protected.into()),
+            Some(subject) => {
+                body.push(HAS_SUBJECT);
+                body.extend(Subject::join(Some(subject), &[]));
+            }
+        }
         body.extend_from_slice(message.bundle.bytes());
     }
     (record_name(id), Some(body))
@@ -221,11 +249,18 @@ fn read(storage: &dyn Storage, id: Digest) -> anyhow::Result<(u64, Option<Messag
     let (expiry, rest) = body.split_first_chunk().with_context(damaged)?;
     let message = match rest.split_first() {
         None => None,
-        Some((protected, bytes)) => Some(Message {
-            id,
-            bundle: Bundle::parse(bytes.to_vec()).with_context(damaged)?,
-            protected: *protected != 0,
-        }),
+        Some((&flag, rest)) => {
+            let (subject, bytes) = match flag {
+                HAS_SUBJECT => Subject::split(rest).with_context(damaged)?,
+                _ => (None, rest),
+            };
+            Some(Message {
+                id,
+                bundle: Bundle::parse(bytes.to_vec()).with_context(damaged)?,
+                protected: flag != 0,
+                subject,
+            })
+        }
     };
     Ok((u64::from_be_bytes(*expiry), message))
 }

@@ -30,6 +30,8 @@ pub enum Request {
     Plan,
     /// Forget how to decrypt anything from this node.
     PunctureSender(String),
+    /// Forget how to decrypt anything on this subject, and wipe its uncollected messages.
+    PunctureSubject(String),
     /// The clock is right, though it has jumped.
     ConfirmClock,
 }
@@ -50,6 +52,8 @@ pub struct Sending {
     /// How urgent it is.
     #[serde(default)]
     pub priority: Priority,
+    /// What the destination can puncture it by.
+    pub subject: Option<String>,
 }
 
 /// How urgent a message is.
@@ -119,7 +123,7 @@ pub enum Reply {
     Message(Envelope),
     /// What `secbed-dtn status --json` prints, with the form for people as payload.
     Status(serde_json::Value),
-    /// A length, or the number of bundles that were dropped.
+    /// A length, or the number of bundles that were dropped or wiped.
     Number(usize),
     /// In the order in which they came.
     Held(Vec<HeldBundle>),
@@ -140,4 +144,6 @@ pub struct Envelope {
     pub created: f64,
     /// Whether it was encrypted, and signed by that source.
     pub protected: bool,
+    /// The subject that its source gave it.
+    pub subject: Option<String>,
 }

@@ -265,10 +265,13 @@ impl<B: Backend> SecretKey<B> {
         if position >= self.public.shape.tags() {
             return Err(Error::Tags);
         }
+        let x = tag_point(position, tag);
+        if self.shares.has(x) {
+            return Ok(());
+        }
         if self.shares.punctures() >= MAX_LASTING_PUNCTURES {
             return Err(Error::Full);
         }
-        let x = tag_point(position, tag);
         self.shares.puncture(x, &self.bases, rng);
         self.changed.insert(Part::Future);
         for (number, interval) in &mut self.open {

@@ -68,7 +68,8 @@ impl<B: Backend> Shares<B> {
         }
     }
 
-    pub(crate) fn punctures(&self) -> usize {
+    /// How many tags they cannot decrypt.
+    pub fn punctures(&self) -> usize {
         self.list.len() - 1
     }
 

@@ -163,6 +163,10 @@ impl Connection {
                     .await
                     .map(|()| Reply::Done)?
             }
+            Request::PunctureSubject(subject) => {
+                let subject = subject.parse()?;
+                Reply::Number(node.ask(move |it| it.puncture_subject(&subject)).await?)
+            }
             Request::Plan => {
                 node.ask(move |agent| agent.follow(&text::decode_lossy(&payload)))
                     .await
@@ -187,6 +191,7 @@ impl Connection {
             id,
             bundle,
             protected,
+            subject,
         } = loop {
             let endpoint = endpoint.clone();
             if let Some(message) = self.node.ask(move |agent| agent.claim(&endpoint)).await? {
@@ -204,6 +209,7 @@ impl Connection {
             source: bundle.header().source.to_string(),
             created: unix_seconds(bundle.header().created),
             protected,
+            subject: subject.map(|it| it.as_str().into()),
         };
         Ok((Reply::Message(envelope), bundle.payload().to_vec()))
     }
@@ -227,6 +233,7 @@ fn submission(sending: Sending) -> anyhow::Result<Submission> {
             client::Lifetime::Unchecked(lifetime) => Lifetime::Unchecked(lifetime),
         },
         plain: sending.plain,
+        subject: sending.subject.map(|it| it.parse()).transpose()?,
         priority: match sending.priority {
             client::Priority::Expedited => Priority::Expedited,
             client::Priority::Normal => Priority::Normal,

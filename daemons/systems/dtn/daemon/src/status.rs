@@ -45,6 +45,7 @@ fn facts(agent: &Agent, state: &Summary) -> Status {
         .fact("key_bytes", agent.key_bytes())
         .fact("open_intervals", intervals.len())
         .fact("punctures", intervals.values().sum::<usize>())
+        .fact("barred", agent.keys().barred())
         .fact("known_keys", known_keys)
         .fact("refused", BTreeMap::from_iter(refused))
         .detail("intervals", intervals)

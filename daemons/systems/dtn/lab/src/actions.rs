@@ -14,7 +14,7 @@ use secbed_runtime::load::{Load, Pacer, seconds};
 use secbed_runtime::{Action, Daemon, unix_time};
 use serde::Deserialize;
 
-use crate::{leak, traffic};
+use crate::{leak, traffic, wear};
 
 #[derive(Deserialize)]
 struct Sends {
@@ -27,6 +27,7 @@ struct Sends {
     lifetime: f64,
     priority: Priority,
     plain: bool,
+    subject: Option<String>,
     itemise: bool,
 }
 
@@ -49,6 +50,11 @@ struct Pings {
 }
 
 #[derive(Deserialize)]
+struct Punctures {
+    subject: String,
+}
+
+#[derive(Deserialize)]
 struct Timings {
     scheme: Scheme,
     bucket_bits: u8,
@@ -63,7 +69,9 @@ pub fn register(daemon: Daemon, node: &Node) -> Daemon {
         .action_of(node, "replay", traffic::replay)
         .action_of(node, "leak", leak::leak)
         .action_of(node, "ping", ping)
+        .action_of(node, "puncture-subject", puncture_subject)
         .action_of(node, "time-keys", time_keys)
+        .action_of(node, "time-decryption", wear::time_decryption)
 }
 
 fn state(node: &Node) -> &Path {
@@ -96,6 +104,7 @@ async fn send(
             lifetime: Lifetime::Unchecked(seconds(with.lifetime)?),
             plain: with.plain,
             priority: with.priority,
+            subject: with.subject.clone(),
             due: Some(start + (number as f64 * 1e3 / with.load.rate).round() as u64),
         };
         let (reply, _) = client.call(&Request::Send(sending), &payload).await?;
@@ -148,6 +157,18 @@ async fn ping(node: Node, Action { with, samples, .. }: Action<Pings>) -> anyhow
         )
         .await?;
     (0..lost).for_each(|_| samples.record_flag("lost", true));
+    Ok(())
+}
+
+async fn puncture_subject(
+    node: Node,
+    Action { with, samples, .. }: Action<Punctures>,
+) -> anyhow::Result<()> {
+    let mut client = Client::connect(state(&node)).await?;
+    let request = Request::PunctureSubject(with.subject);
+    if let (Reply::Number(wiped), _) = client.call(&request, &[]).await? {
+        samples.record("wiped", wiped as f64);
+    }
     Ok(())
 }
 

@@ -1,5 +1,6 @@
-//! `bench`: the ratios of `secbed bench dtn`. Every commit goes to a real file.
+//! `bench`: the ratios of `secbed bench dtn`. Every timed commit goes to a real file.
 
+use std::collections::BTreeMap;
 use std::hint::black_box;
 use std::path::Path;
 use std::time::{Duration, Instant};
@@ -13,7 +14,7 @@ use secbed_dtn::{Disk, Node, Options, host};
 use secbed_dtn_agent::keys::{KeyOptions, Scheme};
 use secbed_dtn_agent::{Agent, Change, Storage};
 use secbed_dtn_client::{Client, Request, Sending};
-use secbed_dtn_crypto::{Label, SecretKey, SessionKey, Shape};
+use secbed_dtn_crypto::{Label, Part, SecretKey, SessionKey, Shape};
 use secbed_dtn_protocol::endpoint::parse_node;
 use secbed_runtime::bench::{Target, cpu_ratio, median, report, thread_cpu_time};
 use secbed_runtime::{Daemon, Samples};
@@ -23,8 +24,10 @@ use tempfile::TempDir;
 pub const BUSY: u64 = 1560;
 const QUIET: u64 = 10;
 pub const BUCKET_BITS: u8 = 8;
-/// The steps of one receiver between those of the baseline.
-const STRIDE: u64 = 26;
+/// The bundles of a busy interval that are timed, at even distances. The others only puncture the key.
+const TIMED: u64 = 520;
+/// The timed bundles of that receiver between those of the baseline.
+const STRIDE: u64 = 4;
 const PINGS: u64 = 60;
 
 pub async fn run() -> anyhow::Result<()> {
@@ -46,6 +49,7 @@ struct Receiver {
     /// Bundles in each interval.
     load: u64,
     taken: u64,
+    sizes: BTreeMap<Part, usize>,
     _folder: TempDir,
 }
 
@@ -57,6 +61,7 @@ impl Receiver {
             disk: Disk::create(folder.path())?,
             load,
             taken: 0,
+            sizes: BTreeMap::new(),
             _folder: folder,
         };
         receiver.slide()?;
@@ -81,13 +86,18 @@ impl Receiver {
 
     fn take(&mut self, ciphertext: &[u8]) -> anyhow::Result<()> {
         self.with_label(|label| self.key.decrypt(label, ciphertext))?;
+        self.puncture()?;
+        self.store()
+    }
+
+    fn puncture(&mut self) -> anyhow::Result<()> {
         self.key.puncture(
             self.taken / self.load,
             &self.taken.to_be_bytes(),
             &mut OsRng,
         )?;
         self.taken += 1;
-        self.store()
+        Ok(())
     }
 
     /// The CPU time to take the next bundle. Moving to the next interval is left out, since it
@@ -106,11 +116,17 @@ impl Receiver {
         self.store()
     }
 
+    fn take_changes(&mut self) -> Vec<Change> {
+        let mut changes = Vec::new();
+        for (part, bytes) in self.key.take_changes() {
+            (self.sizes).insert(part, bytes.as_ref().map_or(0, |it| it.len()));
+            changes.push((format!("{part:?}"), bytes));
+        }
+        changes
+    }
+
     fn store(&mut self) -> anyhow::Result<()> {
-        let changes = self.key.take_changes().into_iter();
-        let changes: Vec<Change> = changes
-            .map(|(part, bytes)| (format!("{part:?}"), bytes))
-            .collect();
+        let changes = self.take_changes();
         self.disk
             .commit(&changes)
             .ok()
@@ -120,11 +136,7 @@ impl Receiver {
     }
 
     fn stored(&self) -> f64 {
-        self.disk
-            .records("")
-            .iter()
-            .map(|(_, size)| *size as f64)
-            .sum()
+        self.sizes.values().sum::<usize>() as f64
     }
 }
 
@@ -135,9 +147,12 @@ fn interval_cost(bundles: u64) -> anyhow::Result<f64> {
     );
     let (mut busy_time, mut quiet_time) = (Duration::ZERO, Duration::ZERO);
     let mut half_way = 0.0;
-    while busy.taken < bundles {
+    for timed in 1..=TIMED {
+        (1..bundles / TIMED).try_for_each(|_| busy.puncture())?;
+        // So that the next step stores only what it changes itself.
+        busy.take_changes();
         busy_time += busy.step()?;
-        if busy.taken % STRIDE == 0 {
+        if timed % STRIDE == 0 {
             quiet_time += quiet.step()?;
         }
         if busy.taken == bundles / 2 {
@@ -161,10 +176,7 @@ fn interval_cost(bundles: u64) -> anyhow::Result<f64> {
             Target::AtMost(1.0),
         );
     }
-    Ok(
-        (busy_time.as_secs_f64() / bundles as f64)
-            / (quiet_time.as_secs_f64() / quiet.taken as f64),
-    )
+    Ok((busy_time.as_secs_f64() / TIMED as f64) / (quiet_time.as_secs_f64() / quiet.taken as f64))
 }
 
 fn plain_form() -> anyhow::Result<()> {

@@ -7,7 +7,7 @@ use anyhow::Context;
 use rand::rngs::OsRng;
 use secbed_curve::Blst;
 use secbed_dtn::{Disk, read_keys};
-use secbed_dtn_agent::keys::{Keyring, Keys, key_parts, labelled};
+use secbed_dtn_agent::keys::{Keyring, Keys, Subject, has_subjects, key_parts, labelled};
 use secbed_dtn_agent::{Storage, read_message};
 use secbed_dtn_crypto::{Label, SecretKey};
 use secbed_dtn_protocol::endpoint::node_of;
@@ -61,21 +61,28 @@ impl Loot {
             return Ok(Some((bundle.payload().to_vec(), "It needed no key")));
         };
         let authentic = verify(&self.ring, bundle, sealed)?;
-        let wrapped = authentic.wrapped();
+        let (wrapped, mut is_tagged) = (authentic.wrapped(), false);
         let candidates = match (&mut self.puncturable, wrapped.scheme) {
             (Some((stolen, advanced)), Scheme::Puncturable(interval)) => {
                 advanced.open(interval, &mut OsRng);
                 // The owner's way is far quicker, where it works.
-                let attack = |label: Label| match advanced.decrypt(label, &wrapped.key) {
-                    Ok(key) => Ok(vec![key]),
-                    Err(_) => salvage(stolen, label, &wrapped.key),
-                };
-                labelled(stolen.public().shape(), bundle.header(), interval, attack)?
+                let attack =
+                    |label: Label, ciphertext: &[u8]| match advanced.decrypt(label, ciphertext) {
+                        Ok(key) => Ok(vec![key]),
+                        Err(_) => salvage(stolen, label, ciphertext),
+                    };
+                let shape = stolen.public().shape();
+                is_tagged = has_subjects(shape);
+                labelled(shape, bundle.header(), (interval, &wrapped.key), attack)?
             }
             _ => Vec::from_iter(self.keys.unwrap_rsa(&wrapped.key)),
         };
         let opened = candidates.iter().find_map(|key| authentic.open(key).ok());
-        let opened = opened.map(|payload| (payload.to_vec(), "The stolen key opens its copy"));
+        let opened = opened.map(|plaintext| {
+            let parts = Subject::split(&plaintext).filter(|_| is_tagged);
+            let message = parts.map_or(&plaintext[..], |(_, message)| message);
+            (message.to_vec(), "The stolen key opens its copy")
+        });
         let in_inbox = self.inbox.get(&bundle.message_id()).cloned().flatten();
         Ok(opened.or(in_inbox.map(|payload| (payload, "It lay uncollected in the stolen inbox"))))
     }

@@ -9,6 +9,7 @@ mod sights;
 mod theft;
 mod throughput;
 mod traffic;
+mod wear;
 
 use std::alloc::System;
 use std::path::PathBuf;

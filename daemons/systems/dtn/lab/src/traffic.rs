@@ -129,6 +129,7 @@ async fn play<With>(
             destination: endpoint::service(&message.to, SERVICE)?,
             lifetime: Lifetime::Unchecked(seconds(with.lifetime)?),
             plain: false,
+            subject: None,
             priority: match with.priority {
                 client::Priority::Expedited => Priority::Expedited,
                 client::Priority::Normal => Priority::Normal,

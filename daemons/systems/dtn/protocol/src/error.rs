@@ -64,8 +64,8 @@ refusals! {
         "one of them was altered, and the holder is asked for all of them again";
     Stranger, "stranger", "the source's public key is not known",
         "give this node that key with `secbed-dtn trust FILE` or `run --trust FILE`";
-    Barred, "barred", "the source has been punctured",
-        "that cannot be undone, so the source needs another name";
+    Barred, "barred", "the source or the subject has been punctured",
+        "that cannot be undone, so it takes another subject, or another name for the source";
     Unprotected, "unprotected", "the bundle is not protected as this node's key requires",
         "have its source send it without --plain, or run with --accept-plain";
 }

@@ -120,6 +120,11 @@ impl<'a> Sealed<'a> {
         self.block.wrapped.parties
     }
 
+    /// The wrapped key that the block claims.
+    pub fn wrapped_key(&self) -> &[u8] {
+        &self.block.wrapped.key
+    }
+
     /// The interval that the block claims, if its key is puncturable.
     pub fn interval(&self) -> Option<u64> {
         match self.block.wrapped.scheme {

@@ -102,7 +102,11 @@ impl Agent {
         if node_of(&header.destination)? != self.keys.node || bundle.fragment().is_some() {
             return None;
         }
-        let (interval, expiry) = (Sealed::of(bundle).ok()??.interval()?, self.expiry(bundle));
+        let sealed = Sealed::of(bundle).ok()??;
+        let (wrapped, expiry) = (
+            (sealed.interval()?, sealed.wrapped_key()),
+            self.expiry(bundle),
+        );
         if expiry.is_err()
             || self.inbox.has_delivered(bundle)
             || !self.has_room_for(header, true, bundle.bytes().len())
@@ -113,7 +117,7 @@ impl Agent {
         Some((
             source,
             self.keys
-                .detach(header, interval, &self.quota, &mut self.random)?,
+                .detach(header, wrapped, &self.quota, &mut self.random)?,
         ))
     }
 }

@@ -8,6 +8,7 @@ use zeroize::Zeroizing;
 
 use super::Agent;
 use crate::inbox::record;
+use crate::keys::Subject;
 use crate::share::Share;
 use crate::{DEFAULT_LIFETIME, Deletion, Event, Message, NoRoom, read_message};
 
@@ -60,15 +61,16 @@ impl Agent {
         if !self.has_room_for(header, protected, size) {
             return Err(Refusal::Full);
         }
-        let payload = match sealed {
+        let (subject, payload) = match sealed {
             Some(sealed) => self.decrypt(sealed, header, id)?,
-            None => Zeroizing::new(bundle.payload().to_vec()),
+            None => (None, Zeroizing::new(bundle.payload().to_vec())),
         };
         let is_echo = ECHO.is(&header.destination);
         let message = Message {
             id,
             bundle: Bundle::new(header, &payload)?,
             protected,
+            subject,
         };
         let message = Some(&message).filter(|_| !is_echo);
         let expiry = if protected && !is_echo {
@@ -172,7 +174,7 @@ impl Agent {
         sealed: Sealed,
         header: &Header,
         id: Digest,
-    ) -> Result<Zeroizing<Vec<u8>>, Refusal> {
+    ) -> Result<(Option<Subject>, Zeroizing<Vec<u8>>), Refusal> {
         let now = self.catch_up();
         let start = self.clock.source.cpu();
         let source = node_of(&header.source).and_then(|node| self.ring.get(&node));
@@ -186,7 +188,7 @@ impl Agent {
         let ahead = self.ahead.take_if(|it| it.id == id);
         let (unwrapped, spent) = ahead.map(|it| (it.unwrapped, it.cpu)).unzip();
         let (punctures, rng) = ((self.config.punctures)(header), &mut self.random);
-        let payload = (self.keys).open(
+        let content = (self.keys).open(
             (&authentic, unwrapped),
             now,
             &mut self.quota,
@@ -202,6 +204,6 @@ impl Agent {
         if is_other {
             self.clock.has_passed(header.created);
         }
-        Ok(payload)
+        Ok(content)
     }
 }

@@ -35,11 +35,13 @@ pub use sending::{Lifetime, Submission};
 use crate::clock::{Clock, Now};
 use crate::delivery_receipts::DeliveryReceipts;
 use crate::inbox::Inbox;
-use crate::keys::{KEY_RECORDS, KeyFile, KeyOptions, Keyring, Keys, Quota, Window};
+use crate::keys::{KEY_RECORDS, KeyFile, KeyOptions, Keyring, Keys, Quota, Subject, Window};
 use crate::reassembly::Reassembly;
 use crate::routing::{Router, router};
 use crate::store::Store;
 use crate::{Change, Config, Deletion, Event, Host, NoRoom, Random, Storage};
+
+const NOT_PUNCTURED: &str = "the disk has no room for the key, so nothing is punctured";
 
 /// A DTN node, less its sockets.
 ///
@@ -292,7 +294,23 @@ impl Agent {
     /// Forgets, for good, how to decrypt anything from `sender`.
     pub fn puncture_sender(&mut self, sender: &NodeId) -> anyhow::Result<()> {
         self.keys.puncture_sender(sender, &mut self.random)?;
-        Ok(self.commit(Vec::new())?)
+        ensure!(self.commit(Vec::new()).is_ok(), NOT_PUNCTURED);
+        Ok(())
+    }
+
+    /// Forgets, for good, how to decrypt anything on `subject`. The same commit wipes that subject's
+    /// uncollected messages, which lie decrypted. Gives their number.
+    pub fn puncture_subject(&mut self, subject: &Subject) -> anyhow::Result<usize> {
+        self.keys.puncture_subject(subject, &mut self.random)?;
+        let (ids, wipes): (Vec<_>, Vec<_>) = self.inbox.wipes_for(subject).unzip();
+        ensure!(self.commit(wipes).is_ok(), NOT_PUNCTURED);
+        for &id in &ids {
+            if let Some(source) = self.inbox.note_wiped(&id) {
+                let reason = Deletion::Dropped;
+                self.events.push_back(Event::Deleted { id, source, reason });
+            }
+        }
+        Ok(ids.len())
     }
 
     /// The state, at a cost that does not grow with the store.

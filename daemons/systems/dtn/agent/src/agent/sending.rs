@@ -12,7 +12,7 @@ use secbed_dtn_protocol::{
 
 use super::Agent;
 use crate::Event;
-use crate::keys::KeyFile;
+use crate::keys::{KeyFile, Subject};
 use crate::share::Share;
 
 /// How long a bundle is to live, given that its destination keeps its key only so long.
@@ -36,6 +36,8 @@ pub struct Submission {
     pub lifetime: Lifetime,
     /// Send it unprotected, whatever key the destination has.
     pub plain: bool,
+    /// What the destination can puncture it by, together with all others on that subject.
+    pub subject: Option<Subject>,
     /// How urgent it is.
     pub priority: Priority,
     /// How many milliseconds ago it was due. It is dated then.
@@ -63,7 +65,8 @@ impl Agent {
             sequence: self.next_serial(),
             ..Header::default()
         };
-        let bundle = self.protect(header, submission.lifetime, payload, submission.plain)?;
+        let content = (submission.subject.as_ref(), payload);
+        let bundle = self.protect(header, submission.lifetime, content, submission.plain)?;
         ensure!(bundle.bytes().len() <= limit, too_long());
         if let Err(refusal) = self.admit(&bundle, share) {
             return Err(anyhow!(refusal.remedy()).context(refusal));
@@ -85,7 +88,7 @@ impl Agent {
         let lifetime = Lifetime::AtMost(Duration::from_millis(request.lifetime));
         // Two echoes would never stop, and a protected request is never answered in the clear.
         if !ECHO.is(&request.source)
-            && let Ok(reply) = self.protect(header, lifetime, payload, !protected)
+            && let Ok(reply) = self.protect(header, lifetime, (None, payload), !protected)
             && reply.security_block().is_some() == protected
             && self.admit(&reply, share).is_ok()
         {
@@ -117,7 +120,7 @@ impl Agent {
         &mut self,
         mut header: Header,
         lifetime: Lifetime,
-        payload: &[u8],
+        (subject, payload): (Option<&Subject>, &[u8]),
         plain: bool,
     ) -> anyhow::Result<Bundle> {
         let node = node_of(&header.destination).ok_or(Refusal::NoDestination)?;
@@ -127,6 +130,10 @@ impl Agent {
         let file = file.transpose()?.filter(|file| file.encrypts());
         header.lifetime = lifetime.honoured_by(file, header.created)?;
         let (Some(file), Some(own)) = (file, self.ring.get(&self.keys.node)) else {
+            ensure!(
+                subject.is_none(),
+                "a bundle that is not encrypted can have no subject"
+            );
             // A key that came by contact must not be able to turn encryption off.
             let is_baseline = !self.keys.decrypts() && !self.config.learn_keys;
             ensure!(
@@ -138,15 +145,16 @@ impl Agent {
         let start = self.clock.source.cpu();
         let mut key = SessionKey::default();
         self.random.fill_bytes(&mut *key);
-        let wrapped = (file.wrap(
+        let (wrapped, plaintext) = (file.wrap(
             (&header, own.id),
+            (subject, payload),
             &key,
             self.config.pairing,
             &mut self.random,
         ))
         .with_context(|| format!("cannot encrypt for {node}"))?;
         let secrets = (&*key, self.random.r#gen());
-        let bundle = security::seal(&header, payload, secrets, wrapped, &self.keys.signer)?;
+        let bundle = security::seal(&header, &plaintext, secrets, wrapped, &self.keys.signer)?;
         (self.events).push_back(Event::Encrypted(self.clock.source.cpu() - start));
         Ok(bundle)
     }

@@ -19,9 +19,12 @@ pub struct Unwrapped(Box<dyn Any + Send>);
 pub(super) fn unwrap<B: Backend>(key: Detached<B>, interval: u64) -> Unwrap {
     Box::new(move |bundle| {
         let (shape, wrapped) = (key.shape(), &bundle.wrapped().key);
-        let outcome: Outcome<B> = labelled(shape, bundle.header(), interval, |label| {
-            key.decrypt(label, wrapped)
-        });
+        let outcome: Outcome<B> = labelled(
+            shape,
+            bundle.header(),
+            (interval, wrapped),
+            |label, ciphertext| key.decrypt(label, ciphertext),
+        );
         Unwrapped(Box::new(outcome))
     })
 }

@@ -1,19 +1,20 @@
 //! A public key file: all that a sender needs to know of a node.
 
+use std::borrow::Cow;
 use std::cell::OnceCell;
 
 use anyhow::{Context, ensure};
 use openssl::pkey::{Id, PKey, Private, Public};
 use openssl::pkey_ctx::PkeyCtx;
 use openssl::sign::{Signer, Verifier};
-use secbed_dtn_crypto::SessionKey;
+use secbed_dtn_crypto::{Label, SessionKey};
 use secbed_dtn_protocol::security::{Parties, Scheme, Wrapped};
 use secbed_dtn_protocol::{Digest, Header, NodeId, digest};
 use serde::{Deserialize, Serialize};
 
 use super::pairing::{AnyPublic, on_backend};
 use super::schedule::Schedule;
-use super::{Pairing, labelled, node_named, use_oaep};
+use super::{Pairing, Subject, has_subjects, node_named, use_oaep, with_label};
 use crate::Random;
 
 /// Format 2 states the window, and says that its node reads [`Parties`].
@@ -123,13 +124,16 @@ impl KeyFile {
     }
 
     /// Wraps the content key of the bundle with this header, from the node with the key `source`.
-    pub(crate) fn wrap(
+    /// Also gives what is to be encrypted under it.
+    pub(crate) fn wrap<'a>(
         &self,
         (header, source): (&Header, Digest),
+        (subject, message): (Option<&Subject>, &'a [u8]),
         key: &SessionKey,
         pairing: Pairing,
         rng: &mut impl Random,
-    ) -> anyhow::Result<Wrapped> {
+    ) -> anyhow::Result<(Wrapped, Cow<'a, [u8]>)> {
+        let mut is_tagged = false;
         let (scheme, key) = match &self.wrapping {
             Wrapping::None => anyhow::bail!("{} has no key to encrypt for", self.node),
             Wrapping::Rsa(der) => {
@@ -153,21 +157,35 @@ impl KeyFile {
                     }
                 };
                 let interval = schedule.at(header.created);
-                let wrapped = on_backend!(AnyPublic, public, public => {
-                    labelled(public.shape(), header, interval, |label| public.encrypt(label, key, rng))
+                let tag = Subject::tag(subject, &self.node);
+                let mut wrapped = on_backend!(AnyPublic, public, public => {
+                    is_tagged = has_subjects(public.shape());
+                    let encrypt = |label: Label| public.encrypt(label, key, rng);
+                    with_label(public.shape(), header, interval, &tag, encrypt)?
                 });
-                (Scheme::Puncturable(interval), wrapped?)
+                if is_tagged {
+                    wrapped.extend(tag);
+                }
+                (Scheme::Puncturable(interval), wrapped)
             }
+        };
+        let plaintext = match (is_tagged, subject) {
+            (true, _) => Subject::join(subject, message).into(),
+            (false, None) => message.into(),
+            (false, Some(_)) => anyhow::bail!(
+                "its key has no tag for subjects: leave out --subject, or make its keys with `init --tags 3`"
+            ),
         };
         let parties = (self.format >= 2).then_some(Parties {
             source,
             destination: self.id,
         });
-        Ok(Wrapped {
+        let wrapped = Wrapped {
             scheme,
             key,
             parties,
-        })
+        };
+        Ok((wrapped, plaintext))
     }
 
     fn check(mut contents: Contents) -> anyhow::Result<Self> {

@@ -7,6 +7,7 @@ mod pairing;
 mod quota;
 mod ring;
 mod schedule;
+mod subject;
 
 pub(crate) use ahead::{Unwrap, Unwrapped};
 pub use key_file::{KeyFile, key_id};
@@ -16,6 +17,7 @@ pub use pairing::Pairing;
 pub(crate) use quota::Quota;
 pub use ring::{Keyring, MAX_KEYS};
 pub use schedule::{MAX_WINDOW, Window, window_for};
+pub use subject::Subject;
 
 use anyhow::Context;
 use openssl::error::ErrorStack;
@@ -28,21 +30,47 @@ use secbed_dtn_protocol::{Header, NodeId};
 
 /// With two tags, the second names the source's node.
 const SENDER_TAG: usize = 1;
+/// With three, the third is that of the [`Subject`], and follows the ciphertext in the wrapped key.
+const SUBJECT_TAG: usize = 2;
+
+/// Whether bundles for such a key have a subject's tag, and its text in front of their message.
+pub fn has_subjects(shape: Shape) -> bool {
+    shape.tags() > SUBJECT_TAG
+}
 
 fn sender_tag(node: &NodeId) -> Vec<u8> {
     node.to_string().into_bytes()
 }
 
-/// Calls `then` with the label that a bundle's key is wrapped under.
+/// Calls `then` with the label that a bundle's key is wrapped under, and with its ciphertext.
 pub fn labelled<T>(
     shape: Shape,
     header: &Header,
+    (interval, wrapped): (u64, &[u8]),
+    then: impl FnOnce(Label, &[u8]) -> T,
+) -> T {
+    let (ciphertext, subject) = split_wrapped(shape, wrapped);
+    with_label(shape, header, interval, subject, |label| {
+        then(label, ciphertext)
+    })
+}
+
+/// The ciphertext and the subject's tag.
+fn split_wrapped(shape: Shape, wrapped: &[u8]) -> (&[u8], &[u8]) {
+    let parts = wrapped.split_at_checked(shape.ciphertext_len());
+    (parts.filter(|_| has_subjects(shape))).unwrap_or((wrapped, &[]))
+}
+
+fn with_label<T>(
+    shape: Shape,
+    header: &Header,
     interval: u64,
+    subject: &[u8],
     then: impl FnOnce(Label) -> T,
 ) -> T {
     let sender = node_of(&header.source).map(|node| sender_tag(&node));
     let (own, sender) = (header.tag(), sender.unwrap_or_default());
-    let tags = [&own[..], &sender];
+    let tags = [&own[..], &sender, subject];
     let tags = tags.get(..shape.tags()).unwrap_or(&tags);
     then(Label { interval, tags })
 }

@@ -8,7 +8,9 @@ use openssl::pkey::{Id, PKey, Private};
 use openssl::pkey_ctx::PkeyCtx;
 use openssl::rsa::Rsa;
 use secbed_curve::Blst;
-use secbed_dtn_crypto::{Error, INTERVALS, Label, Part, SecretKey, SessionKey, Shape};
+use secbed_dtn_crypto::{
+    Error, INTERVALS, Label, MAX_LASTING_PUNCTURES, Part, SecretKey, SessionKey, Shape,
+};
 use secbed_dtn_protocol::endpoint::node_of;
 use secbed_dtn_protocol::security::{self, Authentic};
 use secbed_dtn_protocol::{Header, NodeId, Refusal};
@@ -20,14 +22,19 @@ use super::key_file::Wrapping;
 use super::pairing::{AnySecret, on_backend};
 use super::quota::{Quota, Slot};
 use super::schedule::{MAX_WINDOW, Schedule, Window, window_for};
-use super::{KeyFile, Pairing, SENDER_TAG, labelled, node_named, sender_tag, use_oaep};
+use super::{
+    KeyFile, Pairing, SENDER_TAG, SUBJECT_TAG, Subject, has_subjects, labelled, node_named,
+    sender_tag, split_wrapped, use_oaep,
+};
 use crate::clock::Now;
 use crate::{Change, DEFAULT_LIFETIME, Random, Storage};
 
 /// How the names of all records with secret keys start.
 pub const KEY_RECORDS: &str = "key.";
 const IDENTITY: &str = "key.identity";
-const FORMAT: u32 = 2;
+/// Only a key with subjects has format 3. An earlier program would refuse all its mail for good.
+const FORMAT: u32 = 3;
+const WITHOUT_SUBJECTS: u32 = 2;
 const HOUR: Duration = Duration::from_secs(3600);
 /// The window, as much again ahead of it, and room for a clock that is in doubt.
 const MAX_OPEN: usize = 4 * MAX_WINDOW as usize;
@@ -56,7 +63,7 @@ pub struct KeyOptions {
     pub interval: Duration,
     /// The paper's N. Without one, it covers the default lifetime as far as its limit allows.
     pub window: Option<u64>,
-    /// Tags on each bundle.
+    /// Tags on each bundle: its own, its source's and its subject's.
     pub tags: u8,
     /// Each interval has two to the power of this many buckets.
     pub bucket_bits: u8,
@@ -120,7 +127,7 @@ impl Keys {
         now: u64,
         rng: &mut impl Random,
     ) -> anyhow::Result<Vec<Change>> {
-        let mut records = Vec::new();
+        let (mut records, mut format) = (Vec::new(), WITHOUT_SUBJECTS);
         let unwrapping = match options.scheme {
             Scheme::None => Stored::None,
             Scheme::Rsa => Stored::Rsa(Rsa::generate(2048)?.private_key_to_der()?),
@@ -131,6 +138,9 @@ impl Keys {
                     interval: interval.ok().context("an interval is at least 1 ms")?,
                 };
                 let shape = Shape::new(options.tags, options.bucket_bits)?;
+                if has_subjects(shape) {
+                    format = FORMAT;
+                }
                 let mut key = SecretKey::<Blst>::generate(shape, rng)?;
                 key.slide(0, 0, rng);
                 records = named(key.take_changes());
@@ -141,7 +151,7 @@ impl Keys {
         let mut ed25519 = vec![0; 32];
         rng.fill_bytes(&mut ed25519);
         let identity = Identity {
-            format: Some(FORMAT),
+            format: Some(format),
             node: node.to_string(),
             ed25519,
             unwrapping,
@@ -225,7 +235,7 @@ impl Keys {
     pub(crate) fn detach(
         &self,
         header: &Header,
-        interval: u64,
+        (interval, wrapped): (u64, &[u8]),
         quota: &Quota,
         rng: &mut impl Random,
     ) -> Option<Unwrap> {
@@ -240,12 +250,12 @@ impl Keys {
             if punctures > MAX_DETACHED || !quota.allows(&slot, shape.bucket_bits(), punctures) {
                 return None;
             }
-            let detached = labelled(shape, header, interval, |label| key.detach(label, rng));
+            let detached = labelled(shape, header, (interval, wrapped), |label, _| key.detach(label, rng));
             Some(ahead::unwrap(detached.ok()?, interval))
         })
     }
 
-    /// The payload. Once it has verified, the key is punctured: commit [`Self::take_changes`].
+    /// The subject and the message. Once they have verified, the key is punctured: commit [`Self::take_changes`].
     pub(crate) fn open(
         &mut self,
         (bundle, unwrapped): (&Authentic, Option<Unwrapped>),
@@ -253,11 +263,12 @@ impl Keys {
         quota: &mut Quota,
         punctures: bool,
         rng: &mut impl Random,
-    ) -> Result<Zeroizing<Vec<u8>>, Refusal> {
+    ) -> Result<(Option<Subject>, Zeroizing<Vec<u8>>), Refusal> {
         let (header, wrapped) = (bundle.header(), bundle.wrapped());
         let (schedule, window, key, interval) = match (&mut self.unwrapping, wrapped.scheme) {
             (Unwrapping::Rsa(_), security::Scheme::Rsa) => {
-                return bundle.open(&*self.unwrap_rsa(&wrapped.key).ok_or(Refusal::Altered)?);
+                let secret = self.unwrap_rsa(&wrapped.key).ok_or(Refusal::Altered)?;
+                return Ok((None, bundle.open(&secret)?));
             }
             (
                 Unwrapping::Puncturable {
@@ -287,12 +298,13 @@ impl Keys {
             if !quota.allows(&slot, shape.bucket_bits(), key.bucket_punctures(interval, slot.bucket)) {
                 return Err(Refusal::Crowded);
             }
-            let decrypt = |label: Label| match unwrapped.and_then(Unwrapped::outcome) {
+            let decrypt = |label: Label, ciphertext: &[u8]| match unwrapped.and_then(Unwrapped::outcome) {
                 Some(outcome) => key.check(label).and(outcome).map(|it| (it.0, Some(it.1))),
-                None => Ok((key.decrypt(label, &wrapped.key)?, None)),
+                None => Ok((key.decrypt(label, ciphertext)?, None)),
             };
-            let (secret, puncture) = labelled(shape, header, interval, decrypt).map_err(refusal)?;
-            let payload = bundle.open(&secret)?;
+            let (secret, puncture) =
+                labelled(shape, header, (interval, &wrapped.key), decrypt).map_err(refusal)?;
+            let content = content(shape, &self.node, &wrapped.key, bundle.open(&secret)?)?;
             if punctures {
                 let punctured = match puncture {
                     Some(puncture) => key.puncture_with(interval, &tag, puncture, rng),
@@ -301,7 +313,7 @@ impl Keys {
                 punctured.map_err(refusal)?;
                 quota.count(&slot);
             }
-            Ok(payload)
+            Ok(content)
         })
     }
 
@@ -324,15 +336,47 @@ impl Keys {
         sender: &NodeId,
         rng: &mut impl Random,
     ) -> anyhow::Result<()> {
+        self.puncture_everywhere((SENDER_TAG, "senders"), &sender_tag(sender), rng)
+    }
+
+    /// Forgets how to decrypt anything on `subject`, past or future.
+    pub(crate) fn puncture_subject(
+        &mut self,
+        subject: &Subject,
+        rng: &mut impl Random,
+    ) -> anyhow::Result<()> {
+        let tag = Subject::tag(Some(subject), &self.node);
+        self.puncture_everywhere((SUBJECT_TAG, "subjects"), &tag, rng)
+    }
+
+    fn puncture_everywhere(
+        &mut self,
+        (position, kind): (usize, &str),
+        tag: &[u8],
+        rng: &mut impl Random,
+    ) -> anyhow::Result<()> {
         let Unwrapping::Puncturable { key, .. } = &mut self.unwrapping else {
             bail!("this node's key is not puncturable");
         };
-        let tag = sender_tag(sender);
-        match on_backend!(AnySecret, key, key => key.puncture_everywhere(SENDER_TAG, &tag, rng)) {
-            Err(Error::Tags) => {
-                bail!("this node's key has no tag for senders: it takes `init --tags 2`")
-            }
+        match on_backend!(AnySecret, key, key => key.puncture_everywhere(position, tag, rng)) {
+            Err(Error::Tags) => bail!(
+                "this node's key has no tag for {kind}: it takes `init --tags {}`",
+                position + 1
+            ),
+            Err(Error::Full) => bail!(
+                "this node's key has its limit of {MAX_LASTING_PUNCTURES} punctured senders and subjects"
+            ),
             outcome => Ok(outcome?),
+        }
+    }
+
+    /// How many senders and subjects are punctured.
+    pub fn barred(&self) -> usize {
+        match &self.unwrapping {
+            Unwrapping::Puncturable { key, .. } => {
+                on_backend!(AnySecret, key, key => key.future().1.punctures())
+            }
+            _ => 0,
         }
     }
 
@@ -394,6 +438,24 @@ impl Keys {
     }
 }
 
+/// Takes the subject from the front of a plaintext. Under another's tag it would outlast its own
+/// puncture, so that is refused.
+fn content(
+    shape: Shape,
+    node: &NodeId,
+    wrapped: &[u8],
+    plaintext: Zeroizing<Vec<u8>>,
+) -> Result<(Option<Subject>, Zeroizing<Vec<u8>>), Refusal> {
+    if !has_subjects(shape) {
+        return Ok((None, plaintext));
+    }
+    let (_, tag) = split_wrapped(shape, wrapped);
+    Subject::split(&plaintext)
+        .filter(|(subject, _)| Subject::tag(subject.as_ref(), node) == tag)
+        .map(|(subject, message)| (subject, message.to_vec().into()))
+        .ok_or(Refusal::Altered)
+}
+
 fn default_window(interval: Duration) -> u64 {
     window_for(DEFAULT_LIFETIME, interval).unwrap_or(MAX_WINDOW)
 }
@@ -402,7 +464,7 @@ fn refusal(error: Error) -> Refusal {
     match error {
         Error::Late(_) => Refusal::Late,
         Error::Early(_) => Refusal::Early,
-        Error::Punctured(SENDER_TAG) => Refusal::Barred,
+        Error::Punctured(SENDER_TAG | SUBJECT_TAG) => Refusal::Barred,
         Error::Punctured(_) => Refusal::Replayed,
         Error::Full => Refusal::Crowded,
         _ => Refusal::Altered,

@@ -9,7 +9,7 @@ use super::{Node, alice_and_bob, altered, keyless};
 use crate::Arrival;
 use crate::keys::{KeyOptions, Scheme};
 
-fn worked(bob: &mut Node, bundle: &Bundle) -> Arrival {
+pub fn worked(bob: &mut Node, bundle: &Bundle) -> Arrival {
     let contact = bob.open(keyless("courier"));
     let mut arrival = bob.agent.begin(contact, bundle.bytes().to_vec());
     bob.agent.lend_key(&mut arrival);

@@ -8,9 +8,11 @@ mod fragments;
 mod identity;
 mod network;
 mod policies;
+mod refusals;
 mod routing;
 mod sharing;
 mod simulation;
+mod subjects;
 
 use secbed_dtn_protocol::endpoint::{parse, parse_node};
 use secbed_dtn_protocol::routing::Route;
@@ -115,6 +117,7 @@ impl Node {
             destination: parse(&format!("dtn://{to}/inbox")).unwrap(),
             lifetime,
             plain: false,
+            subject: None,
             priority: Priority::Normal,
             overdue: 0,
         };

@@ -197,8 +197,8 @@ fn a_source_that_aims_at_one_bucket_is_stopped_and_others_are_not() {
         let aimed = headers.filter(|header| shape.bucket(&header.tag()) == 0);
         let verdicts = aimed.take(count).map(|header| {
             let (key, own) = ([7; 32].into(), sender.calling().key.unwrap());
-            let wrapped = file
-                .wrap((&header, own), &key, Pairing::Blst, &mut rng)
+            let (wrapped, _) = file
+                .wrap((&header, own), (None, b"x"), &key, Pairing::Blst, &mut rng)
                 .unwrap();
             let signer = &sender.agent.keys().signer;
             bob.give(

@@ -43,8 +43,8 @@ pub struct Args {
     /// Choose N so that a bundle with this delay can still be read
     #[arg(long, value_parser = quantities::duration, conflicts_with = "window")]
     max_delay: Option<Duration>,
-    /// Tags on each bundle. The second names the source, so that it can be punctured as a whole
-    #[arg(long, value_parser = clap::value_parser!(u8).range(1..=2), default_value = "1")]
+    /// Tags on each bundle. The second is for `puncture-sender`, and the third for `puncture-subject`
+    #[arg(long, value_parser = clap::value_parser!(u8).range(1..=3), default_value = "1")]
     tags: u8,
     /// Splits each interval into 2^BITS buckets. 0 is the paper's plain form
     #[arg(long, value_name = "BITS", value_parser = clap::value_parser!(u8).range(0..=i64::from(MAX_BUCKET_BITS)), default_value = "8")]

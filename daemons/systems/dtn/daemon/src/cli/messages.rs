@@ -1,4 +1,4 @@
-//! `send` and `recv`, in the manner of IBR-DTN's dtnsend and dtnrecv.
+//! `send` and `recv`, in the manner of IBR-DTN's dtnsend and dtnrecv, and `puncture-subject`.
 
 use std::io::Write;
 use std::path::PathBuf;
@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use anyhow::Context;
 use secbed_dtn_agent::DEFAULT_LIFETIME;
+use secbed_dtn_agent::keys::Subject;
 use secbed_dtn_client::{Client, Lifetime, Priority, Reply, Request, Sending};
 use secbed_runtime::files::write_private;
 use secbed_runtime::{quantities, text};
@@ -37,6 +38,10 @@ pub struct SendArgs {
     /// Neither encrypt nor sign it
     #[arg(long)]
     plain: bool,
+    /// Tag it with a subject, by which the destination can forget all such mail at once. The
+    /// destination's key needs `init --tags 3`
+    #[arg(long, value_name = "TEXT", conflicts_with = "plain")]
+    subject: Option<Subject>,
     /// How urgent it is
     #[arg(long, value_parser = choice(PRIORITIES), default_value = "normal")]
     priority: Priority,
@@ -59,6 +64,14 @@ pub struct RecvArgs {
     timeout: Option<Duration>,
 }
 
+#[derive(clap::Args)]
+pub struct PunctureArgs {
+    #[command(flatten)]
+    folder: Folder,
+    /// The subject, exactly as its senders write it
+    subject: Subject,
+}
+
 pub async fn send(args: SendArgs) -> anyhow::Result<()> {
     let mut client = Client::connect(&args.folder.dir).await?;
     let (Reply::Number(limit), _) = client.call(&Request::Limit, &[]).await? else {
@@ -79,6 +92,7 @@ pub async fn send(args: SendArgs) -> anyhow::Result<()> {
         plain: args.plain,
         due: None,
         priority: args.priority,
+        subject: args.subject.map(|it| it.as_str().into()),
     };
     if let (Reply::Sent(id), _) = client.call(&Request::Send(sending), &payload).await? {
         println!("{id}");
@@ -115,11 +129,22 @@ pub async fn recv(args: RecvArgs) -> anyhow::Result<()> {
         } else {
             ", not authenticated"
         };
+        let subject = envelope.subject.map(|it| format!(", subject {it:?}"));
         eprintln!(
-            "{} bytes from {:?}{warning}",
+            "{} bytes from {:?}{}{warning}",
             payload.len(),
-            envelope.source
+            envelope.source,
+            subject.unwrap_or_default()
         );
+    }
+    Ok(())
+}
+
+pub async fn puncture_subject(args: PunctureArgs) -> anyhow::Result<()> {
+    let mut client = Client::connect(&args.folder.dir).await?;
+    let request = Request::PunctureSubject(args.subject.as_str().into());
+    if let (Reply::Number(wiped), _) = client.call(&request, &[]).await? {
+        println!("punctured; uncollected messages wiped: {wiped}");
     }
     Ok(())
 }

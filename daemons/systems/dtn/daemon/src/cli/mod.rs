@@ -71,6 +71,9 @@ enum Command {
         /// The sender's node ID
         node: String,
     },
+    /// Make the key forget, for good, how to decrypt anything on a subject, and wipe that subject's
+    /// uncollected messages
+    PunctureSubject(messages::PunctureArgs),
     /// Say that the clock is right. Keys and bundles that are then old are erased
     ConfirmClock(Folder),
     /// Work out n, N and the buckets from a network's delays and traffic
@@ -102,6 +105,7 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
         Command::PunctureSender { folder, node } => {
             ask(&folder.dir, Request::PunctureSender(node), &[]).await
         }
+        Command::PunctureSubject(args) => messages::puncture_subject(args).await,
         Command::Plan { folder, file } => {
             let file = text::read_at_most(&file, MAX_PLAN_LEN)?;
             ask(&folder.dir, Request::Plan, &file).await

@@ -63,6 +63,7 @@ impl Ping {
             lifetime: Lifetime::AtMost(self.timeout),
             plain: self.plain,
             due: None,
+            subject: None,
         })
     }
 

@@ -111,9 +111,19 @@ fn nothing_left_recovers_a_message_around_an_interval_that_opened_early() {
 
 #[test]
 fn nothing_left_recovers_a_punctured_senders_messages() {
-    let mut bob = Victim::new(2, 2);
+    punctured_everywhere(&[]);
+}
+
+#[test]
+fn nothing_left_recovers_a_punctured_subjects_messages() {
+    punctured_everywhere(&["a sender"]);
+}
+
+/// Punctures the last tag, in an open bucket, an unopened one and an interval to come.
+fn punctured_everywhere(between: &[&str]) {
+    let mut bob = Victim::new(2 + between.len() as u8, 2);
     bob.slide(0, 0);
-    let opener = bob.message(0, &["m0", "carol"]);
+    let opener = bob.message(0, &[&["m0"], between, &["kept"]].concat());
     bob.puncture(&opener);
     let shape = bob.key.public().shape();
     let tag = |same: bool| {
@@ -121,13 +131,15 @@ fn nothing_left_recovers_a_punctured_senders_messages() {
         (1..).map(|n| format!("m{n}")).find(fits).unwrap()
     };
     let places = [(0, tag(true)), (0, tag(false)), (3, tag(true))];
-    let [alice, carol] = ["alice", "carol"].map(|sender| {
-        (places.each_ref()).map(|(interval, tag)| bob.message(*interval, &[tag, sender]))
+    let [gone, kept] = ["gone", "kept"].map(|last| {
+        (places.each_ref()).map(|(interval, tag)| {
+            bob.message(*interval, &[&[tag.as_str()], between, &[last]].concat())
+        })
     });
-    assert!(alice.iter().all(|message| bob.leaks(message)));
+    assert!(gone.iter().all(|message| bob.leaks(message)));
     bob.key
-        .puncture_everywhere(1, b"alice", &mut bob.rng)
+        .puncture_everywhere(1 + between.len(), b"gone", &mut bob.rng)
         .unwrap();
-    assert!(alice.iter().all(|message| !bob.leaks(message)));
-    assert!(carol.iter().all(|message| bob.leaks(message)));
+    assert!(gone.iter().all(|message| !bob.leaks(message)));
+    assert!(kept.iter().all(|message| bob.leaks(message)));
 }

@@ -5,7 +5,6 @@ use std::fs::File;
 use std::net::{SocketAddr, TcpListener};
 use std::path::PathBuf;
 use std::process::{Child, Command, Stdio};
-use std::rc::Rc;
 use std::sync::mpsc::{RecvTimeoutError, channel};
 use std::time::{Duration, Instant};
 
@@ -20,16 +19,15 @@ const DUTY: (Duration, Duration) = (Duration::from_millis(1), Duration::from_mil
 /// It is killed when this is dropped.
 pub struct Process {
     child: Child,
-    folder: Rc<TempDir>,
+    folder: TempDir,
 }
 
 impl Process {
     pub fn start(
         program: impl AsRef<OsStr>,
         arguments: &[String],
-        folder: impl Into<Rc<TempDir>>,
+        folder: TempDir,
     ) -> anyhow::Result<Self> {
-        let folder = folder.into();
         // What an earlier run left unwritten would burden this one's syncs.
         nix::unistd::syncfs(File::open(folder.path())?)?;
         let child = (Command::new(&program)

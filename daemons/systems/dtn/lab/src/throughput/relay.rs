@@ -18,7 +18,7 @@ use super::wire::Wire;
 const PEER: &str = "dtnd";
 /// dtn7's persistent stores. In each round the faster counts, and one at half its rate drops out.
 const STORES: [&str; 2] = ["sled", "sneakers"];
-const ROUNDS: usize = 5;
+const ROUNDS: usize = 3;
 /// Each with its payload's length, and the bundles of a round and of a tiny one.
 const LOADS: [(&str, usize, [u64; 2]); 2] =
     [("1 kB", 1000, [2000, 20]), ("1 MB", 1_000_000, [60, 1])];

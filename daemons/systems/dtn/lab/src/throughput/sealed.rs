@@ -1,6 +1,5 @@
 //! Sealed bundles into their receiver, beside the same decryptions and punctures on every core.
 
-use std::rc::Rc;
 use std::time::Instant;
 
 use anyhow::{Context, anyhow, ensure};
@@ -14,7 +13,7 @@ use secbed_dtn_crypto::SecretKey;
 use secbed_dtn_protocol::Header;
 use secbed_dtn_protocol::endpoint::{parse, parse_node};
 use secbed_dtn_protocol::security::Sealed;
-use secbed_runtime::bench::{Rehearsal, Target, median, report};
+use secbed_runtime::bench::{Rehearsal, Target, report};
 use tempfile::TempDir;
 
 use super::process::{Process, free_address, own_daemon};
@@ -22,7 +21,6 @@ use super::wire::Wire;
 use crate::bench::{BUCKET_BITS, BUSY};
 
 const PAYLOAD: usize = 1000;
-const ROUNDS: usize = 5;
 
 /// One interval's mail, and its receiver's state before any of it.
 struct Mail {
@@ -34,26 +32,12 @@ struct Mail {
 }
 
 pub fn run(rehearsal: Rehearsal) -> anyhow::Result<()> {
-    let (count, rounds) = if rehearsal.tiny {
-        (4, 1)
-    } else {
-        (BUSY, ROUNDS)
-    };
-    let (mail, mut ratios) = (Mail::new(count)?, Vec::new());
-    // All are kept to the end, since ext4 is slow to make files just after many have been deleted.
-    let folders = (0..rounds)
-        .map(|_| tempfile::tempdir().map(Rc::new))
-        .collect::<Result<Vec<_>, _>>()?;
-    for folder in &folders {
-        let (bare, node) = (
-            mail.bare_rate()?,
-            mail.node_rate(folder.clone(), rehearsal.slowed)?,
-        );
-        tracing::info!(node, bare, "sealed bundles a second");
-        ratios.push(node / bare);
-    }
+    let mail = Mail::new(if rehearsal.tiny { 4 } else { BUSY })?;
+    let bare = mail.bare_rate()?;
+    let node = mail.node_rate(tempfile::tempdir()?, rehearsal.slowed)?;
+    tracing::info!(node, bare, "sealed bundles a second");
     let name = "Sealed bundles a second at a receiver, to their group operations on all cores";
-    report(name, median(ratios), Target::AtLeast(0.8));
+    report(name, node / bare, Target::AtLeast(0.8));
     Ok(())
 }
 
@@ -86,6 +70,7 @@ impl Mail {
             destination: parse("dtn://bob/inbox")?,
             lifetime: Lifetime::AtMost(DEFAULT_LIFETIME),
             plain: false,
+            subject: None,
             priority: Default::default(),
             overdue: 0,
         };
@@ -114,7 +99,7 @@ impl Mail {
     }
 
     /// From the first byte to the last acknowledgement.
-    fn node_rate(&self, folder: Rc<TempDir>, is_slowed: bool) -> anyhow::Result<f64> {
+    fn node_rate(&self, folder: TempDir, is_slowed: bool) -> anyhow::Result<f64> {
         let address = free_address()?;
         self.disk(folder.path())?;
         std::fs::write(folder.path().join("alice.dtnkey"), &self.source.text)?;
@@ -144,7 +129,9 @@ impl Mail {
                 |it: &&(Header, _)| (shape.bucket(&it.0.tag()) * cores) >> BUCKET_BITS == core;
             let (own, start) = (Vec::from_iter(all.iter().filter(is_own)), Instant::now());
             for (header, wrapped) in own {
-                labelled(shape, header, 0, |label| key.decrypt(label, wrapped))?;
+                labelled(shape, header, (0, wrapped), |label, it| {
+                    key.decrypt(label, it)
+                })?;
                 key.puncture(0, &header.tag(), &mut OsRng)?;
             }
             anyhow::Ok(start.elapsed().as_secs_f64())

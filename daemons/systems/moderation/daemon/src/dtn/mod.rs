@@ -92,6 +92,7 @@ impl Link {
             lifetime: secbed_dtn_client::Lifetime::AtMost(self.lifetime),
             plain: false,
             due: None,
+            subject: None,
             priority: Default::default(),
         });
         node.call(&sending, &parcel.encode()).await?;
