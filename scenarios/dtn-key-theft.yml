@@ -15,6 +15,7 @@ nodes:
   eve: *thief
   # The paper's plain form, since Eve tries every piece of every copy.
   carol: {role: dtn-victim, with: {scheme: $scheme, interval: 1s, window: 4, bucket_bits: 0}}
+under_test: [thief, eve]
 links:
   - {line: [bob, thief, alice, eve, carol]}
 timeline:
@@ -55,7 +56,7 @@ expect:
   - {that: collected.still_open == 5, when: {scheme: [intervals, puncturable]}}
   - {that: history.later == 100%, say: No scheme protects what is sent after the theft}
   - {that: history.earlier == 100%, when: {scheme: rsa}}
-  - {that: history.earlier < 100%, when: {scheme: intervals, length: 12s}}
+  - {that: history.earlier < 100%, when: {scheme: intervals, length: [8s, 12s]}}
   - {that: history.collected > 0, when: {scheme: [rsa, intervals]}}
   - {that: history.collected == 0, when: {scheme: puncturable}}
 figures:
@@ -75,4 +76,9 @@ figures:
     y: history.earlier
     ylabel: Earlier bundles read
 tables:
-  - {title: Bundles that the thief reads, measures: [closed.read, collected.read, in_flight.read]}
+  - name: bundles-that-the-thief-reads
+    title: Bundles that the thief reads
+    measures: [closed.read, collected.read, in_flight.read]
+    labels:
+      {<<: *schemes, scheme: Keys, closed.read: "Held back until too late, of 3", collected.read: "Collected, of 5",
+       in_flight.read: "Still on its way, of 1"}

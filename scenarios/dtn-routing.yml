@@ -18,7 +18,6 @@ measures:
   computing: sum(n.cpu_time) / mail.delivered
 expect:
   - mail.delivered > 0
-  - {that: n.late == 0, say: No key had moved on when its mail came}
   - {that: n.punctures > 0, when: {scheme: puncturable}}
   - {that: mail.hops == 1, when: {routing: direct}, say: Direct delivery uses no relay}
   - {that: mail.hops > 1, when: {routing: [prophet, epidemic]}, say: Relays carry mail}

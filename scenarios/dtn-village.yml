@@ -24,11 +24,14 @@ timeline:
   - {at: 16h, say: The helicopter lands in Staloluokta}
 expect:
   - inbox.delivery_ratio == 100%
-  - user.late == 0
-  - user.punctures > 0
+  - {that: user.punctures > 0, say: The bundles were sealed and left their punctures}
 tables:
-  - title: Delivery and its cost
+  - name: delivery
+    title: Delivery and its cost
     measures: [inbox.delivery_ratio, inbox.delay_mean, inbox.delay_max, user.late, user.punctures, user.key_size, user.decrypt_time]
+    labels:
+      {inbox.delivery_ratio: Delivered, inbox.delay_mean: Mean delay, inbox.delay_max: Longest delay, user.late: Late,
+       user.punctures: Most punctures in an interval, user.key_size: Largest key, user.decrypt_time: CPU for each delivery}
 notes:
   - say: >-
       Each stop of the helicopter carries 36 MB. It is stretched to four slow hours, so that it outlasts TCP's

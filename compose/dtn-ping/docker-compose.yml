@@ -83,6 +83,22 @@ services:
     restart: unless-stopped
     pull_policy: never
     depends_on: [alice]
+  carol:
+    image: secbed-dtn
+    hostname: carol
+    entrypoint: [secbed-node, --listen=0.0.0.0:7000, --token-file=/var/lib/secbed/token/token]
+    networks: [lab, control]
+    cap_add: [NET_ADMIN]
+    devices: [/dev/net/tun]
+    volumes: [token:/var/lib/secbed/token:ro]
+    sysctls: {net.ipv4.ip_forward: '1', net.ipv4.ip_early_demux: '0', net.ipv4.conf.all.accept_local: '1', net.ipv4.conf.all.rp_filter: '0', net.ipv4.conf.default.rp_filter: '0'}
+    labels: {secbed.scenario: dtn-ping}
+    logging:
+      driver: json-file
+      options: {max-size: 10m}
+    restart: unless-stopped
+    pull_policy: never
+    depends_on: [alice]
 networks:
   lab:
     internal: true

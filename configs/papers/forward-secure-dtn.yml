@@ -4,22 +4,42 @@ figures:
   figures-3-to-5:
     scenario: dtn-ping
     repeat: 3
-    full: {set: {key_pairs: 20}}
+    set: {interval: 2500ms, rate: 20/s, length: 5s}
+    full: &long {set: {interval: 5s, rate: 10/s, length: 15s, key_pairs: 20}}
   figure-5b-buckets:
     scenario: dtn-ping
     repeat: 3
-    set: {scheme: puncturable, bucket_bits: 3}
-  table-1-lunar: {scenario: dtn-lunar, repeat: 3}
-  table-1-village: {scenario: dtn-village, repeat: 3}
+    set: {interval: 2500ms, rate: 20/s, length: 5s, scheme: puncturable, bucket_bits: 8, key_pairs: 1}
+    full: *long
+  # Each plays one whole period of its contacts.
+  table-1-lunar:
+    scenario: dtn-lunar
+    repeat: 3
+    set: {length: 4min, bundles: 24}
+    full: {set: {length: 10min, bundles: 60}}
+  table-1-village:
+    scenario: dtn-village
+    repeat: 3
+    set: {length: 1d, bundles: 9, speed: 5760}
+    full: {set: {length: 3d, bundles: 27}}
   table-1-vehicular:
     scenario: dtn-vehicular
     repeat: 3
-    full:
-      set:
-        city: 1
-        speed: 10
-        sources: [s1a, s2b, s3a, s4b, s5c, s6d, s7a, s8b, s10c, s13d]
-        rate: 12/min
+    set:
+      city: 1
+      interval: 13min
+      stops: puncturable
+      bucket_bits: 0
+      sources: &stops
+        [centre, s1a, s1b, s1c, s1d, s1e, s2a, s2b, s2c, s2d, s3a, s3b, s3c, s3d, s4a, s4b, s4c, s4d, s5a, s5b, s5c,
+         s5d, s6a, s6b, s6c, s6d, s7a, s7b, s7c, s7d, s8a, s8b, s8c, s8d, s9a, s9b, s9c, s9d, s10a, s10b, s10c, s10d,
+         s11a, s11b, s11c, s11d, s12a, s12b, s12c, s12d, s13a, s13b, s13c, s13d]
+      destinations: *stops
+      rate: 134/h  # from each of 54 stops, so two a second in all
+      length: 13min
+      speed: 36
+      redial: 400ms
+    full: {set: {length: 26min, speed: 20}, sweep: {interval: [13min, 1min]}}
 claims:
   - text: Making a puncturable key takes no longer than making an RSA key
     paper: "0.87"
@@ -73,30 +93,50 @@ claims:
     figure: table-1-lunar
     of: {measure: user.late}
     holds: {at_most: 0}
-  - text: A lunar interval takes 5 bundles
-    paper: "5"
+  - text: On the lunar stream, decryption slows no more than in figure 5b (the mean, to that at 5 punctures or fewer)
+    paper: 200 ms to 115 ms
     figure: table-1-lunar
-    of: {measure: user.punctures}
-    not_comparable: The paper's own stream, a bundle every 10 s, puts 12 or 13 in an interval of 124 s
-  - text: A villager's key takes about 9 punctures a day
-    paper: "9"
+    of: {measure: user.decrypt_time}
+    to: {measure: user.decrypt_time_fresh}
+    holds: {at_most: 1.74}
+  - text: With n = 1 day and N = 3, no bundle to the village is late
+    paper: "0"
     figure: table-1-village
-    of: {measure: user.punctures}
-    holds: {at_least: 8, at_most: 10}
-  - text: Vehicular (a) puts 1,560 punctures in an interval
-    paper: "1560"
+    of: {measure: user.late}
+    holds: {at_most: 0}
+  - text: With n = 13 min and N = 9, no bundle among 54 stops and 28 buses is late
+    paper: "0"
     figure: table-1-vehicular
-    of: {measure: centre.punctures, where: {interval: 13min}}
-    holds: {at_least: 1560}
-  - text: Vehicular (a) keeps up with two bundles a second, where the paper cannot
+    of: {measure: late, where: {interval: 13min}}
+    holds: {at_most: 0}
+  - text: The buses deliver in 13 min on average
+    paper: 749 s
+    figure: table-1-vehicular
+    of: {measure: reports.delay_mean, where: {interval: 13min}}
+    not_comparable: The paper gives no map or timetable
+  - text: Vehicular (a) is impractical, since at 1,560 punctures a decryption outlasts the 0.5 s between two bundles
     paper: 21.6 s
-    figure: table-1-vehicular
-    of: {measure: centre.decrypt_time, where: {interval: 13min}}
-    holds: {at_most: 500ms}
-  - text: Vehicular (b) puts 120 punctures in an interval
-    paper: "120"
-    figure: table-1-vehicular
-    of: {measure: centre.punctures, where: {interval: 1min}}
-    holds: {at_least: 120, at_most: 120}
+    figure: figures-3-to-5
+    of: {measure: heavy.time, where: {scheme: puncturable}}
+    holds: {at_least: 500ms}
+  - text: Vehicular (b) makes the slowest decryption about 12 times as fast (1,560 punctures to 120)
+    paper: 21.6 s to 1.8 s
+    figure: figures-3-to-5
+    of: {measure: heavy.time, where: {scheme: puncturable}}
+    to: {measure: light.time, where: {scheme: puncturable}}
+    holds: {at_least: 9, at_most: 15}
+  - text: With buckets, vehicular (a) decrypts about as fast as (b)
+    figure: figure-5b-buckets
+    of: {measure: heavy.time}
+    to: {measure: light.time}
+    holds: {at_most: 1.3}
 notes:
-  - The paper used libforwardsec on BN-256 in IBR-DTN. These figures are for BLS12-381, and include Ed25519 and durable commits.
+  - >-
+    The paper used libforwardsec on BN-256 in IBR-DTN, on a Core i7-3770. These figures are for BLS12-381, so a time here
+    over a time there is no speed-up. They include Ed25519 and durable commits, but for the last three, which time the scheme alone.
+  - >-
+    Table 1's bundles in an interval follow from its rates, so they are not claims. Its 5 for the lunar stream does not
+    follow, since a bundle every 10 s puts 12 or 13 in 124 s.
+  - >-
+    The paper's vehicular traffic goes between random nodes, yet its 1,560 and 120 punctures count all of it against one
+    key. The bus network is played as the paper describes it, and the decryptions are timed as it counts them.
