@@ -6,13 +6,15 @@ options:
   tracker: {type: node, roles: [torrent-tracker], direct: true, default: tracker}
   holds: {type: size, optional: true, help: "The size of the tracker's file, on a node that is to seed it"}
   coding: {type: choice, choices: [secure, unsigned, "off"], default: secure}
+  open_to: {type: choice, choices: [stall, drip, lie, barter, replay, return], optional: true,
+            help: Do without the defences against this attack of `torrent-attacker`}
   pollute: {type: choice, choices: [noise, pairs], optional: true, help: Spoil everything that is sent}
 setup:
   - [secbed-torrent-lab, content, "--dir={state}", "--size={holds}"]
 programs:
   torrent:
     command: [secbed-torrent-lab, peer, "{peers}/{tracker}/swarm.torrent", "--dir={state}",
-              "--listen={address}:6881", "--coding={coding}", "--pollute={pollute}"]
+              "--listen={address}:6881", "--coding={coding}", "--open-to={open_to}", "--pollute={pollute}"]
 actions:
   seed:
     summary: Join as a seed, until the next action or until enough is uploaded
@@ -39,6 +41,10 @@ actions:
       finish_p50: {unit: s, p50: finish_time}
       finish_p90: {unit: s, p90: finish_time}
       finish_max: {unit: s, max: finish_time}
+      stayed: {unit: s, mean: stayed, help: "The time to finish, or to give up at `for`"}
+      gathered: {unit: ratio, mean: gathered, help: "The share of the file that a peer left with, decoded or not"}
+      last_tenth: {unit: ratio, quotient: last_tenth / finish_time, help: The share of the time spent on the file's last tenth}
+      wasted: {unit: B, sum: wasted, help: Data that came and was useless or bad}
       useless: {unit: ratio, mean: useless, help: Chunks or blocks that came whole and brought nothing new}
       declined: {unit: ratio, mean: declined, help: Offers that would have been useless}
       batch: {unit: number, mean: batch, help: Chunks verified together}
@@ -59,7 +65,7 @@ actions:
     summary: Stop seeding
 deploy:
   attacker: [pollute]
-  only: {coding: [secure, "off"]}
+  only: {coding: [secure, "off"], open_to: []}
   files: Where the download goes. It is seeded from there afterwards
   keys: {}
   listens:

@@ -2,6 +2,7 @@ secbed: 1
 summary: Stock Transmission, without DHT, local discovery, peer exchange or port mapping
 include: [torrent-plain]
 options:
+  open_to: {type: choice, choices: [], optional: true, help: Only our own peer can be}
   pollute: {type: choice, choices: [], optional: true, help: Only our own peer can}
 programs:
   torrent:

@@ -11,6 +11,8 @@ use secbed_torrent::create;
 
 /// The file's name.
 pub const NAME: &str = "content";
+/// Its torrent's name.
+pub const TORRENT: &str = "swarm.torrent";
 
 /// Writes the file's torrent and a tracker's whitelist to `public`, with `dir` as scratch space.
 pub fn publish(
@@ -24,14 +26,15 @@ pub fn publish(
     write(scratch.path(), size)?;
     let torrent = create::create(&create::Args {
         path: scratch.path().join(NAME),
-        out: public.join("swarm.torrent"),
+        out: public.join(TORRENT),
         options,
     })?;
     let listed = hex::encode(torrent.infohash) + "\n";
     secbed_runtime::files::create_public(&public.join("whitelist"), listed.as_bytes())
 }
 
-fn content(size: u64) -> impl Iterator<Item = Vec<u8>> {
+/// The file's bytes, in parts.
+pub(crate) fn content(size: u64) -> impl Iterator<Item = Vec<u8>> {
     const PART: u64 = 1 << 16;
     let mut rng = StdRng::seed_from_u64(size);
     (0..size.div_ceil(PART)).map(move |part| {

@@ -8,14 +8,16 @@ use clap::Parser;
 use secbed_runtime::bench::Rehearsal;
 use secbed_runtime::{Recorder, quantities};
 use secbed_torrent::{create, transfer};
-use secbed_torrent_lab::{Coding, bench, bound, content, costs, peer};
+use secbed_torrent_lab::{Coding, attack, bench, bound, content, costs, peer};
 
-/// The torrent peer under a scenario's control, its attacker, and its benchmarks. Not for deployment.
+/// The torrent peer under a scenario's control, its attackers, and its benchmarks. Not for deployment.
 #[derive(Parser)]
 #[command(name = "secbed-torrent-lab", version)]
 enum Command {
     /// Seed and download when the timeline says so
     Peer(peer::Args),
+    /// Stall, lie, replay, come back or take without giving, when the timeline says so
+    Attacker(attack::Args),
     /// As `secbed-torrent seed`, but coding may be unsigned
     Seed {
         #[command(flatten)]
@@ -65,6 +67,18 @@ enum Command {
         #[command(flatten)]
         recorder: Recorder,
     },
+    /// Record the size of a file's torrent, and of the paper's key for it, as shares of the file
+    Sizes {
+        /// Scratch space
+        #[arg(long)]
+        dir: PathBuf,
+        #[arg(long, value_parser = quantities::size)]
+        size: u64,
+        #[command(flatten)]
+        options: create::Options,
+        #[command(flatten)]
+        recorder: Recorder,
+    },
     /// Compare the cost of coding with the paper's verification
     Bench(Rehearsal),
     /// Compare a plain torrent's goodput and CPU time on loopback with libtorrent's
@@ -74,6 +88,7 @@ enum Command {
 fn main() -> ExitCode {
     secbed_runtime::main(|| match Command::parse() {
         Command::Peer(args) => peer::run(args),
+        Command::Attacker(args) => attack::run(args),
         Command::Seed { args, coding } => transfer::seed(args, coding.defence()),
         Command::Get { args, coding } => transfer::get(args, coding.defence()),
         Command::Content { dir, size } => size.map_or(Ok(()), |size| content::write(&dir, size)),
@@ -92,6 +107,12 @@ fn main() -> ExitCode {
         } => content::publish(&dir, size, &public, options),
         Command::Bound(args) => bound::record(args),
         Command::Costs { block, recorder } => costs::record(block.try_into()?, &recorder.open()?),
+        Command::Sizes {
+            dir,
+            size,
+            options,
+            recorder,
+        } => costs::record_sizes(&dir, size, options, &recorder.open()?),
         Command::Bench(rehearsal) => bench::run(rehearsal),
         Command::BenchPlain(rehearsal) => bench::plain::run(rehearsal),
     })

@@ -12,15 +12,16 @@ use rand::{Rng, SeedableRng};
 use secbed_runtime::{Action, Daemon, DaemonArgs};
 use secbed_torrent::{Access, Honest, Session, Settings, read_torrent, state_folder};
 use secbed_torrent_protocol::Metainfo;
-use secbed_torrent_protocol::swarm::Swarm;
+use secbed_torrent_protocol::swarm::{Swarm, Wary};
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 use tokio::sync::{Mutex, oneshot};
 use tokio::task::JoinHandle;
 
+use crate::attack::Attack;
 use crate::content::{self, NAME};
 use crate::visit_samples::VisitSamples;
-use crate::{Coding, Polluter, Style};
+use crate::{Coding, Polluter, Style, open_to};
 
 /// The arguments of `peer`.
 #[derive(clap::Args)]
@@ -33,6 +34,9 @@ pub struct Args {
     listen: SocketAddr,
     #[arg(long, default_value = "secure")]
     coding: Coding,
+    /// Do without the defences against this attack
+    #[arg(long)]
+    open_to: Option<Attack>,
     /// Spoil everything that is sent
     #[arg(long)]
     pollute: Option<Style>,
@@ -127,11 +131,12 @@ impl Peer {
         self.clone().leave().await?;
         let folder = self.args.dir.join("download");
         self.discard(&folder).await?;
-        let mut visit = VisitSamples::new(samples.clone(), resolve(&with.polluters).await?);
+        let polluters = resolve(&with.polluters).await?;
         let delay = StdRng::seed_from_u64(seed).r#gen::<f64>() * with.spread;
         tokio::time::sleep(Duration::try_from_secs_f64(delay)?).await;
 
         let (started, limit) = (Instant::now(), Duration::try_from_secs_f64(with.limit)?);
+        let mut visit = VisitSamples::new(samples.clone(), &self.torrent, polluters);
         let mut session = self.join(folder.clone(), Access::Download).await?;
         session
             .run_until(|swarm| {
@@ -140,10 +145,6 @@ impl Peer {
             })
             .await?;
         let finished = session.swarm().is_complete();
-        samples.record_flag("finished", finished);
-        if finished {
-            samples.record("finish_time", started.elapsed().as_secs_f64());
-        }
         visit.finish(session.swarm());
         match with.stay && finished {
             true => self.keep_seeding(session).await,
@@ -246,6 +247,7 @@ impl Peer {
             listen: Some(self.args.listen),
             peers: Vec::new(),
             coding: self.args.coding.defence(),
+            policy: self.args.open_to.map_or(&Wary, open_to),
             uploader: match self.args.pollute {
                 Some(style) => Box::new(Polluter::new(style)),
                 None => Box::new(Honest),

@@ -21,7 +21,8 @@ impl Bitfield {
         }
     }
 
-    pub(crate) fn parse(bytes: &[u8], pieces: usize) -> Result<Self, Malformed> {
+    /// Reads the body of a bitfield message.
+    pub fn parse(bytes: &[u8], pieces: usize) -> Result<Self, Malformed> {
         require!(
             bytes.len() == pieces.div_ceil(8),
             "a bitfield of {} bytes for {pieces} pieces",

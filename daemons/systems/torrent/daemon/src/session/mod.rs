@@ -11,7 +11,7 @@ use std::time::{Duration, Instant};
 use anyhow::ensure;
 use secbed_runtime::complain;
 use secbed_torrent_protocol::Metainfo;
-use secbed_torrent_protocol::swarm::{Config, Judgement, Outcome, Output, Swarm};
+use secbed_torrent_protocol::swarm::{Config, Judgement, Outcome, Output, Policy, Swarm};
 use workers::Workers;
 
 use crate::metrics::Publisher;
@@ -38,6 +38,8 @@ pub struct Settings {
     pub coding: Option<Arc<dyn Defence>>,
     /// How data leaves.
     pub uploader: Box<dyn Uploader>,
+    /// How neighbours are judged.
+    pub policy: &'static dyn Policy,
 }
 
 /// One peer's stay in one swarm: [`start`](Self::start) it, [`run_until`](Self::run_until) there is
@@ -220,6 +222,7 @@ impl Loaded {
             coding: settings.coding.is_some(),
             burst: settings.uploader.burst(),
             seed: rand::random(),
+            policy: settings.policy,
         };
         let mut swarm = Swarm::new(torrent.clone(), config, &have, Instant::now());
         let coding = settings.coding.as_ref().zip(torrent.info.key.clone());

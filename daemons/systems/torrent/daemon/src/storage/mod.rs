@@ -5,6 +5,8 @@ mod existing;
 mod files;
 mod links;
 mod spool;
+#[cfg(test)]
+mod tests;
 
 use std::collections::HashSet;
 use std::io::{self, ErrorKind};

@@ -200,6 +200,10 @@ mod tests {
             ["192.0.2.2", "100.63.255.255", "100.128.0.0"].map(of),
             [Scope::Public; 3]
         );
+        assert_eq!(["127.0.0.2", "0.0.0.0", "::1"].map(of), [Scope::Host; 3]);
+        assert_eq!(["169.254.0.1", "fe80::1"].map(of), [Scope::Link; 2]);
+        assert_eq!(["10.0.0.1", "fd00::1"].map(of), [Scope::Private; 2]);
+        assert_eq!(of("2001:db8::1"), Scope::Public);
         let own = std::net::UdpSocket::bind("127.0.0.1:0").unwrap();
         let own = own.local_addr().unwrap();
         assert_eq!(source_towards(own), Some(own.ip()));

@@ -5,6 +5,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, bail, ensure};
 use secbed_runtime::{Daemon, Readiness, Requests, Status};
+use secbed_torrent_protocol::swarm::Wary;
 use secbed_torrent_protocol::{Magnet, Metainfo};
 
 use super::link::Link;
@@ -53,6 +54,7 @@ impl Job {
             peers,
             coding,
             uploader: Box::new(Honest),
+            policy: &Wary,
         };
         let session = match args.torrent.to_str().filter(|it| Magnet::is_link(it)) {
             Some(text) => {

@@ -13,7 +13,7 @@ use sha1::{Digest, Sha1};
 
 pub(crate) use self::baseline::Baseline;
 use self::sample::Memory;
-pub(crate) use self::sample::Sample;
+pub use self::sample::Sample;
 
 const BLOCK: usize = 64 << 10;
 const TINY_BLOCK: usize = 256;
@@ -23,23 +23,25 @@ const GENERATION: usize = 32;
 pub fn run(rehearsal: Rehearsal) -> anyhow::Result<()> {
     let block = if rehearsal.tiny { TINY_BLOCK } else { BLOCK };
     let mut sample = Sample::new(GENERATION, block)?;
-    let mut baseline = Baseline::new()?;
+    let mut baseline = Baseline::for_timing(Baseline::MEASURED_BITS)?;
+    let signed = baseline.sign(GENERATION)?;
     let chunks: Vec<Chunk> = (0..GENERATION)
         .map(|_| sample.chunk(Kernel::best()))
         .collect::<Result<_, _>>()?;
     let [best, portable] =
         [Kernel::best(), Kernel::PORTABLE].map(|kernel| Peer::new(&sample, &chunks, kernel));
     // A timing of work that fails would mean nothing.
-    baseline.verify()?;
+    baseline.verify(&signed)?;
     portable.receive_generation()?;
 
-    let mut compare = |name, blocks: usize, target, work: &dyn Fn() -> bool| {
-        let cost = cpu_ratio(|| rehearsal.subject(work), || baseline.verify());
-        report(
-            name,
-            (blocks * block) as f64 / Baseline::BYTES as f64 / cost,
-            Target::AtLeast(target),
+    // Each side is charged for each byte that it checks, in batches of the given size.
+    let mut compare = |name, [ours, theirs]: [usize; 2], target, work: &dyn Fn() -> bool| {
+        let cost = cpu_ratio(
+            || rehearsal.subject(work),
+            || baseline.verify(&signed[..theirs]),
         );
+        let bytes = (ours * block) as f64 / (theirs * Baseline::BYTES) as f64;
+        report(name, bytes / cost, target);
     };
     let verify = |count| {
         best.verifier
@@ -49,20 +51,26 @@ pub fn run(rehearsal: Rehearsal) -> anyhow::Result<()> {
     };
     compare(
         "Verifying one chunk, over the paper's verification",
-        1,
-        15.0,
+        [1, 1],
+        Target::AtLeast(15.0),
         &|| verify(1),
     );
     compare(
-        "Verifying a batch of 32, over the paper's verification",
-        32,
-        400.0,
-        &|| verify(32),
+        "Verifying a batch of 32, over the paper's verification of such a batch",
+        [GENERATION, GENERATION],
+        Target::None,
+        &|| verify(GENERATION),
     );
     compare(
-        "A whole peer on the portable kernel, over the paper's verification",
-        GENERATION,
-        100.0,
+        "Not like for like: verifying a batch of 32, over the paper's verification without batches",
+        [GENERATION, 1],
+        Target::AtLeast(400.0),
+        &|| verify(GENERATION),
+    );
+    compare(
+        "Not like for like: a whole peer on the portable kernel, with batches, over the paper's verification without",
+        [GENERATION, 1],
+        Target::AtLeast(100.0),
         &|| portable.receive_generation().is_ok(),
     );
     for (name, kernel, needs, target) in [
@@ -97,7 +105,7 @@ struct Peer {
 
 impl Peer {
     fn new(sample: &Sample, chunks: &[Chunk], kernel: Kernel) -> Self {
-        let block = sample.bytes.len() / GENERATION;
+        let block = sample.block;
         Self {
             block,
             key: sample.key.clone(),

@@ -18,13 +18,14 @@ use secbed_torrent::{Defence, Signatures};
 use secbed_torrent_crypto::{SecretKey, Verifier};
 use secbed_torrent_protocol::metainfo::{self, File, Info};
 use secbed_torrent_protocol::swarm::{
-    Config, Endpoint, Job, Outcome, Output, PeerId, Reason, Remote, Swarm,
+    Config, Endpoint, Job, Outcome, Output, PeerId, Reason, Remote, Swarm, Wary,
 };
 use secbed_torrent_protocol::wire::Message;
 use secbed_torrent_protocol::{Bitfield, Metainfo};
 use sha1::{Digest, Sha1};
 
-use crate::Undefended;
+use crate::attack::Attack;
+use crate::{Undefended, open_to};
 
 /// The bytes in a piece: few, since the state machine does not care and the curve is slow.
 pub const PIECE: usize = 100;
@@ -39,6 +40,8 @@ pub enum Kind {
     Secure,
     /// Codes, and checks nothing.
     Undefended,
+    /// Checks signatures, but lacks the defences against this attack.
+    OpenTo(Attack),
     /// Trades plain pieces only.
     Plain,
     /// Spoils the first byte of all data that it sends.
@@ -60,6 +63,10 @@ pub struct Node {
     pub recode_time: Duration,
     /// Chunks in the making, and when each is ready.
     pub making: VecDeque<(Instant, Outcome)>,
+    /// The time that its uplink takes over each message with data. Its connections share it equally.
+    pub uplink: Option<Duration>,
+    /// Those messages by connection, each with the time that it still needs.
+    sending: BTreeMap<PeerId, VecDeque<(Duration, Message)>>,
     disk: Disk,
     verifier: Verifier,
 }
@@ -143,6 +150,10 @@ impl Net {
             coding: kind != Kind::Plain,
             burst: 1,
             seed: number as u64,
+            policy: match kind {
+                Kind::OpenTo(attack) => open_to(attack),
+                _ => &Wary,
+            },
         };
         let key = self.torrent.info.key.clone().expect("the file is signed");
         self.nodes.push(Node {
@@ -152,6 +163,8 @@ impl Net {
             unrouted: Vec::new(),
             recode_time: Duration::ZERO,
             making: VecDeque::new(),
+            uplink: None,
+            sending: BTreeMap::new(),
             disk: Disk::new(self.torrent.clone(), file),
             verifier: match kind {
                 Kind::Undefended => Undefended.verifier(key),
@@ -212,6 +225,7 @@ impl Net {
             self.now += STEP;
             self.deliver();
             for number in 0..self.nodes.len() {
+                self.transmit(number);
                 let Node { swarm, making, .. } = &mut self.nodes[number];
                 if let Some((_, outcome)) = making.pop_front_if(|(ready, _)| *ready <= self.now) {
                     swarm.handle_outcome(outcome, self.now);
@@ -252,12 +266,38 @@ impl Net {
         }
     }
 
+    /// Gives a node's uplink one step's time.
+    fn transmit(&mut self, number: usize) {
+        let sending = &mut self.nodes[number].sending;
+        sending.retain(|_, queue| !queue.is_empty());
+        let (share, mut sent) = (STEP / sending.len().max(1) as u32, Vec::new());
+        for (&to, queue) in sending {
+            queue[0].0 = queue[0].0.saturating_sub(share);
+            sent.extend(
+                queue
+                    .pop_front_if(|(left, _)| left.is_zero())
+                    .map(|it| (to, it.1)),
+            );
+        }
+        for (to, message) in sent {
+            self.nodes[number].swarm.handle_sent(to, &message, self.now);
+            match (to as usize) < self.nodes.len() {
+                true => self.tell(to as usize, number, message),
+                false => self.nodes[number].unrouted.push((to, message)),
+            }
+        }
+    }
+
     fn drain(&mut self, number: usize) {
         let (now, count) = (self.now, self.nodes.len() as PeerId);
         while let Some(output) = self.nodes[number].swarm.poll_output() {
             let node = &mut self.nodes[number];
             match output {
                 Output::Send(_, message) if message.is_bulk() && node.kind == Kind::Staller => {}
+                Output::Send(to, message) if message.is_bulk() && node.uplink.is_some() => {
+                    let queue = node.sending.entry(to).or_default();
+                    queue.extend(node.uplink.map(|time| (time, message)));
+                }
                 Output::Send(to, message) if to >= count => {
                     if let Message::Piece(..) = message {
                         node.swarm.handle_sent(to, &message, now);

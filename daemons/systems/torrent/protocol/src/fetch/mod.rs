@@ -198,7 +198,7 @@ impl Fetch {
         if is_good {
             self.metadata = Some(whole);
         } else {
-            self.bans.add(remote);
+            self.bans.add(remote, remote.host());
             self.close_where(Reason::Banned, |peer| peer.remote.is_same_host(&remote));
         }
         Ok(())

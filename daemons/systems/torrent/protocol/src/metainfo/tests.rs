@@ -1,8 +1,9 @@
 use proptest::prelude::{ProptestConfig, any, proptest};
 use proptest::test_runner::RngSeed;
 use sha1::{Digest, Sha1};
+use sha2::Sha256;
 
-use super::{Kind, Metainfo};
+use super::{BLOCK, Kind, Metainfo};
 
 fn info(contents: &str) -> String {
     format!(
@@ -146,6 +147,51 @@ fn a_later_version_of_the_key_leaves_an_ordinary_torrent() {
         with_version(1).unwrap().warnings,
         ["its coding key is of no use: 'group' is missing"]
     );
+}
+
+fn has_hash(torrent: &Metainfo, file: &[u8], piece: usize) -> bool {
+    let read = |start: u64, buffer: &mut [u8]| {
+        buffer.copy_from_slice(&file[start as usize..][..buffer.len()]);
+        Ok::<_, ()>(())
+    };
+    torrent.check(piece, read).unwrap()
+}
+
+#[test]
+fn every_part_of_a_piece_counts_in_its_hash() {
+    // Each piece is longer than the buffer that it is hashed through.
+    let size = 17 * BLOCK;
+    let file = Vec::from_iter((0..2 * size).map(|at| (at % 251) as u8));
+    let head = format!(
+        "d4:infod6:lengthi{}e4:name1:a12:piece lengthi{size}e6:pieces40:",
+        2 * size
+    );
+    let [first, second] = [0, size].map(|at| Sha1::digest(&file[at..][..size]));
+    let torrent = Metainfo::parse(&[head.as_bytes(), &first, &second, b"ee"].concat()).unwrap();
+    for at in [size, 2 * size - 1] {
+        let mut spoilt = file.clone();
+        spoilt[at] ^= 1;
+        assert!(has_hash(&torrent, &spoilt, 0) && has_hash(&torrent, &file, 1));
+        assert!(!has_hash(&torrent, &spoilt, 1));
+    }
+}
+
+#[test]
+fn a_v2_piece_must_lead_to_its_files_root() {
+    let mut file = [vec![1; BLOCK], vec![2; BLOCK]].concat();
+    let layer = [0, BLOCK]
+        .map(|at| Sha256::digest(&file[at..][..BLOCK]))
+        .concat();
+    let root = Sha256::digest(&layer);
+    let parse = |layer: &[u8]| {
+        let head = b"d4:infod9:file treed1:ad0:d6:lengthi32768e11:pieces root32:";
+        let middle = b"eee12:meta versioni2e4:name1:a12:piece lengthi16384ee12:piece layersd32:";
+        Metainfo::parse(&[head, &root[..], middle, &root, b"64:", layer, b"ee"].concat())
+    };
+    assert!(parse(&[0; 64]).is_err());
+    let torrent = parse(&layer).unwrap();
+    file[BLOCK] ^= 1;
+    assert!(has_hash(&torrent, &file, 0) && !has_hash(&torrent, &file, 1));
 }
 
 proptest! {

@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 use secbed_torrent_crypto::{Generation, PublicKey, Span, Verified};
 
 use super::intake::Promise;
+use super::peer::Peer;
 use super::{Job, Judgement, PeerId, Remote, Swarm};
 use crate::wire::Coded;
 
@@ -135,8 +136,14 @@ impl Swarm {
         };
         self.stats.useful += 1;
         self.run(Job::Keep(row, chunk));
-        if self.peers.get(&sender).is_some_and(|peer| peer.is_seed) {
-            self.progress(generation).fresh += FORWARDS;
+        if let Some(&Peer {
+            remote, is_seed, ..
+        }) = self.peers.get(&sender)
+        {
+            self.credit(&remote, 1.0);
+            if is_seed {
+                self.progress(generation).fresh += FORWARDS;
+            }
         }
         self.note_novelty(generation, Some(sender));
         self.decode_if_full(generation);

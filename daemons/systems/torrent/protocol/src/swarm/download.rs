@@ -143,6 +143,9 @@ impl Swarm {
             }
         }
         if good {
+            for sender in &partial.senders {
+                self.credit(sender, 1.0 / partial.senders.len() as f64);
+            }
             return self.gain_piece(piece);
         }
         self.stats.polluted += 1;
@@ -279,7 +282,7 @@ impl Swarm {
             .filter(|(piece, partial)| !partial.on_parole && peer.pieces.has(**piece));
         partials.find_map(|(&piece, partial)| {
             let is_late = |state: &State| match state {
-                State::Missing(_, since) => self.now - *since > patience,
+                State::Missing(_, since) => self.config.policy.is_late(self.now - *since, patience),
                 State::Received => false,
             };
             let states = partial.blocks.iter().enumerate();

@@ -6,6 +6,7 @@ use std::time::Instant;
 use bytes::Bytes;
 use secbed_torrent_crypto::{Chunk, Decoder, Header, Recipe, Verdict, Verified};
 
+use super::Host;
 use crate::Malformed;
 use crate::wire::{Block, Message};
 
@@ -45,9 +46,13 @@ pub struct Remote {
 
 impl Remote {
     /// On loopback, where many peers share one address, each counts as a host of its own.
-    pub(crate) fn is_same_host(&self, other: &Self) -> bool {
+    pub(crate) fn host(&self) -> Host {
         let ip = self.address.ip();
-        ip == other.address.ip() && (!ip.is_loopback() || self.peer_id == other.peer_id)
+        Host::of_address(ip).unwrap_or(Host::Peer(ip, self.peer_id))
+    }
+
+    pub(crate) fn is_same_host(&self, other: &Self) -> bool {
+        self.host() == other.host()
     }
 }
 

@@ -96,10 +96,11 @@ impl Swarm {
         );
         let remote = self.peers[&id].remote;
         let reliable = self.is_reliable(id, generation);
-        let room = match reliable {
-            true => awaited.iter().all(|promise| !promise.overdue),
-            false => awaited.is_empty() && self.overdue().count() < self.room(),
-        };
+        let room = self.may_owe_more(&remote)
+            && match reliable {
+                true => awaited.iter().all(|promise| !promise.overdue),
+                false => awaited.is_empty() && self.overdue().count() < self.room(),
+            };
         let answer = match room && self.has_room(generation, awaited.len()) {
             true => self.weigh(&header, reliable),
             false => Answer::Busy,
@@ -356,7 +357,7 @@ impl Swarm {
         progress
             .expected
             .take_if(|_| !(counting || innovative && count_on_it));
-        if innovative {
+        if self.config.policy.wants(innovative) {
             Answer::Accept
         } else {
             Answer::Decline

@@ -3,21 +3,26 @@
 //! With stock clients it trades plain pieces: `download` picks them and `upload` chokes and serves.
 //! With peers that code, `offers` sends chunks, `intake` receives them and `coding` holds them.
 //! `slots` limits how many are sent at once, and `overdue` gives up on slow senders.
+//! `ledger` keeps what each host takes and gives, and `policy` has the judgements of neighbours.
 //! `metadata` serves peers that have only a magnet link.
 //!
-//! Its tests join several peers in memory, and are in the lab crate's `simulation`.
+//! `tests` has what one peer accepts and refuses. Whole swarms are tested in the lab crate's `simulation`.
 
 mod bans;
 mod coding;
 mod download;
 mod events;
 mod intake;
+mod ledger;
 mod metadata;
 mod offers;
 mod overdue;
 mod peer;
 mod pipeline;
+mod policy;
 mod slots;
+#[cfg(test)]
+mod tests;
 mod upload;
 mod view;
 
@@ -32,7 +37,9 @@ use bytes::Bytes;
 use coding::Coding;
 use download::Partial;
 pub use events::{Endpoint, Job, Judgement, Outcome, Output, PeerId, Reason, Remote, Stats};
+use ledger::Ledger;
 use peer::Peer;
+pub use policy::{Host, Policy, Wary};
 use rand::SeedableRng;
 use rand::rngs::StdRng;
 pub use view::{Neighbour, PieceState};
@@ -54,7 +61,7 @@ const SNUB: Duration = Duration::from_secs(60);
 const STARVATION: Duration = Duration::from_secs(60);
 
 /// How a peer behaves.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy)]
 pub struct Config {
     /// Its name in handshakes.
     pub peer_id: [u8; 20],
@@ -64,6 +71,8 @@ pub struct Config {
     pub burst: usize,
     /// Seeds its choices and its recoding weights, neither of which is secret.
     pub seed: u64,
+    /// How it judges its neighbours.
+    pub policy: &'static dyn Policy,
 }
 
 /// After each `handle_*` call, drain [`Swarm::poll_output`] and note [`Endpoint::poll_timeout`].
@@ -85,6 +94,7 @@ pub struct Swarm {
     unstored: usize,
     coding: Coding,
 
+    ledger: Ledger,
     bans: Bans,
     examined: BTreeSet<IpAddr>,
     stats: Stats,
@@ -98,8 +108,8 @@ impl Endpoint for Swarm {
         if let Err(reason) = self.admit(&remote) {
             return self.outputs.push_back(Output::Close(id, reason));
         }
-        self.peers
-            .insert(id, Peer::new(remote, self.torrent.pieces(), now));
+        let peer = Peer::new(remote, self.torrent.pieces(), self.price(&remote), now);
+        self.peers.insert(id, peer);
         if self.have.count() > 0 {
             self.send(
                 id,
@@ -155,6 +165,7 @@ impl Endpoint for Swarm {
     fn handle_timeout(&mut self, now: Instant) {
         self.now = now;
         if now >= self.next_tick {
+            self.settle_accounts(now - self.next_tick + TICK);
             self.next_tick = now + TICK;
             if self.last_growth.0 != self.stats.downloaded {
                 self.last_growth = (self.stats.downloaded, now);
@@ -163,6 +174,7 @@ impl Endpoint for Swarm {
             self.give_up_on_overdue();
             self.announce_ranks();
             self.unchoke();
+            self.share_with_coders();
             self.request_from_all();
         }
         self.advance();
@@ -198,6 +210,7 @@ impl Swarm {
             partials: BTreeMap::new(),
             unstored: 0,
             coding: Coding::new(torrent.info.key.clone().filter(|_| config.coding), now),
+            ledger: Ledger::new(),
             bans: Bans::default(),
             examined: BTreeSet::new(),
             stats: Stats::default(),
@@ -253,11 +266,6 @@ impl Swarm {
     /// [`Stats::ruined`], without the cost of the other totals.
     pub fn ruined(&self) -> u64 {
         self.stats.ruined
-    }
-
-    /// [`Stats::polluted`], likewise.
-    pub fn polluted(&self) -> u64 {
-        self.stats.polluted
     }
 
     /// The peers that sent bad data.
@@ -431,11 +439,11 @@ impl Swarm {
 
     /// The sender may have reconnected since, so this goes by who it is, not by connection.
     fn ban(&mut self, remote: Remote) {
-        if self.bans.add(remote) {
+        if self.bans.add(remote, self.config.policy.host(&remote)) {
             self.judge(Judgement::Banned(remote.address));
         }
         for id in self.ids() {
-            if self.peer(id).remote.is_same_host(&remote) {
+            if self.bans.covers(&self.peers[&id].remote) {
                 self.close(id, Reason::Banned);
             }
         }

@@ -8,6 +8,7 @@ use rand::Rng;
 use secbed_torrent_crypto::Recipe;
 
 use super::intake::MAX_UNDER_WAY;
+use super::ledger::TOLERANCE;
 use super::peer::Rate;
 use super::slots::Slots;
 use super::{Job, PeerId, Swarm};
@@ -18,7 +19,8 @@ use crate::wire::{Answer, BLOCK, Coded};
 /// Allows for making a chunk and for a thread's wait for a core.
 const TURNAROUND: Duration = Duration::from_millis(20);
 const BUSY_PAUSE: Duration = Duration::from_millis(20);
-/// One offer in this many goes to the neighbour that gives most, and the rest to the neediest.
+/// Among neighbours of about the lowest price, one offer in this many goes to the one that gives
+/// most, and the rest to the neediest.
 const RECIPROCATE: u32 = 4;
 
 /// The coded side of a connection.
@@ -317,14 +319,17 @@ impl Swarm {
     fn next_offer(&mut self, slots: &Slots) -> Option<(PeerId, u32)> {
         let chunk_bytes = self.coding.key().layout().data_bytes();
         let reciprocate = !self.is_complete() && self.rng.gen_ratio(1, RECIPROCATE);
-        let mut best = None;
+        let (mut candidates, sated) = (Vec::new(), self.sated_hosts());
         for (&id, peer) in &self.peers {
-            let Some(link) = peer.link.as_ref().filter(|link| slots.admit(link)) else {
+            let link = peer.link.as_ref();
+            let Some(link) = link.filter(|link| slots.admit(link, peer.price)) else {
                 continue;
             };
             let depth = 1 + link.chunks_in_round_trip(chunk_bytes, self.now) as usize;
             let full = link.uploads.len() >= depth.min(MAX_UNDER_WAY + 1 - self.config.burst);
-            if full || peer.is_seed || self.now < link.paused_until {
+            let is_further =
+                link.uploads.is_empty() && sated.contains(&self.config.policy.host(&peer.remote));
+            if full || is_further || peer.is_seed || self.now < link.paused_until {
                 continue;
             }
             let Some((worth, generation)) = self.best_generation(link) else {
@@ -349,11 +354,13 @@ impl Swarm {
                 need,
                 self.rng.r#gen::<u32>(),
             );
-            if best.is_none_or(|(least, _)| order < least) {
-                best = Some((order, (id, generation)));
-            }
+            candidates.push((peer.price, order, (id, generation)));
         }
-        best.map(|(_, choice)| choice)
+        // The order rests on what neighbours say of themselves, so it only decides among equals.
+        let lowest = candidates.iter().map(|it| it.0).reduce(f64::min)?;
+        candidates.retain(|&(price, ..)| price <= lowest * TOLERANCE);
+        let best = candidates.into_iter().min_by_key(|&(_, order, _)| order);
+        best.map(|(.., choice)| choice)
     }
 
     /// The generation to offer a neighbour, and what that is worth.

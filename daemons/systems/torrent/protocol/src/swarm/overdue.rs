@@ -31,7 +31,8 @@ impl Swarm {
             if promise.overdue || !promise.is_arriving() {
                 continue;
             }
-            let (late, remote) = (self.now - promise.since > patience, promise.remote);
+            let (waited, remote) = (self.now - promise.since, promise.remote);
+            let late = self.config.policy.is_late(waited, patience);
             if late || waiting.iter().any(|&id| self.is_outrun(promise, id)) {
                 let generation = promise.header.generation();
                 generations.insert(generation);
@@ -100,7 +101,8 @@ impl Swarm {
                 !peer.chokes_us && pieces.any(|it| peer.pieces.has(it) && !self.have.has(it))
             }
         };
-        rival != promise.sender && self.now - promise.since > patience && can_supply()
+        let waited = self.now - promise.since;
+        rival != promise.sender && self.config.policy.is_late(waited, patience) && can_supply()
     }
 }
 

@@ -16,6 +16,8 @@ pub(super) struct Peer {
     /// How many of its pieces are missing here.
     pub wanted: usize,
     pub is_seed: bool,
+    /// Its host's, as of the last tick. See [`Policy::price`](super::Policy::price).
+    pub price: f64,
 
     pub chokes_us: bool,
     pub interests_us: bool,
@@ -25,6 +27,8 @@ pub(super) struct Peer {
 
     pub choked: bool,
     pub interested: bool,
+    /// Its requests wait, since coding neighbours have the better claim to the uplink.
+    pub is_deferred: bool,
     pub unchoked_at: Option<Instant>,
     /// The piece that it was last served from, in this turn.
     pub last_piece: Option<u32>,
@@ -44,18 +48,20 @@ pub(super) struct Peer {
 }
 
 impl Peer {
-    pub fn new(remote: Remote, pieces: usize, now: Instant) -> Self {
+    pub fn new(remote: Remote, pieces: usize, price: f64, now: Instant) -> Self {
         Self {
             remote,
             pieces: Bitfield::new(pieces),
             wanted: 0,
             is_seed: false,
+            price,
             chokes_us: true,
             interests_us: false,
             pipeline: Pipeline::new(),
             dropped: Vec::new(),
             choked: true,
             interested: false,
+            is_deferred: false,
             unchoked_at: None,
             last_piece: None,
             requests: VecDeque::new(),
@@ -67,6 +73,13 @@ impl Peer {
             heard_at: now,
             delivered_at: now,
         }
+    }
+
+    /// The upload slots that it holds, for chunks and for plain pieces.
+    pub fn slots(&self, now: Instant) -> usize {
+        let chunks = self.link.as_ref().and_then(|link| link.under_way(now));
+        let is_served = self.serving > 0 || !(self.choked || self.is_deferred);
+        chunks.map_or(0, |(chunks, _)| chunks) + usize::from(is_served)
     }
 }
 

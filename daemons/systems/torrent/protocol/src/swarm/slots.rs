@@ -2,12 +2,13 @@
 //!
 //! While the uplink is the limit, sending few chunks at once makes each arrive sooner, so that its
 //! receiver can pass it on sooner. Where slow receivers hold the slots and the uplink is idle, a
-//! much faster neighbour is served as well.
+//! much faster neighbour is served as well. So is one whose price is much lower than theirs.
 
 use std::time::{Duration, Instant};
 
 use super::Swarm;
 use super::offers::Link;
+use super::peer::Peer;
 
 /// Chunks under way at once, besides those that cover round trips. The other neighbours are in
 /// effect choked.
@@ -18,6 +19,8 @@ const MAX_BYTES_UNDER_WAY: usize = 8 << 20;
 const STALL: Duration = Duration::from_secs(2);
 /// A neighbour does not wait for those that take this many times longer over a chunk.
 const OVERTAKING: u32 = 8;
+/// Nor does it wait for those whose price is this many times its own.
+const OVERPRICED: f64 = 3.0;
 /// Below this, differences are noise.
 const MIN_CHUNK_TIME: Duration = Duration::from_millis(25);
 
@@ -26,9 +29,12 @@ pub(super) struct Slots {
     holders: Vec<Holder>,
     /// The most slots that round trips may add.
     most_extra: usize,
-    is_full: bool,
+    /// How many chunks may be under way.
+    count: usize,
     /// Whether one neighbour whose speed is unknown may go beside the others.
     may_try: bool,
+    /// While chunks are being made, the holders' slowness may be this peer's own.
+    is_making: bool,
 }
 
 struct Holder {
@@ -36,6 +42,7 @@ struct Holder {
     /// The chunks that cover its round trip.
     extra: f64,
     chunk_time: Duration,
+    price: f64,
 }
 
 impl Swarm {
@@ -43,22 +50,21 @@ impl Swarm {
     /// would only lengthen its queue.
     pub(super) fn slots(&self) -> Option<Slots> {
         let oldest = self.coding.making.front();
-        let links = self.peers.values().filter_map(|peer| peer.link.as_ref());
         let chunk_bytes = self.coding.key().layout().data_bytes();
         if oldest.is_some_and(|&since| self.now - since >= STALL) {
             return None;
         }
-        let mut slots = Slots::new(links, chunk_bytes, self.now);
-        // While chunks are being made, the slowness may be this peer's own.
-        slots.may_try &= oldest.is_none();
+        let mut slots = Slots::new(self.peers.values(), chunk_bytes, self.now);
+        slots.is_making = oldest.is_some();
         Some(slots)
     }
 }
 
 impl Slots {
-    fn new<'a>(links: impl Iterator<Item = &'a Link>, chunk_bytes: usize, now: Instant) -> Self {
+    fn new<'a>(peers: impl Iterator<Item = &'a Peer>, chunk_bytes: usize, now: Instant) -> Self {
         let (mut holders, mut extra, mut may_try) = (Vec::new(), 0.0, true);
-        for link in links.filter(|link| link.stalled_for(now) < STALL) {
+        let links = peers.filter_map(|peer| Some((peer.link.as_ref()?, peer.price)));
+        for (link, price) in links.filter(|(link, _)| link.stalled_for(now) < STALL) {
             let own_extra = link.chunks_in_round_trip(chunk_bytes, now);
             extra += own_extra;
             if let Some((chunks, longest)) = link.under_way(now) {
@@ -68,32 +74,45 @@ impl Slots {
                     chunks,
                     extra: own_extra,
                     chunk_time,
+                    price,
                 });
             }
         }
         let most_extra = MAX_BYTES_UNDER_WAY / chunk_bytes;
-        let busy: usize = holders.iter().map(|holder| holder.chunks).sum();
         Self {
-            is_full: busy >= SLOTS + (extra as usize).min(most_extra),
+            count: SLOTS + (extra as usize).min(most_extra),
             holders,
             most_extra,
             may_try,
+            is_making: false,
         }
     }
 
     pub fn is_full(&self) -> bool {
-        self.is_full
+        self.is_full_at(f64::INFINITY)
+    }
+
+    /// The lowest price among the holders, if no slot is free.
+    pub fn going_price(&self) -> Option<f64> {
+        let prices = self.holders.iter().map(|holder| holder.price);
+        prices.reduce(f64::min).filter(|_| self.is_full())
+    }
+
+    /// Whether holders of at most this price take every slot.
+    fn is_full_at(&self, price: f64) -> bool {
+        let holders = self.holders.iter().filter(|holder| holder.price <= price);
+        holders.map(|holder| holder.chunks).sum::<usize>() >= self.count
     }
 
     /// Whether a neighbour may be offered a chunk. When the slots are full it may, if it is far
     /// faster than their holders. Should the uplink be the limit after all, that chunk is slow too,
     /// and the neighbour waits for a slot again.
-    pub fn admit(&self, link: &Link) -> bool {
-        if !self.is_full {
+    pub fn admit(&self, link: &Link, price: f64) -> bool {
+        if !self.is_full() || !(self.is_making || self.is_full_at(price * OVERPRICED)) {
             return true;
         }
         let Some(chunk_time) = link.chunk_time else {
-            return self.may_try;
+            return self.may_try && !self.is_making;
         };
         let slow = chunk_time.max(MIN_CHUNK_TIME) * OVERTAKING;
         let equals = self.holders.iter().filter(|it| it.chunk_time <= slow);

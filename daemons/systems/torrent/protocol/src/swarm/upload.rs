@@ -1,10 +1,12 @@
 //! Serving plain pieces, under BEP 3's choking.
 
 use std::cmp::Reverse;
+use std::collections::BTreeSet;
 use std::time::Duration;
 
 use rand::seq::SliceRandom;
 
+use super::ledger::TOLERANCE;
 use super::peer::Peer;
 use super::{Job, PeerId, Swarm};
 use crate::Malformed;
@@ -76,6 +78,18 @@ impl Swarm {
         }
     }
 
+    /// Chunks and plain pieces have their own slots but one uplink. While the former's are full,
+    /// requests wait unless their host has the price that would get it one of those.
+    pub(super) fn share_with_coders(&mut self) {
+        let slots = self.coding.key.as_ref().and_then(|_| self.slots());
+        let going_price = slots.and_then(|slots| slots.going_price());
+        for id in self.ids() {
+            let peer = self.peer(id);
+            peer.is_deferred = going_price.is_some_and(|going| peer.price > going * TOLERANCE);
+            self.serve(id);
+        }
+    }
+
     /// Chooses anew each round, and between rounds fills the slots that nobody is using.
     fn reciprocate(&mut self) {
         let mut ranked = self.by_longest_wait();
@@ -87,7 +101,7 @@ impl Swarm {
         if !new_round {
             ranked.sort_by_key(|id| self.peers[id].choked);
         }
-        ranked.truncate(SLOTS);
+        self.keep_winners(&mut ranked);
         for id in self.ids() {
             if new_round || ranked.contains(&id) {
                 self.set_choked(id, !ranked.contains(&id));
@@ -101,8 +115,10 @@ impl Swarm {
     /// A seed receives nothing, so it serves whoever has waited longest.
     fn take_turns(&mut self) {
         let mut ranked = self.by_longest_wait();
+        // A new connection has never waited, but its host may have just been served.
+        ranked.sort_by(|a, b| self.peers[a].price.total_cmp(&self.peers[b].price));
         ranked.sort_by_key(|id| (self.is_turn_over(&self.peers[id]), self.peers[id].choked));
-        ranked.truncate(SLOTS);
+        self.keep_winners(&mut ranked);
         for id in self.ids() {
             self.set_choked(id, !ranked.contains(&id));
             // There were more slots than waiting peers, so it has another turn.
@@ -111,6 +127,17 @@ impl Swarm {
                 self.serve(id);
             }
         }
+    }
+
+    /// Leaves those who get a slot. A host gets a second only if no other host wants it, and it
+    /// is no dearer than those who want chunks.
+    fn keep_winners(&self, ranked: &mut Vec<PeerId>) {
+        let (policy, mut hosts) = (self.config.policy, BTreeSet::new());
+        let is_further = |id: &mut PeerId| !hosts.insert(policy.host(&self.peers[id].remote));
+        let further: Vec<PeerId> = ranked.extract_if(.., is_further).collect();
+        let limit = self.price_for_more();
+        ranked.extend(further.iter().filter(|id| self.peers[id].price <= limit));
+        ranked.truncate(SLOTS);
     }
 
     fn is_turn_over(&self, peer: &Peer) -> bool {
@@ -166,6 +193,7 @@ impl Swarm {
         let quick = self.peers[&id].upload.get(self.now) * READ_AHEAD.as_secs_f64();
         let read_ahead = (quick as usize).clamp(MIN_READ_AHEAD, MAX_READ_AHEAD);
         while self.peer(id).serving < read_ahead
+            && !self.peer(id).is_deferred
             && !self.must_give_way(&self.peers[&id])
             && let Some(block) = self.peer(id).requests.pop_front()
         {

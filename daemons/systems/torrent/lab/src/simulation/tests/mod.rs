@@ -1,5 +1,6 @@
 //! The tests of the protocol crate's `Swarm`, which need an attacker and a control.
 
+mod attacks;
 mod plain;
 mod speeds;
 
