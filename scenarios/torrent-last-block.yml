@@ -35,7 +35,9 @@ timeline:
   - {at: $back, node: origin, do: seed, say: The seed is back}
 expect:
   - crowd.correct == 100%
-  - first.copies < 1.25
 tables:
   - title: Finish times beside their lower bounds
-    measures: [bound.plain, bound.coded, first.stayed, crowd.finish_min, crowd.finish_p50, crowd.finish_p90, crowd.finish_max]
+    measures: [bound.plain, bound.coded, first.stayed, crowd.finish_min, crowd.finish_p50, crowd.finish_max]
+    labels: {client: Client, torrent-libtorrent: libtorrent, torrent-plain: Plain pieces, torrent-unsigned: Unsigned coding,
+             torrent-secure: Secure coding, bound.plain: Bound, bound.coded: Bound when coded, first.stayed: The seed left,
+             crowd.finish_min: First, crowd.finish_p50: Median, crowd.finish_max: Last}

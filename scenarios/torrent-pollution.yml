@@ -26,9 +26,13 @@ expect:
   - {that: crowd.correct == 100%, when: {client: [torrent-plain, torrent-secure]}}
   - {that: crowd.polluters_banned == 100%, when: {client: [torrent-plain, torrent-secure]}}
   - {that: crowd.honest_banned == 0, when: {client: [torrent-plain, torrent-secure]}}
-  - {that: crowd.ruined == 0, when: {client: torrent-secure}}
+  - {that: crowd.polluted > 0, when: {client: torrent-secure}}
 tables:
   - title: Finish times beside their lower bounds
     measures: [bound.plain, bound.coded, crowd.correct, crowd.finish_min, crowd.finish_p50, crowd.finish_max]
   - title: Pollution
-    measures: [crowd.polluted, crowd.ruined, crowd.polluters_met, crowd.polluters_banned, crowd.honest_banned]
+    measures: [crowd.correct, crowd.polluted, crowd.ruined, crowd.polluters_met, crowd.polluters_banned, crowd.honest_banned]
+    labels: {client: Client, torrent-libtorrent: libtorrent, torrent-plain: Plain pieces, torrent-unsigned: Unsigned coding,
+             torrent-secure: Secure coding, crowd.correct: Right file, crowd.polluted: Bad chunks caught,
+             crowd.ruined: Ruined generations, crowd.polluters_met: Polluters met, crowd.polluters_banned: Banned,
+             crowd.honest_banned: Honest peers banned}

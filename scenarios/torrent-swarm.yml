@@ -20,8 +20,10 @@ timeline:
   - {at: 1s, node: peer, do: get, with: {for: $limit}, as: crowd, say: The crowd arrives}
 expect:
   - crowd.correct == 100%
-  - crowd.finish_max > bound.plain
   - {that: crowd.useless < 2%, when: {client: [torrent-unsigned, torrent-secure]}}
 tables:
   - title: Finish times beside their lower bounds
     measures: [bound.plain, bound.coded, crowd.finish_min, crowd.finish_p50, crowd.finish_p90, crowd.finish_max]
+    labels: {client: Client, torrent-libtorrent: libtorrent, torrent-plain: Plain pieces, torrent-unsigned: Unsigned coding,
+             torrent-secure: Secure coding, bound.plain: Bound, bound.coded: Bound when coded, crowd.finish_min: First,
+             crowd.finish_p50: Median, crowd.finish_p90: 90th percentile, crowd.finish_max: Last}

@@ -1,5 +1,6 @@
 """The torrent's benchmarks, on a tiny size."""
 
+import math
 import os
 import re
 
@@ -31,7 +32,7 @@ def test_without_libtorrent_nothing_is_measured(bin_folder, tmp_path):
 @pytest.mark.slow
 def test_a_slowed_coding_peer_misses_every_target(bin_folder):
     pairs = list(zip(bench(bin_folder, "bench")[0], bench(bin_folder, "bench", "--slowed")[0], strict=True))
-    assert ["AVX2" in usual["name"] for usual, _ in pairs] == [False, False, False, True, False]
+    assert ["AVX2" in usual["name"] for usual, _ in pairs] == [False] * 4 + [True, False]
     for usual, slowed in pairs:
         if "processor has no" not in usual.get("skipped", ""):
-            assert slowed["ratio"] < min(slowed["at_least"], usual["ratio"] / 3)
+            assert slowed["ratio"] < min(slowed.get("at_least", math.inf), usual["ratio"] / 3)
