@@ -130,6 +130,15 @@ def test_a_file_crosses_a_router_between_gateways_with_two_workers(lab, protocol
     assert "no route" in lab.get(router)
 
 
+def test_a_short_file_is_filled_up_with_cover_unless_that_is_turned_off(lab):
+    far, content = lab.far(lab.producer()), lab.publish(20_000)
+    plain = lab.near(far, name="plain", more="cover = false")
+    assert lab.get(plain, "report", "--timeout=60") == content
+    assert far.metric("ccvpn_events_total", event="cover") == 0
+    assert lab.get(lab.near(far), "report", "--timeout=60") == content
+    eventually(lambda: far.metric("ccvpn_events_total", event="cover") == 6)
+
+
 def test_tunnels_nest(lab):
     inner_far = lab.far(lab.producer())
     outer_far = lab.far(inner_far, name="outer", prefix="/far")
@@ -338,6 +347,7 @@ def test_a_config_saved_on_windows_is_read_and_no_key_is_overwritten(lab):
         ('"/far"', '"far"', "is not a CCNx name"),
         ("listen =", "register = 'unix:///run/nfd.sock'\nlisten =", 'needs `protocol = "ndn"`'),
         ("public_key", "keepalive_seconds = -1\npublic_key", "must be 0, or from 0.5"),
+        ("FAR", 'FAR"\ncover = "some', "expected a boolean"),
         ("public_key", "mode = 'shared-key'\npublic_key", "takes `shared_key`"),
     ],
 )
@@ -355,6 +365,11 @@ def test_a_wrong_config_is_refused_with_the_cause(lab, old, new, cause):
 def test_each_attack_succeeds_without_its_defence(without):
     short = YAML(typ="safe", pure=True).load(ROOT / "scenarios/ccvpn-attacks.yml")["short"]
     assert judge("ccvpn-attacks", settings=short | {"without": without})["expectations"]
+
+
+def test_without_cover_the_observer_tells_the_documents_apart():
+    short = YAML(typ="safe", pure=True).load(ROOT / "scenarios/ccvpn-observer.yml")["short"]
+    assert judge("ccvpn-observer", settings=short | {"without": "cover"})["expectations"]
 
 
 def test_the_attacks_outlast_a_gateway_that_is_slow_to_start(tmp_path):

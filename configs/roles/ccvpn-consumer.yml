@@ -20,6 +20,21 @@ actions:
       time: {unit: s, mean: time}
       goodput: &goodput {unit: bit/s, mean: goodput}
       retransmissions: &retransmissions {unit: count, sum: retransmissions}
+  browse:
+    summary: Fetch the documents of a producer's library, one at a time and in a random order
+    needs: ["{protocol}:/private/{from}"]
+    deadline: 30min
+    options:
+      from: {type: node, roles: [ccvpn-producer]}
+      documents: {type: integer, min: 2, max: 200, help: At most the producer's `library`}
+      visits: {type: integer, default: 1, min: 1, max: 50, help: How often each is fetched}
+      window: {type: integer, default: 16, min: 1, max: 1024}
+      timeout: {type: timeout, default: 500ms}
+      tries: {type: integer, default: 40, min: 1}
+      tell: {type: node, roles: [ccvpn-attacker], direct: true, optional: true, help: Whose `fingerprint` learns at the end what was fetched when}
+    measures:
+      time: {unit: s, mean: time, help: Of one fetch}
+      done: {unit: count, count: done}
   load:
     summary: Ask for synthetic objects on a schedule
     needs: ["{protocol}:/private/{from}"]

@@ -9,6 +9,7 @@ options:
   tunnels_to: {type: nodes, default: [], help: The gateways that it asks. Several share the load}
   partners: {type: nodes, default: [], help: "Further gateways that it asks, each only for /private/NODE"}
   serves: {type: nodes, default: [], help: The gateways that may ask it}
+  open: {type: flag, default: false, help: Whether it also serves any other gateway that knows its public key}
   admits: {type: texts, default: [], help: "Also admit any gateway whose credential proves these, such as role = medic"}
   issuer: {type: node, roles: [abc-issuer], optional: true, help: Whose credentials it admits. The scheme is bbs or idemix}
   shows: {type: texts, default: [], help: For the role ccvpn-holder}
@@ -22,12 +23,13 @@ options:
   padding: {type: choice, choices: [buckets, fixed, "off"], default: buckets}
   interest_size: {type: size, default: 256B, min: 32B, max: 65535B, help: What fixed padding fills Interests to}
   content_size: {type: size, default: 10500B, min: 32B, max: 65535B, help: What fixed padding fills content to}
+  cover: {type: flag, default: true, help: "Whether cover requests hide the lengths of files, unless padding is off"}
   workers: {type: integer, default: 1, min: 1, max: 64}
   rekey: {type: duration, default: 2min, min: 500ms, max: 2min}
   keepalive: {type: duration, optional: true, min: 500ms, max: 2min, help: "How often an idle tunnel is tested. Unset, it is silent in a scenario"}
   without:
     type: choice
-    choices: [nothing, tunnel, padding, rotating-tags, puzzles, policy, proofs, binding, box-refusal, answer-check]
+    choices: [nothing, tunnel, padding, cover, rotating-tags, puzzles, rising-price, policy, proofs, binding, box-refusal, answer-check]
     default: nothing
     help: The defence that is taken away, as the control of an attack
 setup:
@@ -57,6 +59,8 @@ programs:
       - --padding={padding}
       - --interest-size={interest_size}
       - --content-size={content_size}
+      - --cover={cover}
+      - --open={open}
       - --workers={workers}
       - --rekey={rekey}
       - --keepalive={keepalive}
@@ -79,7 +83,7 @@ measures:
   peak_pending: {unit: count, peak: ccvpn_pending_interests}
 deploy:
   # A shared key would have to leave the host that made it.
-  only: {without: nothing, mode: [handshake, public-key, credential], padding: [buckets, fixed]}
+  only: {without: nothing, open: false, mode: [handshake, public-key, credential], padding: [buckets, fixed]}
   keys:
     gateway: {command: [secbed-ccvpn, keygen, "{state}/gateway.key"], creates: "{state}/gateway.key"}
     gateway-public: {command: [secbed-ccvpn, pubkey, "{state}/gateway.key"], output: "{public}/gateway.pub"}
@@ -120,6 +124,9 @@ deploy:
         public_key = "{{ public(far, "gateway.pub") }}"
         mode = "{{ mode }}"
         rekey_seconds = {{ rekey | float }}
+        {% if not cover %}
+        cover = false
+        {% endif %}
         {% if keepalive %}
         keepalive_seconds = {{ keepalive | float }}
         {% endif %}

@@ -4,11 +4,12 @@ include: [ccvpn-node]
 announces: ["{protocol}:/private/{node}"]
 options:
   document: {type: size, default: 1MB, max: 1GB}
+  library: {type: integer, default: 0, min: 0, max: 200, help: "How many further documents it has for `browse`, from 2 kB to 1 MB"}
   chunk: {type: size, default: 8000B, min: 1B, max: 65000B, help: The size of the document's chunks}
   signs_with: {type: choice, choices: [rsa-2048], optional: true, help: "Unset, content is not signed"}
 setup:
   - [secbed-ccvpn-lab, set-up-producer, "--state={state}", "--public={public}", "--document={document}",
-     "--sign={state}/{signs_with}.pem"]
+     "--sign={state}/{signs_with}.pem", "--cache={sweep}/{node}.pem", "--library={library}", "--seed={seed}"]
 programs:
   producer:
     command:

@@ -162,6 +162,7 @@ impl Net {
             face: TO_FAR,
             credentials,
             padding: Padding::Buckets,
+            cover: true,
             rekey: 10_000,
             keepalive: Some(5000),
         };
@@ -232,6 +233,8 @@ impl Net {
             }
             self.work(at(Place::Presentation, b"a presentation".into()), is_intact);
         }
+        self.near.release(NOW + 1000, &mut self.wires);
+        self.far.release(NOW + 1000, &mut self.wires);
         self.near.tick(NOW + 60_000, &mut self.wires);
         self.far.tick(NOW + 60_000, &mut self.wires);
         is_delivered

@@ -12,7 +12,7 @@ use crate::reply::{self, Answer};
 use crate::session::{self, Keys};
 use crate::sodium::{self, BOX_OVERHEAD};
 use crate::{
-    Epoch, Key, KeyPair, Millis, Padding, PublicKey, Rejection, padding, pass, request_kind,
+    Epoch, Key, KeyPair, Millis, Padding, PublicKey, Rejection, Shape, padding, pass, request_kind,
 };
 
 /// The longest use of one session's keys while handshakes succeed, as in WireGuard.
@@ -192,14 +192,35 @@ impl Initiator {
         now: Millis,
         out: &mut Vec<u8>,
     ) -> Result<Key, SealError> {
+        self.seal_as(interest, Shape::default(), padding, limit, now, out)
+    }
+
+    /// As [`Self::seal`], for an exchange that must have this shape.
+    pub fn seal_as(
+        &mut self,
+        interest: &[u8],
+        shape: Shape,
+        padding: Padding,
+        limit: usize,
+        now: Millis,
+        out: &mut Vec<u8>,
+    ) -> Result<Key, SealError> {
         let overhead = if self.uses_sessions() {
             SESSION_OVERHEAD
         } else {
             SEALED_OVERHEAD
         };
-        let size = padding.size(interest.len(), limit.saturating_sub(overhead));
+        let hint = if shape.reply > 0 { padding::LENGTH } else { 0 };
+        let like = interest.len().max(shape.request.into()) + hint;
+        let size = padding.size_like(interest.len(), like, limit.saturating_sub(overhead));
         let (size, reply_key) = (size.ok_or(SealError::TooLarge)?, Key::random());
-        let fill = |out: &mut Vec<u8>| put_request(out, &reply_key, interest, size);
+        let fill = |out: &mut Vec<u8>| {
+            put_request(out, &reply_key, interest, size);
+            let padding = out.len() - (size - interest.len());
+            if let Some(field) = out[padding..].first_chunk_mut() {
+                *field = shape.reply.to_be_bytes();
+            }
+        };
         out.clear();
         let Credentials::PublicKey(own, theirs) = &self.credentials else {
             let session = self.session.as_mut().ok_or(SealError::NoSession)?;

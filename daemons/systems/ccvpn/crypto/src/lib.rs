@@ -6,6 +6,7 @@
 
 mod admission;
 pub mod cipher;
+mod demand;
 pub mod handshake;
 mod initiator;
 pub mod kem;
@@ -27,7 +28,7 @@ pub use admission::{Claim, HandshakeHash, MAX_CANDIDATES, Ticket};
 pub use handshake::HANDSHAKE_SIZE;
 pub use initiator::{Credentials, Initiator, MAX_REKEY_INTERVAL, SealError, Welcome};
 pub use keys::{BadKey, Key, KeyPair, PublicKey};
-pub use padding::Padding;
+pub use padding::{Padding, Shape};
 pub use policy::Policy;
 pub use responder::{Opened, Responder, Verdict};
 pub use session::{MAX_SESSIONS, Peer, SessionReport};

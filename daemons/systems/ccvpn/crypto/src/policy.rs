@@ -64,8 +64,12 @@ impl Access {
         (self.allowed.as_ref()).is_none_or(|it| it.contains_key(sender))
     }
 
+    pub fn takes_passes(&self) -> bool {
+        (self.allowed.as_ref()).is_some_and(|it| it.len() <= MAX_PASSES)
+    }
+
     pub fn has_pass(&self, digest: &[u8; 32], proof: &[u8; puzzle::PROOF], now: Millis) -> bool {
-        let senders = self.allowed.iter().filter(|it| it.len() <= MAX_PASSES);
+        let senders = self.allowed.iter().filter(|_| self.takes_passes());
         (senders.flat_map(HashMap::values)).any(|it| pass::is_valid(&it.key, digest, proof, now))
     }
 }

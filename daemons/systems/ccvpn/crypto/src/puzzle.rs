@@ -2,6 +2,7 @@
 
 use sha2::{Digest, Sha256};
 
+use crate::demand::Demand;
 use crate::price::Verifications;
 use crate::{Millis, reply};
 
@@ -11,8 +12,8 @@ pub const PROOF: usize = 8;
 pub const MAX_BITS: u8 = 20;
 /// The hardest puzzle for the verification of a credential.
 pub const MAX_ADMISSION_BITS: u8 = 24;
-/// About 1 ms, for a public-key operation that takes a third of that or less.
-const HANDSHAKE_BITS: u8 = 14;
+/// The easiest, of about 1 ms, for a public-key operation that takes a third of that or less.
+pub const LEAST_BITS: u8 = 14;
 /// A seed is set for this long, and honoured for as long again.
 const SEED_LIFETIME: Millis = 10_000;
 
@@ -30,11 +31,27 @@ pub struct Settings {
     /// is allowed, it counts sealed boxes, and a handshake counts as many of them.
     pub free_rate: u32,
     /// A solution takes two to this power hashes, on average. With `None` it depends on the cost of
-    /// the work that the request asks for.
+    /// the work that the request asks for, and on how many requests pay for it.
     pub bits: Option<u8>,
 }
 
+/// What a solution buys.
+#[derive(Clone, Copy, Eq, PartialEq)]
+pub(crate) enum Purchase {
+    /// A handshake, or the opening of a box whose sender has no pass though allowed gateways do.
+    Operation,
+    /// The opening of a box where there are no passes. Honest senders pay this for every Interest.
+    Interest,
+    /// A handshake and the verification of a credential.
+    Verification,
+}
+
 impl Puzzle {
+    /// A solution takes two to this power hashes, on average.
+    pub fn bits(&self) -> u8 {
+        self.bits
+    }
+
     /// Writes the proof into the request that was challenged. This takes up to seconds.
     pub fn solve(&self, request: &mut [u8]) {
         if let Some((proof, message)) = request.get_mut(1..).and_then(<[u8]>::split_first_chunk_mut)
@@ -103,6 +120,7 @@ impl Budget {
 pub(crate) struct PuzzleIssuer {
     pub budget: Budget,
     pub verifications: Verifications,
+    pub demand: Demand,
     pub settings: Settings,
     seeds: [[u8; 14]; 2],
     set_at: Millis,
@@ -113,6 +131,7 @@ impl PuzzleIssuer {
         Self {
             budget: Budget::new(settings.free_rate, 1),
             verifications: Verifications::new(),
+            demand: Demand::new(),
             settings,
             seeds: rand::random(),
             set_at: 0,
@@ -122,7 +141,7 @@ impl PuzzleIssuer {
     /// Gives `false` while requests are free, `true` if this one has paid, and else its puzzle.
     pub fn admit(
         &mut self,
-        buys_verification: bool,
+        purchase: Purchase,
         digest: &[u8; 32],
         proof: &[u8; PROOF],
         now: Millis,
@@ -130,12 +149,14 @@ impl PuzzleIssuer {
         for _ in 0..(now.abs_diff(self.set_at) / SEED_LIFETIME).min(2) {
             (self.seeds, self.set_at) = ([rand::random(), self.seeds[0]], now);
         }
+        let buys_verification = purchase == Purchase::Verification;
         if self.budget.has(1, now) && (!buys_verification || self.verifications.are_free(now)) {
             return Ok(false);
         }
-        let bits = self.settings.bits.unwrap_or(match buys_verification {
-            true => self.verifications.bits(now),
-            false => HANDSHAKE_BITS,
+        let bits = self.settings.bits.unwrap_or(match purchase {
+            Purchase::Operation => self.demand.bits(now),
+            Purchase::Interest => LEAST_BITS,
+            Purchase::Verification => self.verifications.bits(now),
         });
         let puzzles = self.seeds.map(|seed| Puzzle { seed, bits });
         let has_paid = puzzles.iter().any(|it| it.accepts(digest, proof));

@@ -11,7 +11,7 @@ use crate::admission::{Candidates, Claim, Stage, Ticket};
 use crate::handshake::{Agreed, Received};
 use crate::initiator::SEALED_OVERHEAD;
 use crate::policy::Access;
-use crate::puzzle::PuzzleIssuer;
+use crate::puzzle::{Purchase, PuzzleIssuer};
 use crate::replay::ReplayCache;
 use crate::reply::{self, Answer};
 use crate::session::{Peer, SessionReport, Sessions, SharedKeys};
@@ -26,8 +26,8 @@ const OPEN_HANDSHAKE_COST: u32 = 50;
 
 /// What a request came to.
 pub enum Opened<'a> {
-    /// The inner Interest, and the key for its reply.
-    Interest(&'a [u8], Key),
+    /// The inner Interest, the key for its reply, and the [size](crate::Shape::reply) that the reply must pass for.
+    Interest(&'a [u8], Key, u16),
     /// A session has started. Send this payload back.
     Welcome(Vec<u8>),
     /// Nothing was computed. Send this payload back; it is shorter than the request.
@@ -238,8 +238,13 @@ impl Responder {
         let (proof, message) = body.split_first_chunk().ok_or(Rejection::Malformed)?;
         let digest = Sha256::digest(message).into();
         let is_anonymous = kind == request_kind::ANONYMOUS_HANDSHAKE;
+        let purchase = match kind {
+            request_kind::ANONYMOUS_HANDSHAKE => Purchase::Verification,
+            request_kind::SEALED if !access.takes_passes() => Purchase::Interest,
+            _ => Purchase::Operation,
+        };
         let admitted =
-            (lock(&self.puzzles).as_mut()).map(|it| it.admit(is_anonymous, &digest, proof, now));
+            (lock(&self.puzzles).as_mut()).map(|it| it.admit(purchase, &digest, proof, now));
         let has_paid = match admitted {
             Some(Err(_)) if !is_anonymous && access.has_pass(&digest, proof, now) => true,
             Some(Err(puzzle)) => return Ok(Opened::Challenge(puzzle.encode())),
@@ -252,15 +257,16 @@ impl Responder {
         let outcome = work(message);
         // Sealed Interests from allowed gateways are ordinary traffic, and leave the free budget
         // alone. Where anyone is allowed they cannot be told from a flood, so they count.
-        if !has_paid
-            && (access.allowed.is_none()
-                || !matches!(outcome, Ok(Opened::Interest(..) | Opened::OtherEpoch(_))))
+        if (access.allowed.is_none()
+            || !matches!(outcome, Ok(Opened::Interest(..) | Opened::OtherEpoch(_))))
             && let Some(puzzles) = &mut *lock(&self.puzzles)
         {
             let is_dear = access.allowed.is_none() && kind != request_kind::SEALED;
-            puzzles
-                .budget
-                .spend(if is_dear { OPEN_HANDSHAKE_COST } else { 1 });
+            if !has_paid {
+                (puzzles.budget).spend(if is_dear { OPEN_HANDSHAKE_COST } else { 1 });
+            } else if purchase == Purchase::Operation {
+                puzzles.demand.handle_sale(now);
+            }
         }
         outcome
     }
@@ -295,11 +301,14 @@ impl Responder {
         }
         lock(&self.replays).check_time(Millis::from_be_bytes(*time), now)?;
         let (is_current, rest) = (*epoch == self.epoch, plain.len() - rest.len()..plain.len());
-        let (interest, reply_key) = split_request(&mut scratch[rest])?;
-        Ok(match is_current {
-            true => Opened::Interest(interest, reply_key),
-            false => Opened::OtherEpoch(reply::seal_epoch(&reply_key, &self.epoch)),
-        })
+        if is_current {
+            return take_interest(&mut scratch[rest]);
+        }
+        let (_, reply_key) = split_request(&mut scratch[rest])?;
+        Ok(Opened::OtherEpoch(reply::seal_epoch(
+            &reply_key,
+            &self.epoch,
+        )))
     }
 
     fn grant_handshake(
@@ -349,7 +358,8 @@ fn seal_secret(reply_key: &Key, answer: Answer<'_>) -> Vec<u8> {
 }
 
 fn take_interest(plain: &mut [u8]) -> Result<Opened<'_>, Rejection> {
-    split_request(plain).map(|(interest, reply_key)| Opened::Interest(interest, reply_key))
+    let size = plain.get(32..).map_or(0, padding::reply_size);
+    split_request(plain).map(|(interest, reply_key)| Opened::Interest(interest, reply_key, size))
 }
 
 /// Splits a plaintext into its packet and its reply key, which it wipes there.

@@ -3,6 +3,7 @@
 //! A tag is a keyed hash of a number: a counter in a session, and a slot of time under a
 //! pre-installed key. The responder holds the tags that may come next, so it never tries keys.
 
+use std::cmp::Reverse;
 use std::collections::{BTreeMap, HashMap};
 
 use lru::LruCache;
@@ -10,7 +11,7 @@ use lru::LruCache;
 use crate::cipher::{self, NONCE, TAG};
 use crate::{Key, MAX_CLOCK_SKEW, Millis, PublicKey, Rejection, sodium};
 
-/// The most sessions. One more displaces the oldest of the peer that has most.
+/// The most sessions. One more displaces the longest unused of the peer that has most.
 pub const MAX_SESSIONS: usize = 1024;
 pub const SESSION_LIFETIME: Millis = 180_000;
 /// What a request's payload adds to its plaintext.
@@ -243,16 +244,16 @@ impl Sessions {
         }
     }
 
+    /// By use and not by age, since a flooder with a new key for each session has no more than others.
     fn displace(&mut self) {
-        let mut counts = HashMap::new();
-        for (&id, session) in self.sessions.iter().rev() {
-            counts
-                .entry(session.report.peer)
-                .or_insert((0, std::cmp::Reverse(id)))
-                .0 += 1;
+        let mut peers = HashMap::new();
+        for (&id, Session { report, .. }) in &self.sessions {
+            let unused = Reverse((report.heard, id));
+            let (count, longest) = peers.entry(report.peer).or_insert((0, unused));
+            (*count, *longest) = (*count + 1, unused.max(*longest));
         }
-        if let Some((_, oldest)) = counts.into_values().max() {
-            self.end(oldest.0);
+        if let Some((_, Reverse((_, id)))) = peers.into_values().max() {
+            self.end(id);
         }
     }
 

@@ -15,6 +15,7 @@ use serde::Deserialize;
 use sha2::{Digest, Sha256};
 
 use crate::document::{DOCUMENT, DOCUMENT_DIGEST, PRODUCER_KEY};
+use crate::library::{self, Browse};
 use crate::node::{Network, producer_prefix, threaded};
 use crate::series;
 use crate::synthetic::Synthetic;
@@ -68,7 +69,9 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
     for name in ["load", "saturate", "stream"] {
         daemon = daemon.action(name, threaded(&args, Args::load));
     }
-    let daemon = daemon.action("fetch", threaded(&args, Args::fetch));
+    let daemon = daemon
+        .action("fetch", threaded(&args, Args::fetch))
+        .action("browse", threaded(&args, Args::browse));
     daemon.readiness().set();
     daemon.run(std::future::pending()).await
 }
@@ -92,6 +95,12 @@ impl Args {
         samples.record("goodput", 8.0 * size.unwrap_or(0) as f64 / elapsed);
         samples.record("retransmissions", requester.retransmissions as f64);
         Ok(())
+    }
+
+    fn browse(&self, action: &Action<Browse>) -> anyhow::Result<()> {
+        let with = &action.with;
+        let mut requester = self.requester(&with.from, 1, with.timeout, with.tries)?;
+        library::browse(&mut requester, with, &action.samples, action.seed)
     }
 
     fn load(

@@ -58,6 +58,10 @@ pub struct Args {
     interest_size: u16,
     #[arg(long, value_parser = packet_size)]
     content_size: u16,
+    #[arg(long, action = clap::ArgAction::Set)]
+    cover: bool,
+    #[arg(long, action = clap::ArgAction::Set)]
+    open: bool,
     #[arg(long)]
     workers: usize,
     #[arg(long, value_parser = quantities::seconds)]
@@ -214,6 +218,7 @@ impl Args {
                 .transpose()?,
             wallet: shows.then(|| WALLET.into()),
             show: shows.then(|| self.terms(&self.show)).transpose()?,
+            cover: (!self.cover).then_some(false),
             rekey_seconds: Some(self.rekey.as_secs_f64()),
             keepalive_seconds: Some(self.keepalive.unwrap_or_default().as_secs_f64()),
         })
@@ -225,6 +230,7 @@ impl Args {
             admit: (!self.admit.is_empty())
                 .then(|| self.terms(&self.admit))
                 .transpose()?,
+            allow_anyone: self.open,
             ..ServeSection::default()
         };
         for route in self
@@ -241,6 +247,7 @@ impl Args {
                     .shared_keys
                     .get_or_insert_default()
                     .push(self.install_shared_key(node, node, &self.host.node)?),
+                _ if self.open => {}
                 _ => section
                     .allow
                     .get_or_insert_default()

@@ -3,51 +3,31 @@
 //! It is also a gateway that invites whoever comes, and keeps what they present.
 
 use std::sync::{Arc, Condvar, Mutex, PoisonError};
-use std::time::{Duration, Instant};
 
 use anyhow::Context;
 use secbed_ccvpn::admission::{Holder, Prover, Terms};
-use secbed_ccvpn::packets::{self, Shown};
-use secbed_ccvpn::reader::{Reader, format_of};
+use secbed_ccvpn::reader::format_of;
 use secbed_ccvpn::{keys, on_threads};
 use secbed_ccvpn_crypto::{
-    Credentials, HandshakeHash, KeyPair, MAX_REKEY_INTERVAL, Padding, Policy, PublicKey, Responder,
+    Credentials, HandshakeHash, KeyPair, Padding, Policy, PublicKey, Responder,
 };
-use secbed_ccvpn_protocol::{
-    Detail, Event, Format, Gateway, Kind, LIFETIME, Output, Service, Side, Task, TunnelSettings,
-    View,
-};
+use secbed_ccvpn_protocol::{Format, Service, Task};
 use secbed_credentials_crypto::Presentation;
-use secbed_faces::{FaceId, Faces, Inbox, Listener, Origin};
-use secbed_runtime::inspect::Fate;
+use secbed_faces::{Faces, Listener};
 use secbed_runtime::load::seconds;
-use secbed_runtime::{Action, Daemon, Samples, lock, unix_milliseconds};
+use secbed_runtime::{Action, Daemon, Samples, lock};
 use serde::Deserialize;
 
 use crate::gateway::{PRIVATE_KEY, WALLET, public_key, terms};
-use crate::node::{Host, HostileGateway, gateway_name, producer_prefix, threaded};
-use crate::sights;
-use crate::synthetic::Synthetic;
-
-/// The face of the consumer that is this program itself.
-const OURSELVES: FaceId = FaceId::MAX;
-const TICK: Duration = Duration::from_millis(50);
-const RETRY: Duration = Duration::from_millis(500);
-const OBJECT_SIZE: usize = 100;
+use crate::node::{Host, OwnGateway, gateway_name, threaded};
+use crate::visitor::{self, Driver, Target};
 
 struct Intruder {
-    args: HostileGateway,
+    args: OwnGateway,
     format: Format,
     /// The last presentation that a visitor made, until it is relayed.
     captured: Mutex<Option<Vec<u8>>>,
     on_capture: Condvar,
-}
-
-#[derive(Deserialize)]
-struct Target {
-    to: String,
-    from: String,
-    timeout: f64,
 }
 
 #[derive(Deserialize)]
@@ -59,23 +39,7 @@ struct Claim {
     value: Option<String>,
 }
 
-/// A gateway on sockets, with no inside but ourselves.
-struct Driver {
-    gateway: Gateway,
-    wires: Wires,
-    inbox: Inbox,
-    reader: Reader,
-}
-
-struct Wires {
-    format: Format,
-    faces: Faces,
-    has_content: bool,
-    was_refused: bool,
-    last_event: Event,
-}
-
-pub async fn run(args: HostileGateway) -> anyhow::Result<()> {
+pub async fn run(args: OwnGateway) -> anyhow::Result<()> {
     let listener = Listener::bind(&args.network.endpoint(&args.host.address)?)?;
     let daemon = Daemon::new(args.daemon.clone())?;
     let intruder = Arc::new(Intruder {
@@ -167,7 +131,6 @@ impl Intruder {
         })
     }
 
-    /// Asks for one private object until it comes, the gateway refuses, or time is up.
     fn intrude(
         &self,
         target: &Target,
@@ -175,138 +138,15 @@ impl Intruder {
         samples: &Samples,
         present: impl Fn(&HandshakeHash) -> anyhow::Result<Vec<u8>>,
     ) -> anyhow::Result<()> {
-        let (network, gateway) = (&self.args.network, gateway_name(&target.to));
-        let (mut faces, via) = (Faces::new()?, network.via(&gateway)?);
-        let prefix = producer_prefix(&target.from);
-        let tunnel = TunnelSettings {
-            prefixes: vec![self.name(&prefix)?],
-            gateway: self.name(&gateway)?,
-            face: faces.connect(&via, Origin::Permanent)?,
-            credentials: credentials(public_key(&self.args.host.peers, &target.to)?.parse()?),
-            padding: Padding::Buckets,
-            rekey: MAX_REKEY_INTERVAL,
-            keepalive: None,
-        };
-        let mut driver = Driver::new(self.format, faces, vec![tunnel], None);
-        let name = Synthetic::new(self.format, &prefix, OBJECT_SIZE)?.name(0);
-        let mut next_try = Instant::now();
-        let deadline = next_try + seconds(target.timeout)?;
-        while !driver.wires.has_content && !driver.wires.was_refused && Instant::now() < deadline {
-            if Instant::now() >= next_try {
-                next_try = Instant::now() + RETRY;
-                driver.ask(&name)?;
-            }
-            let now = driver.step()?;
-            while let Some(task) = driver.gateway.poll_task() {
-                match task {
-                    Task::Prove { hash, .. } => {
-                        let presentation = Some(present(&hash)?);
-                        (driver.gateway).present(&hash, presentation, now, &mut driver.wires);
-                    }
-                    Task::Solve(mut request) => {
-                        request.solve();
-                        driver.gateway.repeat(request, now, &mut driver.wires);
-                    }
-                    Task::Verify(_) => {}
-                }
-            }
-        }
-        samples.record_flag("fetched", driver.wires.has_content);
-        samples.record_flag("refused", driver.wires.was_refused);
+        let theirs = public_key(&self.args.host.peers, &target.to)?.parse()?;
+        let outcome = visitor::fetch(&self.args.network, target, credentials(theirs), present)?;
+        samples.record_flag("fetched", outcome.has_content);
+        samples.record_flag("refused", outcome.was_refused);
         samples.record("done", 1.0);
         Ok(())
     }
 
     fn name(&self, uri: &str) -> anyhow::Result<Vec<u8>> {
         self.format.name(uri).map_err(anyhow::Error::msg)
-    }
-}
-
-impl Driver {
-    fn new(
-        format: Format,
-        faces: Faces,
-        tunnels: Vec<TunnelSettings>,
-        service: Option<Service>,
-    ) -> Self {
-        Self {
-            gateway: Gateway::new(format, tunnels, service),
-            wires: Wires {
-                format,
-                faces,
-                has_content: false,
-                was_refused: false,
-                last_event: Event::Malformed,
-            },
-            inbox: Inbox::default(),
-            reader: Reader::new(format),
-        }
-    }
-
-    fn ask(&mut self, name: &[u8]) -> anyhow::Result<()> {
-        let (format, mut wire) = (self.wires.format, Vec::new());
-        format.put_interest(&mut wire, name, LIFETIME, None);
-        let interest = format.parse(&wire).context("the name fits no Interest")?;
-        let now = unix_milliseconds();
-        (self.gateway).handle(Side::Inside, OURSELVES, &interest, now, &mut self.wires);
-        Ok(())
-    }
-
-    /// Handles what comes within one tick, and gives the time.
-    fn step(&mut self) -> anyhow::Result<u64> {
-        let instant = self.wires.faces.wait(Some(Instant::now() + TICK))?;
-        let now = unix_milliseconds();
-        while self.wires.faces.receive(&mut self.inbox) {
-            for (face, bytes) in self.inbox.packets() {
-                if let Ok(Some(packet)) = self.reader.read(face, bytes, instant) {
-                    (self.gateway).handle(Side::Outside, face, &packet, now, &mut self.wires);
-                    self.wires.show(face, &packet);
-                }
-            }
-        }
-        self.gateway.tick(now, &mut self.wires);
-        Ok(now)
-    }
-}
-
-impl Wires {
-    fn show(&self, face: FaceId, packet: &View<'_>) {
-        let event = self.last_event;
-        let verdict = match event {
-            Event::Presented => "a visitor's presentation, which it keeps",
-            Event::Refused => "its presentation was refused",
-            Event::SessionStarted => "it was admitted",
-            Event::ContentDecrypted => "a private object, which it can read",
-            Event::Invited => "a credential must follow",
-            _ => event.label(),
-        };
-        let fate = if event.is_drop() {
-            Fate::Dropped
-        } else {
-            Fate::Accepted
-        };
-        Shown::new(self.format, packet, true).show(fate, packets::peer(&self.faces, face), verdict);
-    }
-}
-
-impl Output for Wires {
-    fn send_with(&mut self, face: FaceId, write: impl FnOnce(&mut Vec<u8>)) {
-        if face != OURSELVES {
-            packets::send(&mut self.faces, self.format, face, true, write);
-            return;
-        }
-        let mut packet = Vec::new();
-        write(&mut packet);
-        self.has_content |= (self.format.parse(&packet))
-            .is_some_and(|it| it.kind == Kind::Content && it.payload.len() == OBJECT_SIZE);
-    }
-
-    fn explain(&mut self, detail: Detail<'_>) {
-        sights::at_gateway(self.format, detail);
-    }
-
-    fn count(&mut self, event: Event) {
-        self.last_event = event;
-        self.was_refused |= event == Event::Refused;
     }
 }

@@ -3,13 +3,17 @@
 //! Read `gateway::Args` first: it turns a role's options into the daemon's own settings. Then read
 //! `undefended::Undefended`, which takes one defence out of those settings for a control.
 
+mod bayes;
 mod bench;
-mod classifier;
+mod caller;
 mod consumer;
 mod document;
+mod fingerprint;
+mod flood;
 mod gateway;
 mod handshake_bench;
 mod intruder;
+mod library;
 mod memory;
 mod node;
 mod relay;
@@ -19,6 +23,7 @@ mod series;
 mod sights;
 mod synthetic;
 mod undefended;
+mod visitor;
 mod workload;
 
 use std::path::PathBuf;
@@ -28,7 +33,7 @@ use clap::Parser;
 use secbed_ccvpn::files::producer;
 use secbed_runtime::{Recorder, quantities};
 
-use crate::node::{Folders, HostileGateway};
+use crate::node::{Folders, OwnGateway};
 use crate::synthetic::SyntheticSource;
 
 /// CCVPN's roles in a scenario, its attackers and its benchmarks. Not for deployment.
@@ -45,6 +50,15 @@ enum Command {
         document: u64,
         #[arg(long, value_name = "FILE")]
         sign: Option<PathBuf>,
+        /// Where the key is kept for the next trial
+        #[arg(long, value_name = "FILE")]
+        cache: PathBuf,
+        /// How many further documents it has, of many sizes
+        #[arg(long)]
+        library: usize,
+        /// Of those sizes
+        #[arg(long)]
+        seed: u64,
     },
     /// Run a gateway
     Gateway(Box<gateway::Args>),
@@ -54,10 +68,12 @@ enum Command {
     Consumer(consumer::Args),
     /// Relay packets, and record, alter, replay or flood when the timeline says so
     Attacker(router::Args),
+    /// Make a new tunnel again and again when the timeline says so
+    Caller(OwnGateway),
     /// Try to get past admission by credential when the timeline says so
-    Intruder(HostileGateway),
+    Intruder(OwnGateway),
     /// Be a far gateway that answers with planted content or commands when the timeline says so
-    Rogue(HostileGateway),
+    Rogue(OwnGateway),
     /// Fill a gateway's tables, and record the memory that each entry takes
     Weigh {
         /// Of the pending tables. Without it the table of private prefixes is weighed
@@ -84,11 +100,18 @@ async fn run(command: Command) -> anyhow::Result<()> {
             folders,
             document,
             sign,
-        } => document::set_up(&folders, document.try_into()?, sign.as_deref()),
+            cache,
+            library,
+            seed,
+        } => {
+            document::set_up(&folders, document.try_into()?, sign.as_deref(), &cache)?;
+            library::set_up(&folders.state.join("files"), library, seed)
+        }
         Command::Gateway(args) => gateway::run(*args).await,
         Command::Producer(args) => producer::run(SyntheticSource(args.folder()?), args).await,
         Command::Consumer(args) => consumer::run(args).await,
         Command::Attacker(args) => router::run(args).await,
+        Command::Caller(args) => caller::run(args).await,
         Command::Intruder(args) => intruder::run(args).await,
         Command::Rogue(args) => rogue::run(args).await,
         Command::Weigh { entries, recorder } => memory::record(entries, &recorder.open()?),

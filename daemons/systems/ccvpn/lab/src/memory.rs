@@ -140,6 +140,7 @@ fn tunnel(key: Key, prefixes: Vec<Vec<u8>>) -> anyhow::Result<TunnelSettings> {
         face: 0,
         credentials: Credentials::Shared(key),
         padding: Padding::Off,
+        cover: false,
         rekey: 60_000,
         keepalive: None,
     })

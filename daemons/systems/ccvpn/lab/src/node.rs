@@ -37,9 +37,9 @@ pub struct Host {
     pub peers: PathBuf,
 }
 
-/// The flags of an attacker that is a gateway too.
+/// The flags of an attacker or a caller that is a gateway too.
 #[derive(clap::Args)]
-pub struct HostileGateway {
+pub struct OwnGateway {
     #[command(flatten)]
     pub host: Host,
     #[command(flatten)]

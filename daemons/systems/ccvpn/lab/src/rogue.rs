@@ -18,14 +18,14 @@ use serde::Deserialize;
 
 use crate::document::DOCUMENT;
 use crate::gateway::PRIVATE_KEY;
-use crate::node::{HostileGateway, producer_prefix, threaded};
+use crate::node::{OwnGateway, producer_prefix, threaded};
 
 const FORGERY: &[u8] = b"planted by another tunnel's far gateway";
 /// No response comes back to us, so the number of the face that we had made is guessed.
 const FACE_GUESSES: std::ops::Range<u64> = 256..288;
 
 struct Rogue {
-    args: HostileGateway,
+    args: OwnGateway,
     format: Format,
     attack: Mutex<Option<Attack>>,
 }
@@ -44,7 +44,7 @@ struct Victim {
     against: String,
 }
 
-pub async fn run(args: HostileGateway) -> anyhow::Result<()> {
+pub async fn run(args: OwnGateway) -> anyhow::Result<()> {
     let listener = Listener::bind(&args.network.endpoint(&args.host.address)?)?;
     let daemon = Daemon::new(args.daemon.clone())?;
     let rogue = Arc::new(Rogue {
@@ -188,7 +188,7 @@ impl Rogue {
             .open(interest.payload, unix_milliseconds(), scratch)
             .ok()?
         {
-            Opened::Interest(_, key) => key,
+            Opened::Interest(_, key, _) => key,
             Opened::Welcome(payload) | Opened::OtherEpoch(payload) => return Some(payload),
             _ => return None,
         };

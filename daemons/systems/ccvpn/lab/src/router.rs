@@ -3,30 +3,34 @@
 //! It reaches only its neighbours in the scenario, and every attack ends by itself.
 
 use std::collections::BTreeMap;
+use std::net::TcpListener;
+use std::path::PathBuf;
 use std::sync::{Arc, Mutex, MutexGuard};
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use anyhow::ensure;
 use rand::rngs::StdRng;
-use rand::{Rng, RngCore, SeedableRng};
+use rand::{Rng, SeedableRng};
 use secbed_ccvpn::on_threads;
 use secbed_ccvpn::packets;
 use secbed_ccvpn::reader::{Reader, format_of};
-use secbed_ccvpn_crypto::{HANDSHAKE_SIZE, request_kind};
-use secbed_ccvpn_protocol::{Format, Kind, LIFETIME, View};
+use secbed_ccvpn_protocol::{Format, Kind, View};
 use secbed_faces::{FaceId, Faces, Inbox, Listener, Origin};
-use secbed_runtime::load::{Load, MAX_REQUESTS, seconds};
+use secbed_runtime::load::seconds;
 use secbed_runtime::{Action, Daemon, DaemonArgs, lock, unix_time};
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 
-use crate::node::{Network, gateway_name, threaded};
-use crate::{classifier, relay, sights};
+use crate::fingerprint::{self, Sighting};
+use crate::flood::{self, Flood};
+use crate::gateway::public_key;
+use crate::library::LOG_PORT;
+use crate::node::{Network, threaded};
+use crate::{bayes, relay, sights};
 
 const MAX_RECORDED: usize = 40_000;
+const MAX_SIGHTINGS: usize = 1 << 20;
 const MAX_REPLAYED: usize = 200;
-/// How often a flood records what it has sent.
-const FLOOD_SAMPLE: Duration = Duration::from_millis(100);
 /// How much of each Interest the observer studies.
 const STUDIED: usize = 256;
 
@@ -34,6 +38,8 @@ const STUDIED: usize = 256;
 pub struct Args {
     #[arg(long)]
     address: String,
+    #[arg(long)]
+    peers: PathBuf,
     #[command(flatten)]
     network: Network,
     #[command(flatten)]
@@ -44,6 +50,8 @@ struct Attacker {
     args: Args,
     format: Format,
     state: Mutex<State>,
+    /// While `fingerprint` runs.
+    sightings: Mutex<Option<Vec<Sighting>>>,
 }
 
 #[derive(Default)]
@@ -88,13 +96,6 @@ struct Replay {
     timeout: f64,
 }
 
-#[derive(Deserialize)]
-struct Flood {
-    to: String,
-    #[serde(flatten)]
-    load: Load,
-}
-
 pub async fn run(args: Args) -> anyhow::Result<()> {
     let listener = Listener::bind(&args.network.endpoint(&args.address)?)?;
     let daemon = Daemon::new(args.daemon.clone())?;
@@ -103,10 +104,12 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
         args,
         format,
         state: Mutex::default(),
+        sightings: Mutex::default(),
     });
     let daemon = daemon
         .action("watch", threaded(&attacker, Attacker::watch))
         .action("study", threaded(&attacker, Attacker::study))
+        .action("fingerprint", threaded(&attacker, Attacker::fingerprint))
         .action("replay", threaded(&attacker, Attacker::replay))
         .action("flood", threaded(&attacker, Attacker::flood));
     daemon.readiness().set();
@@ -129,6 +132,14 @@ impl Attacker {
         }
         let start = out.len();
         out.extend_from_slice(packet.wire);
+        if let Some(seen) = (lock(&self.sightings).as_mut()).filter(|it| it.len() < MAX_SIGHTINGS) {
+            seen.push(Sighting {
+                at: unix_time(),
+                is_interest: via.is_some(),
+                size: packet.wire.len(),
+                exchange: packet.name.last_chunk().copied().unwrap_or_default(),
+            });
+        }
         let state = &mut *self.state();
         state.watch.take_if(|(.., end)| *end < Instant::now());
         let Some((watch, random, _)) = &mut state.watch else {
@@ -234,7 +245,7 @@ impl Attacker {
                 let wanted = seen.iter().filter(|it| it.is_interest == of_interests);
                 wanted.map(|it| (it.at, &it.features[..])).collect()
             });
-            for (at, is_right) in classifier::guesses(classes) {
+            for (at, is_right) in bayes::guesses(classes) {
                 samples.record_at(at, series, is_right.into());
             }
         }
@@ -273,44 +284,28 @@ impl Attacker {
         Ok(())
     }
 
-    /// Random handshakes cost nothing to make, and a public-key operation to refuse.
     fn flood(&self, Action { with, samples, .. }: &Action<Flood>) -> anyhow::Result<()> {
-        let gateway = gateway_name(&with.to);
-        let via = self.args.network.via(&gateway)?;
-        let (mut faces, duration) = (Faces::new()?, seconds(with.load.duration)?);
+        let key = |_| anyhow::Ok(public_key(&self.args.peers, &with.to)?.parse()?);
+        flood::run(
+            &self.args.network,
+            with,
+            with.budget.map(key).transpose()?,
+            samples,
+        )
+    }
+
+    /// Records every packet until a reader sends its log, and then guesses each fetch in that.
+    fn fingerprint(&self, Action { samples, seed, .. }: &Action<IgnoredAny>) -> anyhow::Result<()> {
+        let listener = TcpListener::bind((self.args.address.as_str(), LOG_PORT))?;
+        *lock(&self.sightings) = Some(Vec::new());
+        samples.record("begun", 1.0);
+        let log = fingerprint::receive_log(&listener);
+        let packets = lock(&self.sightings).take().unwrap_or_default();
         ensure!(
-            with.load.rate * with.load.duration <= MAX_REQUESTS as f64,
-            "a flood has at most {MAX_REQUESTS} packets"
+            packets.len() < MAX_SIGHTINGS,
+            "it can study only {MAX_SIGHTINGS} packets"
         );
-        let face = faces.connect(&via, Origin::Once)?;
-        let prefix = self.format.name(&gateway).map_err(anyhow::Error::msg)?;
-        let (start, mut sent, mut inbox) = (Instant::now(), 0, Inbox::default());
-        let mut recorded = (start, 0);
-        while start.elapsed() < duration {
-            if recorded.0.elapsed() >= FLOOD_SAMPLE {
-                samples.record("sent", (sent - recorded.1).into());
-                recorded = (Instant::now(), sent);
-            }
-            while f64::from(sent) < with.load.rate * start.elapsed().as_secs_f64()
-                && start.elapsed() < duration
-            {
-                let (mut name, mut payload) =
-                    (prefix.clone(), [request_kind::HANDSHAKE; HANDSHAKE_SIZE]);
-                rand::thread_rng().fill_bytes(&mut payload[1..]);
-                self.format
-                    .put_payload_id(&mut name, &self.format.payload_id(&payload));
-                packets::send(&mut faces, self.format, face, true, |out| {
-                    self.format
-                        .put_interest(out, &name, LIFETIME, Some(&payload))
-                });
-                sent += 1;
-            }
-            faces.wait(Some(Instant::now()))?;
-            while faces.receive(&mut inbox) {}
-            std::thread::sleep(Duration::from_millis(1));
-        }
-        samples.record("sent", (sent - recorded.1).into());
-        Ok(())
+        fingerprint::score(&packets, &log?, samples, *seed)
     }
 
     fn state(&self) -> MutexGuard<'_, State> {

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use secbed_ccvpn::Settings;
 use secbed_ccvpn::admission::{Prover, Refusal, Terms, TermsSection, Verifier};
 use secbed_ccvpn::reader::format_of;
-use secbed_ccvpn_crypto::{HandshakeHash, Padding};
+use secbed_ccvpn_crypto::{HandshakeHash, Padding, puzzle};
 use secbed_ccvpn_protocol::{AnswerCheck, Asked};
 use secbed_credentials_crypto::Presentation;
 use sha2::{Digest, Sha256};
@@ -21,8 +21,10 @@ pub enum Defence {
     Nothing,
     Tunnel,
     Padding,
+    Cover,
     RotatingTags,
     Puzzles,
+    RisingPrice,
     Policy,
     Proofs,
     Binding,
@@ -50,11 +52,12 @@ pub fn remove(defence: Defence, settings: &mut Settings, node: &str, issuer: Opt
         // A node without its tunnel only relays, and has no settings.
         Defence::Nothing | Defence::Tunnel => {}
         Defence::Padding => {
-            tunnels.for_each(|it| it.padding = Padding::Off);
+            tunnels.for_each(|it| (it.padding, it.cover) = (Padding::Off, false));
             if let Some(service) = service {
                 service.padding = Padding::Off;
             }
         }
+        Defence::Cover => tunnels.for_each(|it| it.cover = false),
         // As in the paper's code, every outer name shows a constant key id.
         Defence::RotatingTags => {
             let (format, key_id) = (format_of(settings.protocol), Sha256::digest(node));
@@ -63,6 +66,11 @@ pub fn remove(defence: Defence, settings: &mut Settings, node: &str, issuer: Opt
         Defence::Puzzles => {
             if let Some(service) = service {
                 service.policy.puzzles = None;
+            }
+        }
+        Defence::RisingPrice => {
+            if let Some(puzzles) = service.and_then(|it| it.policy.puzzles.as_mut()) {
+                puzzles.bits = Some(puzzle::LEAST_BITS);
             }
         }
         // The gateway asks handshakes for a credential, but opens anyone's sealed box.

@@ -2,7 +2,7 @@
 
 use secbed_forwarding::PrefixMap;
 
-use crate::{Format, Kind};
+use crate::{Format, Kind, View};
 
 /// An Interest that went into a tunnel.
 pub struct Asked<'a> {
@@ -36,5 +36,29 @@ impl AnswerCheck for RequestedContent {
         content.kind == Kind::Content
             && format.satisfies(&content, &interest)
             && (content.name.len() <= interest.name.len() || is_ours(content.name))
+    }
+}
+
+impl Format {
+    /// A forwarder takes a gateway on its own host for a local application. So through a tunnel,
+    /// these names would let another domain manage it or read its status.
+    pub(crate) fn is_scoped(self, name: &[u8]) -> bool {
+        matches!(
+            self.split_segment(name),
+            Some((b"localhost" | b"localhop", ..))
+        )
+    }
+
+    pub(crate) fn satisfies(self, content: &View<'_>, interest: &View<'_>) -> bool {
+        let wanted = interest.selector;
+        let is_nameless = self == Self::Ccnx && content.name.is_empty();
+        (content.name == interest.name
+            || wanted.can_be_prefix && content.name.starts_with(interest.name)
+            || is_nameless && wanted.digest.is_some())
+            && !self.is_scoped(content.name)
+            && (wanted.key_id.is_none() || wanted.key_id == content.selector.key_id)
+            && wanted
+                .digest
+                .is_none_or(|digest| digest == self.digest(content))
     }
 }

@@ -5,10 +5,11 @@ use std::sync::Arc;
 
 use secbed_ccvpn_crypto::puzzle::Puzzle;
 use secbed_ccvpn_crypto::reply::{self, Answer};
-use secbed_ccvpn_crypto::{HandshakeHash, Key, Millis, SealError, Welcome};
+use secbed_ccvpn_crypto::{HandshakeHash, Key, Millis, SealError, Shape, Welcome};
 use secbed_forwarding::PrefixMap;
 
 use crate::challenge::{Challenged, Purpose};
+use crate::cover::{Cover, Part};
 use crate::pending::{Entry, Pending};
 use crate::tunnel::{Tunnel, TunnelReport, TunnelSettings};
 use crate::{
@@ -32,6 +33,7 @@ pub struct ConsumerSide {
     /// By the start of the digest that ends the outer name.
     pending: Pending<[u8; 16], Sent>,
     held: VecDeque<(Millis, Request)>,
+    cover: Cover,
     tasks: VecDeque<Task>,
     payload: Vec<u8>,
     plain: Box<[u8]>,
@@ -39,9 +41,11 @@ pub struct ConsumerSide {
 
 pub struct Request {
     face: FaceId,
-    /// Empty in a keepalive.
-    interest: Box<[u8]>,
-    tunnel: usize,
+    /// Empty in a keepalive or a cover request.
+    pub(crate) interest: Box<[u8]>,
+    pub(crate) tunnel: usize,
+    pub(crate) part: Part,
+    pub(crate) shape: Shape,
     /// When the Interest's own lifetime ends.
     deadline: Millis,
     /// A second challenge ends it, so that a router cannot keep it going round.
@@ -51,19 +55,25 @@ pub struct Request {
 }
 
 impl Request {
-    fn new(face: FaceId, interest: &[u8], tunnel: usize, deadline: Millis) -> Self {
+    pub(crate) fn new(face: FaceId, interest: &[u8], tunnel: usize, deadline: Millis) -> Self {
         Self {
             face,
             interest: interest.into(),
             tunnel,
+            part: Part::Unrelated,
+            shape: Shape::default(),
             deadline,
             was_challenged: false,
             was_told_epoch: false,
         }
     }
 
-    fn is_keepalive(&self) -> bool {
-        self.interest.is_empty()
+    /// What it counts as, if no consumer waits for it.
+    fn own_event(&self) -> Option<Event> {
+        self.interest.is_empty().then_some(match self.part {
+            Part::Of(_) => Event::Cover,
+            _ => Event::Keepalive,
+        })
     }
 }
 
@@ -94,6 +104,7 @@ impl ConsumerSide {
             turn: 0,
             pending: Pending::new(),
             held: VecDeque::new(),
+            cover: Cover::default(),
             tasks: VecDeque::new(),
             payload: Vec::new(),
             plain: vec![0; 1 << 16].into(),
@@ -124,6 +135,7 @@ impl ConsumerSide {
         let follow = |it: &mut Sent| moves[it.request.tunnel].map(|to| it.request.tunnel = to);
         let orphans = self.pending.extract(|it| follow(it).is_some());
         let held = std::mem::take(&mut self.held).into_iter().map(|(_, it)| it);
+        let held = held.chain(self.cover.abandon());
         for request in orphans.into_iter().map(|it| it.request).chain(held) {
             self.reroute(&request, now, out);
         }
@@ -139,6 +151,17 @@ impl ConsumerSide {
             .iter()
             .filter_map(|it| it.initiator.candidacy());
         self.pending.len() + self.held.len() + candidates.count()
+    }
+
+    pub fn is_holding(&self) -> bool {
+        self.cover.is_holding()
+    }
+
+    pub fn release(&mut self, now: Millis, out: &mut impl Output) {
+        while let Some(request) = self.cover.poll(now) {
+            let event = self.send(request, now, out);
+            out.count(event);
+        }
     }
 
     pub fn poll_task(&mut self) -> Option<Task> {
@@ -224,8 +247,13 @@ impl ConsumerSide {
         });
         request.tunnel = best.unwrap_or_default();
         self.turn += 1;
-        self.tunnels[request.tunnel].last_used = self.turn;
-        self.send(request, now, out)
+        let tunnel = &mut self.tunnels[request.tunnel];
+        tunnel.last_used = self.turn;
+        let request = match tunnel.cover {
+            true => (self.cover).take(self.format, interest, request, tunnel.chunk_size, now),
+            false => Some(request),
+        };
+        request.map_or(Event::Held, |it| self.send(it, now, out))
     }
 
     /// Algorithm 4. A reply that fails leaves the Interest pending for the true one.
@@ -276,9 +304,12 @@ impl ConsumerSide {
                 }
             },
         };
-        if sent.request.is_keepalive() {
+        if let Part::Of(fetch) = sent.request.part {
+            self.cover.handle_reply(fetch, now);
+        }
+        if let Some(event) = sent.request.own_event() {
             self.take(&short);
-            return Event::Keepalive;
+            return event;
         }
         let asked = Asked {
             format: self.format,
@@ -296,6 +327,12 @@ impl ConsumerSide {
             ),
             Answer::Returned(_) => (answer, Event::Returned),
         };
+        if let (Answer::Packet(content), Part::First) = (answer, sent.request.part)
+            && let Some(content) = self.format.parse(content)
+        {
+            let chunk_size = &mut tunnel.chunk_size;
+            (self.cover).begin(self.format, &sent.request, &content, chunk_size, now);
+        }
         if let Answer::Returned(code) = answer {
             out.explain(Detail::Interest(asked.interest));
             out.explain(Detail::Code(code));
@@ -309,12 +346,13 @@ impl ConsumerSide {
     }
 
     pub fn tick(&mut self, now: Millis, out: &mut impl Output) {
+        self.cover.expire(now);
         while let Some((_, Sent { request, .. })) = self.pending.pop_expired(now) {
             self.tunnels[request.tunnel].in_flight -= 1;
             // Outer Interests all have one lifetime, so a longer inner one takes several of them.
             if now < request.deadline {
                 self.reroute(&request, now, out);
-            } else if !request.is_keepalive() {
+            } else if request.own_event().is_none() {
                 out.explain(Detail::Interest(&request.interest));
                 out.count(Event::Expired);
             }
@@ -380,7 +418,8 @@ impl ConsumerSide {
     fn seal(&mut self, request: &Request, now: Millis) -> Result<Key, SealError> {
         let tunnel = &mut self.tunnels[request.tunnel];
         let (padding, limit) = (tunnel.padding, tunnel.limit);
-        (tunnel.initiator).seal(&request.interest, padding, limit, now, &mut self.payload)
+        let (interest, shape) = (&request.interest, request.shape);
+        (tunnel.initiator).seal_as(interest, shape, padding, limit, now, &mut self.payload)
     }
 
     fn send_sealed(
@@ -394,12 +433,10 @@ impl ConsumerSide {
         let id = tunnel.send(&self.payload, out);
         tunnel.await_reply(now);
         tunnel.in_flight += 1;
-        let event = if request.is_keepalive() {
-            Event::Keepalive
-        } else {
+        let event = request.own_event().unwrap_or_else(|| {
             out.explain(Detail::Wrapped(tunnel.outer_name(), &request.interest));
             Event::InterestEncapsulated
-        };
+        });
         let may_be_challenged = !tunnel.initiator.uses_sessions() && !request.was_challenged;
         let sealed_box = match may_be_challenged {
             true => self.payload[..].into(),
@@ -532,7 +569,7 @@ impl ConsumerSide {
     }
 
     fn refuse(&self, request: &Request, reason: Event, out: &mut impl Output) -> Event {
-        if request.is_keepalive() {
+        if request.own_event().is_some() {
             return reason;
         }
         out.explain(Detail::Interest(&request.interest));

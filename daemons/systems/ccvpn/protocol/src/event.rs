@@ -28,7 +28,7 @@ events! {
     ContentDecrypted = "content_decrypted",
     /// The Interest joined an identical one that had just been forwarded.
     Aggregated = "aggregated",
-    /// The Interest waits for a session.
+    /// The Interest waits for a session, or for its turn in a covered fetch.
     Held = "held",
     /// An Interest Return was passed on.
     Returned = "returned",
@@ -44,6 +44,8 @@ events! {
     Presented = "presented",
     /// A keepalive was sent or answered, as either end sees it.
     Keepalive = "keepalive",
+    /// A cover request was sent or answered, as either end sees it.
+    Cover = "cover",
     /// It is no packet, or no tunnel's payload.
     Malformed = "malformed",
     /// An Interest from outside is not for this gateway's name.

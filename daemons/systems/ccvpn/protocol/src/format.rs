@@ -122,6 +122,20 @@ impl Format {
         })
     }
 
+    /// The file's name and the number, if a name ends in a chunk number.
+    pub(crate) fn split_chunk(self, name: &[u8]) -> Option<(&[u8], u64)> {
+        let mut last = name;
+        loop {
+            match self.split_segment(last)? {
+                (value, true, []) if value.len() <= 8 => {
+                    let number = value.iter().fold(0, |sum, &it| sum << 8 | u64::from(it));
+                    return Some((&name[..name.len() - last.len()], number));
+                }
+                (.., rest) => last = rest,
+            }
+        }
+    }
+
     /// Reads a network packet.
     pub fn parse(self, wire: &[u8]) -> Option<View<'_>> {
         match self {
@@ -240,28 +254,6 @@ impl Format {
             Self::Ccnx => ccnx::Packet::decode(content.wire).map_or([0; 32], |it| it.hash()),
             Self::Ndn => Sha256::digest(content.wire).into(),
         }
-    }
-
-    /// A forwarder takes a gateway on its own host for a local application. So through a tunnel,
-    /// these names would let another domain manage it or read its status.
-    pub(crate) fn is_scoped(self, name: &[u8]) -> bool {
-        matches!(
-            self.split_segment(name),
-            Some((b"localhost" | b"localhop", ..))
-        )
-    }
-
-    pub(crate) fn satisfies(self, content: &View<'_>, interest: &View<'_>) -> bool {
-        let wanted = interest.selector;
-        let is_nameless = self == Self::Ccnx && content.name.is_empty();
-        (content.name == interest.name
-            || wanted.can_be_prefix && content.name.starts_with(interest.name)
-            || is_nameless && wanted.digest.is_some())
-            && !self.is_scoped(content.name)
-            && (wanted.key_id.is_none() || wanted.key_id == content.selector.key_id)
-            && wanted
-                .digest
-                .is_none_or(|digest| digest == self.digest(content))
     }
 }
 

@@ -7,8 +7,10 @@
 mod answer;
 mod challenge;
 mod consumer_side;
+mod cover;
 mod event;
 mod format;
+mod held;
 mod liveness;
 mod pending;
 mod producer_side;
@@ -71,7 +73,7 @@ pub enum Task {
 /// Either end of any number of tunnels, or both.
 ///
 /// Give it each packet with [`Gateway::handle`], and call [`Gateway::tick`] at least four times a second.
-/// Also empty [`Gateway::poll_task`].
+/// Also empty [`Gateway::poll_task`], and call [`Gateway::release`] each millisecond while it [holds](Gateway::is_holding) packets.
 pub struct Gateway {
     consumer_side: ConsumerSide,
     producer_side: Option<ProducerSide>,
@@ -126,7 +128,7 @@ impl Gateway {
         let outcome = match (side, is_request, &mut self.producer_side) {
             (Side::Inside, true, _) => self.consumer_side.encapsulate(face, packet, now, out),
             (Side::Outside, true, Some(end)) => end.decapsulate(face, packet, now, out),
-            (Side::Inside, false, Some(end)) => end.encrypt(face, packet, out),
+            (Side::Inside, false, Some(end)) => end.encrypt(face, packet, now, out),
             (Side::Outside, false, _) => self.consumer_side.decrypt(face, packet, now, out),
             (Side::Outside, true, None) => {
                 out.explain(Detail::Interest(packet.wire));
@@ -157,6 +159,20 @@ impl Gateway {
     /// Sends the outcome of a [`Task::Solve`]. An Interest that has no proof is returned.
     pub fn repeat(&mut self, request: Challenged, now: Millis, out: &mut impl Output) {
         self.consumer_side.repeat(request, now, out);
+    }
+
+    /// Whether packets of a covered fetch wait for their time.
+    pub fn is_holding(&self) -> bool {
+        self.consumer_side.is_holding()
+            || (self.producer_side.as_ref()).is_some_and(ProducerSide::is_holding)
+    }
+
+    /// Sends those whose time has come.
+    pub fn release(&mut self, now: Millis, out: &mut impl Output) {
+        self.consumer_side.release(now, out);
+        if let Some(end) = &mut self.producer_side {
+            end.release(now, out);
+        }
     }
 
     /// Ends what has expired, sends verdicts, and repeats what has had no answer.

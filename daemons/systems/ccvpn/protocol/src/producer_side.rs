@@ -8,6 +8,7 @@ use secbed_ccvpn_crypto::reply::{self, Answer};
 use secbed_ccvpn_crypto::{Claim, Key, Millis, Opened, Padding, Responder, Ticket, Verdict};
 use secbed_forwarding::PrefixMap;
 
+use crate::held::HeldReplies;
 use crate::pending::{Entry, Pending};
 use crate::{
     ContentFields, Detail, Event, FaceId, Format, Kind, Output, View, code_for, put_after_hop,
@@ -49,6 +50,7 @@ pub struct ProducerSide {
     /// At most one for each of the responder's candidates.
     presenters: HashMap<Ticket, Presenter>,
     claims: VecDeque<Claim>,
+    held: HeldReplies,
     plain: Box<[u8]>,
 }
 
@@ -72,6 +74,8 @@ struct Waiting {
     /// While no waiter asks by prefix or by digest, content needs one lookup and no hashing.
     loose: usize,
     found: Vec<WaiterId>,
+    /// The largest content so far. No reply is padded past it, so cover amplifies no more than content does.
+    largest: usize,
 }
 
 struct Waiter {
@@ -82,6 +86,8 @@ struct Waiter {
     /// The outer name, then the inner Interest.
     bytes: Box<[u8]>,
     name_size: u32,
+    /// What its reply must pass for. Unless that is 0, the reply is held too.
+    reply_size: u16,
     is_loose: bool,
 }
 
@@ -112,6 +118,7 @@ impl ProducerSide {
             serial: 0,
             loose: 0,
             found: Vec::new(),
+            largest: 0,
         };
         Self {
             waiting,
@@ -120,6 +127,7 @@ impl ProducerSide {
             responder: service.responder,
             presenters: HashMap::new(),
             claims: VecDeque::new(),
+            held: HeldReplies::default(),
             plain: vec![0; 1 << 16].into(),
         }
     }
@@ -131,6 +139,14 @@ impl ProducerSide {
 
     pub fn pending(&self) -> usize {
         self.waiting.waiters.len() + self.presenters.len()
+    }
+
+    pub fn is_holding(&self) -> bool {
+        !self.held.is_empty()
+    }
+
+    pub fn release(&mut self, now: Millis, out: &mut impl Output) {
+        self.held.release(now, out);
     }
 
     pub fn poll_claim(&mut self) -> Option<Claim> {
@@ -154,36 +170,37 @@ impl ProducerSide {
             send_payload(format, face, outer.name, &payload, out);
             event
         };
-        let (inner, key) = match self.responder.open(outer.payload, now, &mut self.plain) {
-            Ok(Opened::Interest(inner, key)) => (inner, key),
-            Ok(Opened::Welcome(payload)) => return answer_with(payload, Event::SessionStarted),
-            Ok(Opened::Challenge(payload)) => return answer_with(payload, Event::Challenge),
-            Ok(Opened::OtherEpoch(payload)) => return answer_with(payload, Event::NewEpoch),
-            Ok(Opened::Invitation(payload)) => return answer_with(payload, Event::Invited),
-            Ok(Opened::Presentation(ticket, key, claim)) => {
-                let outer_name = outer.name.into();
-                self.presenters.insert(
-                    ticket,
-                    Presenter {
-                        face,
-                        outer_name,
-                        key,
-                    },
-                );
-                self.claims.extend(claim);
-                return Event::Presented;
-            }
-            Err(rejection) => return reject(rejection, out),
-        };
+        let (inner, key, reply_size) =
+            match self.responder.open(outer.payload, now, &mut self.plain) {
+                Ok(Opened::Interest(inner, key, size)) => (inner, key, size),
+                Ok(Opened::Welcome(payload)) => return answer_with(payload, Event::SessionStarted),
+                Ok(Opened::Challenge(payload)) => return answer_with(payload, Event::Challenge),
+                Ok(Opened::OtherEpoch(payload)) => return answer_with(payload, Event::NewEpoch),
+                Ok(Opened::Invitation(payload)) => return answer_with(payload, Event::Invited),
+                Ok(Opened::Presentation(ticket, key, claim)) => {
+                    let outer_name = outer.name.into();
+                    self.presenters.insert(
+                        ticket,
+                        Presenter {
+                            face,
+                            outer_name,
+                            key,
+                        },
+                    );
+                    self.claims.extend(claim);
+                    return Event::Presented;
+                }
+                Err(rejection) => return reject(rejection, out),
+            };
         if inner.is_empty() {
-            waiting.reply(
-                face,
-                outer.name,
-                &key,
-                Answer::Returned(code_for(Event::Keepalive)),
-                out,
-            );
-            return Event::Keepalive;
+            let answer = Answer::Returned(code_for(Event::Keepalive));
+            if reply_size == 0 {
+                waiting.reply(face, outer.name, &key, answer, 0, out);
+                return Event::Keepalive;
+            }
+            let out = &mut self.held.cover(now, out);
+            waiting.reply(face, outer.name, &key, answer, reply_size, out);
+            return Event::Cover;
         }
         let Some(inner) = format.parse(inner).filter(|it| it.kind == Kind::Interest) else {
             return Event::Malformed;
@@ -199,13 +216,8 @@ impl ProducerSide {
         let upstream = match upstream {
             Ok(upstream) => upstream,
             Err(reason) => {
-                waiting.reply(
-                    face,
-                    outer.name,
-                    &key,
-                    Answer::Returned(code_for(reason)),
-                    out,
-                );
+                let answer = Answer::Returned(code_for(reason));
+                waiting.reply(face, outer.name, &key, answer, reply_size, out);
                 out.explain(Detail::Interest(inner.wire));
                 return reason;
             }
@@ -220,6 +232,7 @@ impl ProducerSide {
             forwarded: joined.unwrap_or(now),
             bytes: [outer.name, inner.wire].concat().into(),
             name_size: outer.name.len() as u32,
+            reply_size,
             is_loose: inner.selector.can_be_prefix || inner.selector.digest.is_some(),
         };
         waiting.insert(&inner, waiter, now);
@@ -236,7 +249,13 @@ impl ProducerSide {
     }
 
     /// Algorithm 3, for every Interest that the content answers or the Return concerns.
-    pub fn encrypt(&mut self, face: FaceId, packet: &View<'_>, out: &mut impl Output) -> Event {
+    pub fn encrypt(
+        &mut self,
+        face: FaceId,
+        packet: &View<'_>,
+        now: Millis,
+        out: &mut impl Output,
+    ) -> Event {
         let waiting = &mut self.waiting;
         waiting.find(face, packet);
         let answer = match packet.kind {
@@ -247,11 +266,19 @@ impl ProducerSide {
         while let Some(id) = waiting.found.pop() {
             if let Some(waiter) = waiting.waiters.remove(&id) {
                 waiting.forget(id, &waiter);
+                waiting.largest = waiting.largest.max(packet.wire.len());
                 if let Answer::Returned(code) = answer {
                     out.explain(Detail::Interest(packet.wire));
                     out.explain(Detail::Code(code));
                 }
-                outcome = waiting.reply(waiter.face, waiter.outer_name(), &waiter.key, answer, out);
+                let (face, name, key) = (waiter.face, waiter.outer_name(), &waiter.key);
+                outcome = match waiter.reply_size {
+                    0 => waiting.reply(face, name, key, answer, 0, out),
+                    size => {
+                        let out = &mut self.held.real(waiter.forwarded, now, out);
+                        waiting.reply(face, name, key, answer, size, out)
+                    }
+                };
             }
         }
         outcome
@@ -342,6 +369,7 @@ impl Waiting {
         name: &[u8],
         key: &Key,
         answer: Answer<'_>,
+        like: u16,
         out: &mut impl Output,
     ) -> Event {
         // The name's digest is part of what `max_payload` allows for.
@@ -349,10 +377,12 @@ impl Waiting {
             .format
             .max_payload(name.len().saturating_sub(32))
             .saturating_sub(reply::OVERHEAD);
-        let empty = self.padding.size(0, limit).unwrap_or(0);
+        let like = self.largest.min(like.into());
+        let padded = |size| self.padding.size_like(size, like, limit);
+        let empty = padded(0).unwrap_or(0);
         let (answer, size, event) = match answer {
             Answer::Returned(_) => (answer, empty, Event::Returned),
-            Answer::Packet(content) => match self.padding.size(content.len(), limit) {
+            Answer::Packet(content) => match padded(content.len()) {
                 Some(size) => (answer, size, Event::ContentEncrypted),
                 None => (
                     Answer::Returned(code_for(Event::TooLarge)),

@@ -31,6 +31,8 @@ pub struct TunnelSettings {
     pub credentials: Credentials,
     /// Of Interests.
     pub padding: Padding,
+    /// Whether cover requests hide the lengths of files.
+    pub cover: bool,
     /// For how long a session is used.
     pub rekey: Millis,
     /// After this long without a reply the far end is asked for one. With `None` an idle tunnel is silent.
@@ -52,6 +54,9 @@ pub struct Tunnel {
     pub initiator: Initiator,
     pub face: FaceId,
     pub padding: Padding,
+    pub cover: bool,
+    /// Of the last file that had several chunks, or 0.
+    pub chunk_size: u16,
     /// The most payload of an outer Interest.
     pub limit: usize,
     pub liveness: Liveness,
@@ -82,6 +87,8 @@ impl Tunnel {
             initiator: Initiator::new(settings.credentials),
             face: settings.face,
             padding: settings.padding,
+            cover: settings.cover,
+            chunk_size: 0,
             // Room is left for the Nack that may return it.
             limit: format.max_payload(name.len() + 16),
             liveness: Liveness::default(),
@@ -111,7 +118,7 @@ impl Tunnel {
 
     /// Takes settings that [fit](Self::fits).
     pub fn retune(&mut self, settings: &TunnelSettings) {
-        (self.padding, self.rekey) = (settings.padding, settings.rekey);
+        (self.padding, self.cover, self.rekey) = (settings.padding, settings.cover, settings.rekey);
         (self.keepalive, self.is_solving) = (settings.keepalive, false);
     }
 

@@ -64,6 +64,24 @@ fn a_handshake_fits_an_ethernet_frame_and_its_answer_is_shorter() {
 }
 
 #[test]
+fn public_caches_are_told_not_to_keep_a_reply() {
+    let mut net = Net::new(Format::Ccnx, "shared", Padding::Off, 100);
+    assert!(net.fetch("/secret/a", 1));
+    let reply = secbed_ccnx::Packet::decode(net.public.last().unwrap()).unwrap();
+    assert_eq!(reply.cache_time, Some(0));
+}
+
+#[test]
+fn an_interest_with_no_hops_left_enters_no_tunnel() {
+    let mut net = Net::new(Format::Ccnx, "shared", Padding::Off, 100);
+    let (name, mut interest) = (net.format.name("/secret/a").unwrap(), Vec::new());
+    net.format.put_interest(&mut interest, &name, 777, None);
+    interest[secbed_ccnx::HOP_LIMIT_OFFSET] = 1;
+    let arrived = net.inject(CONSUMER, &interest);
+    net.assert_returned(&arrived, return_code::LIMIT_EXCEEDED);
+}
+
+#[test]
 fn a_tunnel_that_is_down_fails_closed() {
     for format in FORMATS {
         let mut net = Net::new(format, "handshake", Padding::Off, 100);

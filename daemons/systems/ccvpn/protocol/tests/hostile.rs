@@ -47,6 +47,7 @@ impl Victim {
             face,
             credentials: mode(KeyPair::random(), keys.public()),
             padding: Padding::Off,
+            cover: false,
             rekey: 10_000,
             keepalive: None,
         };
@@ -86,7 +87,7 @@ impl Victim {
             let (mut scratch, mut payload) = ([0; 999], Vec::new());
             let request = self.format.parse(&packet).unwrap().payload;
             match self.responder.open(request, NOW, &mut scratch).unwrap() {
-                Opened::Interest(_, key) => {
+                Opened::Interest(_, key, _) => {
                     reply::seal(&key, Answer::Packet(answer), answer.len(), &mut payload)
                 }
                 Opened::Welcome(it) | Opened::OtherEpoch(it) => payload = it,
@@ -308,4 +309,45 @@ fn the_true_welcome_counts_after_a_forged_challenge() {
     request.solve();
     victim.gateway.repeat(request, NOW, &mut victim.wires);
     assert!(victim.wires.queue.is_empty());
+}
+
+#[test]
+fn a_ccnx_interest_for_a_key_or_a_digest_takes_no_other_content() {
+    let (format, mut victim) = (
+        Format::Ccnx,
+        Victim::new(Format::Ccnx, Credentials::PublicKey),
+    );
+    let name = format.name("/a/b").unwrap();
+    let [ours, theirs] = [1, 2].map(|id| {
+        let mut wire = named(format, "/a/b");
+        secbed_ccnx::build::sign_rsa(&mut wire, 0, &[id; 32], |_| vec![0; 8]).unwrap();
+        wire
+    });
+    let hash = |wire: &[u8]| secbed_ccnx::Packet::decode(wire).unwrap().hash();
+    let ask = |key_id, hash: Option<[u8; 32]>| {
+        let (mut wire, hash) = (Vec::new(), hash.as_ref());
+        let interest = secbed_ccnx::build::Interest {
+            name: &name,
+            hop_limit: 9,
+            key_id,
+            hash,
+            ..Default::default()
+        };
+        interest.put(&mut wire).unwrap();
+        wire
+    };
+    for asked in [ask(Some(&[1; 32]), None), ask(None, Some(hash(&ours)))] {
+        assert!(victim.passes(&asked, &ours) && !victim.passes(&asked, &theirs));
+    }
+    // A digest stands in for a missing name, and not for another one.
+    let other = named(format, "/a/c");
+    assert!(!victim.passes(&ask(None, Some(hash(&other))), &other));
+}
+
+#[test]
+fn an_interest_with_no_hops_left_is_not_served() {
+    let mut victim = Victim::new(Format::Ccnx, Credentials::PublicKey);
+    let mut spent = interest(Format::Ccnx, "/served/a");
+    spent[secbed_ccnx::HOP_LIMIT_OFFSET] = 1;
+    assert_eq!(victim.serves(&spent), None);
 }

@@ -182,7 +182,74 @@ mod tests {
         Attributes, Calendar, Grant, IssuerKey, Policy, Schema, Scheme, Token,
     };
 
-    use super::{Refusal, Terms, Verifier, now};
+    use super::{LatestLists, Refusal, Terms, TermsSection, Verifier, now};
+
+    /// A stored key, since making one that can revoke takes seconds.
+    const ISSUER: &str = concat!(
+        env!("CARGO_MANIFEST_DIR"),
+        "/../../../../tests/fixtures/2/credentials/idemix/issuer"
+    );
+
+    #[test]
+    fn a_later_list_is_taken_and_neither_the_file_nor_a_reload_brings_an_older_back()
+    -> anyhow::Result<()> {
+        let (folder, keys) = (tempfile::tempdir()?, std::path::Path::new(ISSUER));
+        let issuer: IssuerKey = secbed_runtime::files::read_json(&keys.join("secret.json"))?;
+        let publish = |serials: &[u32]| {
+            let list = issuer.revoke(&serials.iter().copied().collect())?;
+            let list = issuer.date(list, now()..now() + 1000)?;
+            anyhow::Ok(std::fs::write(
+                folder.path().join("list"),
+                serde_json::to_vec(&list)?,
+            )?)
+        };
+        let section = TermsSection {
+            issuer: keys.join("public.json"),
+            require: Vec::new(),
+            revocations: Some("list".into()),
+        };
+        let revoked = |terms: &Terms| {
+            let list = terms.challenge(terms.current_list()?).revocations;
+            anyhow::Ok(list.map(|it| it.revoked().len()))
+        };
+        publish(&[])?;
+        let old = Terms::new(&section, folder.path())?;
+        for serials in [&[1][..], &[]] {
+            publish(serials)?;
+            assert_eq!(revoked(&old)?, Some(1));
+        }
+        let new = Terms::new(&section, folder.path())?;
+        LatestLists::default().hand_over(Some(&old), Some(&new));
+        assert_eq!(revoked(&new)?, Some(1));
+        Ok(())
+    }
+
+    #[test]
+    fn sessions_outlast_only_terms_of_the_same_issuer_with_no_new_condition() -> anyhow::Result<()>
+    {
+        let schema = Schema::new(vec!["role:text".parse()?])?;
+        let [ours, other] =
+            [(); 2].map(|()| IssuerKey::generate(Scheme::Bbs, schema.clone(), None, None).unwrap());
+        let terms = |issuer: &IssuerKey, role: &str| Terms {
+            key: issuer.public().clone(),
+            policy: Policy {
+                require: vec![format!("role = {role}").parse().unwrap()],
+                ..Policy::default()
+            },
+            revocations: None,
+            latest: Default::default(),
+        };
+        let new = [
+            terms(&ours, "medic"),
+            terms(&ours, "driver"),
+            terms(&other, "medic"),
+        ];
+        assert_eq!(
+            new.map(|it| it.follow_from(&terms(&ours, "medic"))),
+            [true, false, false]
+        );
+        Ok(())
+    }
 
     /// A `Holder` would not show an expired credential, so the test makes the presentation itself.
     #[test]

@@ -57,6 +57,7 @@ pub struct TunnelSection {
     pub shared_key: Option<PathBuf>,
     pub wallet: Option<PathBuf>,
     pub show: Option<TermsSection>,
+    pub cover: Option<bool>,
     pub rekey_seconds: Option<f64>,
     pub keepalive_seconds: Option<f64>,
 }

@@ -232,6 +232,10 @@ impl Common<'_> {
             "`keepalive_seconds` must be 0, or from 0.5 to 120"
         );
         let keepalive = keepalive.map_or(KEEPALIVE, |it| (it * 1000.0) as u64);
+        ensure!(
+            section.cover != Some(true) || padding != Padding::Off,
+            "`cover` needs `padding`"
+        );
         ensure!(!section.prefixes.is_empty(), "`prefixes` is empty");
         let settings = TunnelSettings {
             prefixes: section
@@ -243,6 +247,7 @@ impl Common<'_> {
             face: 0,
             credentials,
             padding,
+            cover: section.cover.unwrap_or(padding != Padding::Off),
             rekey,
             keepalive: Some(keepalive).filter(|&it| it > 0),
         };

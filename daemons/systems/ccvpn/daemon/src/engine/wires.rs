@@ -168,7 +168,9 @@ fn verdict(event: Event, arrival: &Arrival) -> &'static str {
     let is_box = arrival.first_byte == Some(request_kind::SEALED);
     match (event, arrival.is_interest) {
         (Event::InterestEncapsulated, _) => "from the inside, so it is encrypted for its tunnel",
-        (Event::Held, _) => "it waits for the tunnel's session",
+        (Event::Held, _) => {
+            "it waits for the tunnel's session, or for its turn among cover requests"
+        }
         (Event::InterestDecapsulated | Event::Aggregated, _) if is_box => {
             "the box opens, is new, and its sender is allowed"
         }
@@ -184,6 +186,8 @@ fn verdict(event: Event, arrival: &Arrival) -> &'static str {
         (Event::Returned, _) => "the return is passed on",
         (Event::Keepalive, true) => "an authentic keepalive",
         (Event::Keepalive, false) => "it answers a keepalive",
+        (Event::Cover, true) => "an authentic cover request, which hides a file's length",
+        (Event::Cover, false) => "it answers a cover request",
         (Event::SessionStarted, _) => "it is authentic, and a session starts",
         (Event::Challenge, true) => "it has no proof of work, so it gets a puzzle",
         (Event::Challenge, false) => "nothing authenticates it; the puzzle is solved on a budget",
@@ -193,5 +197,54 @@ fn verdict(event: Event, arrival: &Arrival) -> &'static str {
         (Event::Invited, _) => "it is authentic, and a credential must follow",
         (Event::Presented, _) => "its tag and AES-GCM verify; its proof goes to the verifier",
         _ => event.label(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::net::UdpSocket;
+
+    use secbed_faces::Inbox;
+
+    use super::{Address, Arc, Listener, Settings, Side, Wires};
+
+    const CONFIG: &str = r#"
+        version = 1
+        [serve]
+        name = "/far"
+        listen = ["udp://127.0.0.1:0"]
+        routes = { "/office" = "udp://127.0.0.1:1" }
+        allow = []
+    "#;
+
+    #[test]
+    fn only_a_listed_sender_at_an_inside_listener_is_inside() -> anyhow::Result<()> {
+        for (listens, listed, side) in [
+            (Side::Inside, [127, 0, 0, 1], Side::Inside),
+            (Side::Inside, [127, 0, 0, 2], Side::Outside),
+            (Side::Outside, [127, 0, 0, 1], Side::Outside),
+        ] {
+            let mut settings = Settings::new(toml::from_str(CONFIG)?, "".as_ref())?;
+            settings.inside_from = Some(vec![listed.into()]);
+            let listener = Listener::bind(&settings.outside[0])?;
+            let Address::Udp(address) = listener.endpoint().address else {
+                panic!("it listens on UDP");
+            };
+            let (mut wires, mut inbox) = (
+                Wires::new(Arc::new(settings), &[(listens, listener)])?,
+                Inbox::default(),
+            );
+            UdpSocket::bind("127.0.0.1:0")?.send_to(b"packet", address)?;
+            while inbox.packets().next().is_none() {
+                if !wires.faces.receive(&mut inbox) {
+                    wires.faces.wait(None)?;
+                }
+            }
+            assert_eq!(
+                inbox.packets().next().map(|it| wires.side(it.0)),
+                Some(side)
+            );
+        }
+        Ok(())
     }
 }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 use std::sync::mpsc::{Receiver, Sender, channel};
-use std::time::{Duration, Instant};
+use std::time::{Duration, Instant, SystemTime};
 
 use secbed_ccvpn_crypto::Millis;
 use secbed_ccvpn_protocol::{
@@ -23,6 +23,9 @@ use crate::reader::{Malformed, Reader, format_of};
 const TICK: Duration = Duration::from_millis(50);
 /// How often a worker looks for proofs while it waits for one.
 const PROOF_POLL: Duration = Duration::from_millis(2);
+/// While cover holds packets, an idle worker sleeps at most so long between looks at its sockets.
+/// A wait on them counts in whole milliseconds from the last packet, whose time would then show.
+const NAP: Duration = Duration::from_micros(200);
 /// One packet in this many, on average, is timed for the paper's figure 3.
 const TIMED: u8 = 64;
 
@@ -79,12 +82,17 @@ impl Worker {
         let (mut inbox, mut next_tick) = (Inbox::default(), Instant::now());
         loop {
             let deadline = match self.unsolved {
+                _ if self.gateway.is_holding() => Some(Instant::now()),
                 0 => (self.gateway.pending() > 0).then_some(next_tick),
                 _ => Some(Instant::now() + PROOF_POLL),
             };
             let instant = self.wires.faces.wait(deadline)?;
             let now = unix_milliseconds();
+            self.gateway.release(now, &mut self.wires);
+            self.wires.faces.flush();
+            let mut is_idle = true;
             while self.wires.faces.receive(&mut inbox) {
+                is_idle = false;
                 for (face, event) in inbox.events() {
                     match event {
                         FaceEvent::Packet(bytes) => self.handle(face, bytes, instant, now),
@@ -107,6 +115,10 @@ impl Worker {
                     registrar.tick(&mut self.wires.faces, instant);
                 }
                 self.report(instant, now);
+            }
+            if is_idle && self.gateway.is_holding() {
+                self.wires.faces.flush();
+                std::thread::sleep(NAP.min(until_next_millisecond()));
             }
         }
     }
@@ -301,4 +313,9 @@ fn register(
         registrar.want(own.map_or(&[], |it| it.1), Instant::now());
     }
     Ok(())
+}
+
+fn until_next_millisecond() -> Duration {
+    let elapsed = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
+    Duration::from_micros((1000 - elapsed.subsec_micros() % 1000).into())
 }

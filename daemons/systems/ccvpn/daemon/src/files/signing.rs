@@ -85,3 +85,37 @@ impl Verifier {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use secbed_ccvpn_protocol::ContentFields;
+
+    use super::{Format, PKey, Rsa, Signer, Verifier};
+
+    #[test]
+    fn only_unaltered_content_with_a_signature_is_accepted() -> anyhow::Result<()> {
+        let key = PKey::from_rsa(Rsa::generate(1024)?)?;
+        let verifier = Verifier(PKey::public_key_from_der(&key.public_key_to_der()?)?);
+        let signer = Signer { key, id: [0; 32] };
+        for format in [Format::Ccnx, Format::Ndn] {
+            let name = &format.name("/a").unwrap();
+            let [signed, unsigned] = [Some(&signer as _), None].map(|key| {
+                let (mut content, fields) = (
+                    Vec::new(),
+                    ContentFields {
+                        name,
+                        key,
+                        ..Default::default()
+                    },
+                );
+                format.put_content(&mut content, fields, |out| out.extend(b"text"));
+                content
+            });
+            let mut altered = signed.clone();
+            altered[signed.windows(4).position(|it| it == b"text").unwrap()] ^= 1;
+            let verdicts = [signed, unsigned, altered].map(|it| verifier.accepts(format, &it));
+            assert_eq!(verdicts, [true, false, false]);
+        }
+        Ok(())
+    }
+}

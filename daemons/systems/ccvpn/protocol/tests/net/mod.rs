@@ -77,6 +77,7 @@ impl Net {
                 _ => Credentials::Handshake(near, far.public()),
             },
             padding,
+            cover: true,
             rekey: 10_000,
             keepalive: None,
         };
@@ -198,6 +199,8 @@ impl Net {
 
     pub fn wait(&mut self, milliseconds: u64) -> Vec<(FaceId, Vec<u8>)> {
         self.now += milliseconds;
+        self.near.release(self.now, &mut self.wires);
+        self.far.release(self.now, &mut self.wires);
         self.near.tick(self.now, &mut self.wires);
         self.far.tick(self.now, &mut self.wires);
         self.run()

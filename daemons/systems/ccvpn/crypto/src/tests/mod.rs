@@ -1,3 +1,6 @@
+mod floods;
+mod refusals;
+
 use proptest::prelude::{any, prop, proptest};
 
 use crate::cipher;
@@ -13,6 +16,8 @@ const MODES: [&str; 3] = ["public-key", "shared", "handshake"];
 struct Pair {
     initiator: Initiator,
     responder: Responder,
+    far: KeyPair,
+    policy: Policy,
 }
 
 impl Pair {
@@ -25,16 +30,22 @@ impl Pair {
             puzzles: None,
         };
         change(&mut policy);
-        let mut initiator = Initiator::new(match mode {
+        let initiator = Initiator::new(match mode {
             "public-key" => Credentials::PublicKey(near, far.public()),
             "shared" => Credentials::Shared(shared),
             _ => Credentials::Handshake(near, far.public()),
         });
-        let responder = Responder::new(far, &policy);
-        initiator.set_epoch(responder.epoch());
+        let mut pair = Self::of(initiator, far, policy);
+        pair.initiator.set_epoch(pair.responder.epoch());
+        pair
+    }
+
+    fn of(initiator: Initiator, far: KeyPair, policy: Policy) -> Self {
         Self {
             initiator,
-            responder,
+            responder: Responder::new(far.clone(), &policy),
+            far,
+            policy,
         }
     }
 
@@ -100,7 +111,7 @@ fn an_exchange_works_and_a_second_answer_has_another_nonce() {
             .initiator
             .seal(b"name", Padding::Buckets, 999, NOW, &mut request)
             .unwrap();
-        let Ok(Opened::Interest(b"name", theirs)) =
+        let Ok(Opened::Interest(b"name", theirs, 0)) =
             pair.responder.open(&request, NOW, &mut scratch)
         else {
             panic!("{mode} did not open");
@@ -179,10 +190,7 @@ fn knowing_an_allowed_public_key_is_not_enough_to_seal_as_its_owner() {
         puzzles: None,
     };
     let initiator = Initiator::new(Credentials::PublicKey(impostor, far.public()));
-    let mut pair = Pair {
-        initiator,
-        responder: Responder::new(far, &policy),
-    };
+    let mut pair = Pair::of(initiator, far, policy);
     let request = pair.request();
     assert_eq!(pair.verdict(&request), Err(Rejection::Forged));
 }
@@ -352,10 +360,8 @@ fn a_sealed_interest_is_served_by_one_start_of_one_gateway_whatever_the_clocks_s
         admits: false,
         puzzles: None,
     };
-    let mut pair = Pair {
-        initiator: Initiator::new(Credentials::PublicKey(near, far.public())),
-        responder: Responder::new(far.clone(), &policy),
-    };
+    let initiator = Initiator::new(Credentials::PublicKey(near, far.public()));
+    let mut pair = Pair::of(initiator, far.clone(), policy.clone());
     for time in [NOW - MAX_CLOCK_SKEW, NOW, NOW + MAX_CLOCK_SKEW] {
         let mut first = Vec::new();
         let key = pair
@@ -404,12 +410,8 @@ impl Stranger {
             puzzles,
         };
         let initiator = Initiator::new(Credentials::Anonymous(far.public()));
-        let responder = Responder::new(far, &policy);
         Self {
-            pair: Pair {
-                initiator,
-                responder,
-            },
+            pair: Pair::of(initiator, far, policy),
             now: NOW,
         }
     }
@@ -420,6 +422,7 @@ impl Stranger {
         let Pair {
             initiator,
             responder,
+            ..
         } = &mut self.pair;
         match responder.open(&message, self.now, &mut scratch) {
             Ok(Opened::Invitation(it)) => initiator.handle_welcome(&[7; 32], &it, NOW).unwrap(),
