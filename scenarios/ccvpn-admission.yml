@@ -50,7 +50,8 @@ timeline:
 expect:
   - reading.intact == 100%
   - later.delivered == 100%
-  - hospital.admitted > 0
+  # Once before the restart, and once after it.
+  - hospital.admitted >= 2
   - relay.captured == 100%
   - {that: driver.refused == 100%, when: {without: [nothing, proofs, box-refusal, binding]}}
   - {that: driver.fetched == 100%, when: {without: policy}}

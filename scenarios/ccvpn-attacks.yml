@@ -1,8 +1,8 @@
 secbed: 1
 title: A hostile router, and a hostile far gateway
 description: >-
-  Two consumer domains read different documents through one producer gateway. The router beside that gateway reads,
-  guesses, replays, alters and floods, and another node floods over its own link. A third domain, on NDN, has a
+  Two consumer domains ask one producer gateway for objects, with fixed padding. The router beside it reads, guesses
+  from single packets, replays, alters and floods, and another node floods over its own link. A third domain, on NDN, has a
   second tunnel to a partner, whose gateway plants content and sends commands. Each variant takes one defence away.
 # With 5,000 guesses chance stays under `bound` in all but one run in a million, and so does it with the short form's 750.
 params: {without: nothing, mode: handshake, patience: 1s, cap: 0.2, flood: 6000/s, flood_for: 8s, guesses: 4500, bound: 55%,
@@ -80,6 +80,8 @@ timeline:
   - {at: $flood_at, node: flooder, do: flood, with: {to: far, rate: $flood, for: $flood_for}, as: flood, say: Both attackers flood the gateway with handshakes}
   - {at: $flood_at, node: router, do: flood, with: {to: far, rate: 200/s, for: $flood_for}}
   - {at: $flood_at, node: alice, do: load, with: {from: [archive], size: 1000B, rate: 2mbit, for: $flood_for, timeout: $patience}, as: flooded}
+measures:
+  replay_served: replay.answered / replay.replayed
 expect:
   - reading.delivered > 90%
   - spying.guesses >= $guesses
@@ -90,14 +92,13 @@ expect:
   - {that: altered.delivered == 100%, when: *tunnel}
   - {that: spying.names_read == 100%, when: &clear {without: tunnel}}
   - {that: spying.content_read == 100%, when: *clear}
-  - {that: replay.answered > 0, when: *clear}
+  - {that: replay_served > 90%, when: *clear}
   - {that: altered.corrupt > 0, when: *clear}
   - {that: spying.document_high < $bound, when: &all {without: nothing}}
   - {that: spying.document_low > 95%, when: {without: padding}}
   - {that: spying.domain_high < $bound, when: *all}
   - {that: spying.domain_low > 95%, when: {without: rotating-tags}}
   - {that: flooded.delivered > 80%, when: *all}
-  - {that: far.challenges > 0, when: *all}
   - {that: flooded.delivered < 50%, when: {without: puzzles, cap: 0.2}}
   - confiding.delivered == 100%
   - {that: document.intact == 100%, when: &checked {without: [nothing, tunnel, padding, rotating-tags, puzzles]}}

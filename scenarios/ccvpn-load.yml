@@ -42,5 +42,6 @@ timeline:
     with: {from: [producer], consumers: $consumers, rate: $rate, size: $size, for: $for, tries: $tries}
     as: load
 expect:
-  - load.delivered > 0%
+  # Heavier loads are meant to find the limit.
+  - {that: load.delivered > 50%, when: {consumers: [1, 10], rate: 1mbit, loss: 0%}}
   - load.corrupt == 0

@@ -32,10 +32,12 @@ timeline:
     say: "Some objects are popular, and the office caches them"
   - {at: $video_at, until: popular.delivered > 0%, within: 30s}
   - {at: $video_at, node: consumers, do: stream, with: {from: [producer], rate: $video, for: $for}, as: video, say: A video plays}
+measures:
+  cached: office.cache_hits / popular.sent
 expect:
   - unique.delivered == 100%
   - popular.delivered == 100%
-  - office.cache_hits > 0
+  - cached > 5%
   - {that: popular.goodput > unique.goodput, when: {cores: [0.1, 0.2]}}
   - video.delivered == 100%
   - {that: video.stalls == 0, when: {cores: [0.2, 0.4]}}

@@ -32,10 +32,13 @@ timeline:
   - {at: $back, until: first.time > 0s, within: 120s}
   - {at: $back, node: router, do: study, as: spying}
   - {at: $back, node: bob, do: fetch, with: {from: archive}, as: second, say: Bob fetches it too}
+measures:
+  cached: office.cache_hits * 8000B / $document
 expect:
   - first.intact == 100%
   - first.retransmissions > 0
   - {that: spying.names_read == 0%, when: {mode: [handshake, public-key, shared-key]}}
   - second.intact == 100%
-  - office.cache_hits > 0
+  # Bob gets the chunks, of 8,000 B each, from the office.
+  - cached > 90%
   - second.time < first.time

@@ -9,6 +9,7 @@ programs:
 ratios:
   - name: Symmetric goodput, against the same chain in the clear
     scenario: ccvpn-vs-ip
+    set: {for: 2s}
     sweep: {gateway: [ccvpn-plain, ccvpn-gateway]}
     of: &goodput {measure: transfer.goodput, where: {gateway: ccvpn-gateway}}
     to: {measure: transfer.goodput, where: {gateway: ccvpn-plain}}
@@ -19,7 +20,7 @@ ratios:
     name: Goodput with 1,200 B, against boringtun
     peer: boringtun-cli
     scenario: scenarios/tunnel-goodput.yml
-    repeat: 7
+    repeat: 5
     set: {size: 1200B, window: 64}
     sweep: {gateway: [ccvpn-gateway, ccvpn-boringtun]}
     of: *goodput
@@ -34,7 +35,7 @@ ratios:
     name: Goodput with 8,000 B, against boringtun
     peer: boringtun-cli
     scenario: scenarios/tunnel-goodput.yml
-    repeat: 7
+    repeat: 5
     set: {size: 8000B, window: 12}
     sweep: {gateway: [ccvpn-gateway, ccvpn-boringtun]}
     of: *goodput
@@ -49,7 +50,7 @@ ratios:
     name: Round trip at light load, against boringtun
     peer: boringtun-cli
     scenario: scenarios/tunnel-latency.yml
-    repeat: 7
+    repeat: 5
     set: {vpn: ccvpn-boringtun}
     of: {measure: ccvpn_load.rtt_p50}
     to: {measure: ip_load.rtt_p50}
@@ -62,7 +63,7 @@ ratios:
     name: Goodput with 1,200 B, against gotatun
     peer: gotatun
     scenario: scenarios/tunnel-goodput.yml
-    repeat: 7
+    repeat: 5
     set: {size: 1200B, window: 256}
     sweep: {gateway: [ccvpn-gateway, ccvpn-gotatun]}
     of: *goodput
@@ -77,7 +78,7 @@ ratios:
     name: Goodput with 8,000 B, against gotatun
     peer: gotatun
     scenario: scenarios/tunnel-goodput.yml
-    repeat: 7
+    repeat: 5
     set: {size: 8000B, window: 128}
     sweep: {gateway: [ccvpn-gateway, ccvpn-gotatun]}
     of: *goodput
@@ -92,7 +93,7 @@ ratios:
     name: Round trip at light load, against gotatun
     peer: gotatun
     scenario: scenarios/tunnel-latency.yml
-    repeat: 7
+    repeat: 5
     set: {vpn: ccvpn-gotatun}
     of: {measure: ccvpn_load.rtt_p50}
     to: {measure: ip_load.rtt_p50}

@@ -1,106 +1,97 @@
 secbed: 1
 title: Namespace Tunnels in Content-Centric Networks
 figures:
-  figure-3:
-    scenario: ccvpn-load
-    set: {consumers: 1, rate: 50mbit, for: 3s}
-    repeat: 3
-    full: {repeat: 10}
-  figure-4:
-    scenario: ccvpn-load
-    set: {consumers: 1, for: 2s}
-    sweep: {mode: &modes [public-key, shared-key], rate: [24mbit, 200mbit, 480mbit, 1gbit, 2gbit]}
-    repeat: 3
-    full:
-      repeat: 10
-      set: {for: 5s}
-      sweep: {mode: *modes, rate: [24mbit, 48mbit, 96mbit, 200mbit, 300mbit, 480mbit, 700mbit, 1gbit, 1.5gbit, 2gbit, 3gbit]}
-  figure-5:
-    scenario: ccvpn-load
-    set: {signs_with: rsa-2048, for: 2s}
-    sweep: {mode: *modes, consumers: [10, 60, 100, 300]}
-    repeat: 3
-    full: {repeat: 10, set: {for: 5s}, sweep: {mode: *modes, consumers: [10, 30, 50, 60, 70, 100, 150, 200, 300, 500]}}
+  figure-3: {scenario: scenarios/ccvpn-latency.yml, repeat: 5, full: {repeat: 10, set: {for: 10s}}}
+  figure-4: {scenario: scenarios/ccvpn-limit.yml, repeat: 3, full: {repeat: 10, set: {for: 5s}}}
   figure-6:
-    scenario: ccvpn-load
-    set: {signs_with: rsa-2048, producers: 4, for: 2s}
-    sweep: {mode: *modes, consumers: [60, 70, 300]}
+    scenario: scenarios/ccvpn-crowd.yml
     repeat: 3
     full:
       repeat: 10
-      set: {producers: 10, for: 5s}
-      sweep: {mode: *modes, consumers: [10, 30, 60, 70, 100, 200, 300, 500, 1000]}
-  unsigned:
-    scenario: ccvpn-load
-    set: {for: 2s}
-    sweep: {mode: *modes, consumers: [300, 1000]}
-    repeat: 3
-    full: {repeat: 10, set: {for: 5s}, sweep: {mode: *modes, consumers: [100, 300, 500, 700, 1000, 1500, 2000]}}
-  section-5: {scenario: ccvpn-state}
+      set: {rate: 1mbit, for: 5s}
+      sweep: {mode: [public-key, shared-key], consumers: [1, 4, 16, 32, 64, 100]}
+  section-5: {scenario: ccvpn-state, sweep: {entries: [100000]}, repeat: 3}
 claims:
   - text: Encapsulating an Interest costs more with public keys than with a shared key
-    paper: 740 µs against 543 µs
+    paper: 1.36, from 740 µs and 543 µs
     figure: figure-3
     of: {measure: near.encapsulation, where: &public {mode: public-key}}
     to: {measure: near.encapsulation, where: &shared {mode: shared-key}}
-    holds: {at_least: 1}
+    holds: &more {at_least: 1.05}
   - text: So does decapsulating it
-    paper: 648 µs against 546 µs
+    paper: 1.19, from 648 µs and 546 µs
     figure: figure-3
     of: {measure: far.decapsulation, where: *public}
     to: {measure: far.decapsulation, where: *shared}
-    holds: {at_least: 1}
-  - text: Encrypting 10 KB of content takes at most 400 µs
+    holds: *more
+  - text: Encrypting 10 KB of content takes 400 µs
     paper: 400 µs
     figure: figure-3
     of: {measure: far.encryption, where: *shared}
-    holds: {at_most: 400us}
-  - text: Decrypting it takes at most 460 µs
+    not_comparable: &machine The paper's time is that of an i7-3770 and the CCNx stack
+  - text: Decrypting it takes 460 µs
     paper: 460 µs
     figure: figure-3
     of: {measure: near.decryption, where: *shared}
-    holds: {at_most: 460us}
+    not_comparable: *machine
+  - text: With public keys, a tunnel adds the times of its four algorithms to the round trip
+    paper: 1, by the model of section V-B
+    figure: figure-3
+    of: {measure: added, where: *public}
+    to: {measure: predicted, where: *public}
+    holds: &about {at_least: 0.75, at_most: 1.25}
+  - text: So it does with a shared key
+    paper: 1, by the same model
+    figure: figure-3
+    of: {measure: added, where: *shared}
+    to: {measure: predicted, where: *shared}
+    holds: *about
   - text: One consumer reaches 100 Mbit/s with public keys
     paper: 100 Mbit/s
     figure: figure-4
-    of: {measure: load.goodput, where: {mode: public-key, rate: 480mbit}}
-    holds: {at_least: 100mbit}
-  - text: One consumer reaches 110 Mbit/s with a shared key
-    paper: 110 Mbit/s
+    of: {measure: peak.goodput, where: *public}
+    not_comparable: The paper's gateways have a core each of another processor, and ours a tenth
+  - text: A shared key gives one consumer more goodput than public keys
+    paper: "1.1"
     figure: figure-4
-    of: {measure: load.goodput, where: {mode: shared-key, rate: 480mbit}}
-    holds: {at_least: 110mbit}
-  - text: The round trip grows as the load nears the limit
-    paper: 4 ms to over 1 s
+    of: {measure: peak.goodput, where: *shared}
+    to: {measure: peak.goodput, where: *public}
+    holds: *more
+  - text: It gives only slightly more
+    paper: "1.1"
     figure: figure-4
-    of: {measure: load.rtt, where: {mode: public-key, rate: 2gbit}}
-    to: {measure: load.rtt, where: {mode: public-key, rate: 24mbit}}
-    holds: {at_least: 2}
-  - text: With one producer, each of 60 consumers gets nearly its 1 Mbit/s
-    paper: Congestion starts above 60
-    figure: figure-5
-    of: {measure: load.goodput_each, where: {mode: public-key, consumers: 60}}
-    holds: &nearly {at_least: 0.95mbit}
-  - text: One signing producer is congested by 100 consumers
-    paper: Congestion starts above 60
-    figure: figure-5
-    of: {measure: load.goodput_each, where: {mode: public-key, consumers: 100}}
-    holds: {at_most: 0.95mbit}
-  - text: With many producers, public keys serve 60 consumers
-    paper: "60"
+    of: {measure: peak.goodput, where: *shared}
+    to: {measure: peak.goodput, where: *public}
+    holds: &slightly {at_most: 1.4}
+  - text: Past the limit, goodput with public keys stays near its peak
+    paper: It levels off at 100 Mbit/s
+    figure: figure-4
+    of: {measure: heavy.goodput, where: *public}
+    to: {measure: peak.goodput, where: *public}
+    holds: {at_least: 0.75}
+  - text: A producer for each consumer serves a crowd better than one that signs for all
+    paper: 60 to 70 consumers, against 50 to 60
     figure: figure-6
-    of: {measure: load.goodput_each, where: {mode: public-key, consumers: 60}}
-    holds: *nearly
-  - text: With many producers, a shared key serves 70 consumers
-    paper: "70"
+    of: {measure: own.goodput_each, where: &public-crowd {mode: public-key, consumers: 16}}
+    to: {measure: shared.goodput_each, where: *public-crowd}
+    holds: *more
+  - text: It serves them only slightly better
+    paper: At most 1.4, from the same counts
     figure: figure-6
-    of: {measure: load.goodput_each, where: {mode: shared-key, consumers: 70}}
-    holds: *nearly
-  - text: Without signatures, a shared key serves 1,000 consumers
-    paper: Not tried
-    figure: unsigned
-    of: {measure: load.goodput_each, where: {mode: shared-key, consumers: 1000}}
-    holds: *nearly
+    of: {measure: own.goodput_each, where: *public-crowd}
+    to: {measure: shared.goodput_each, where: *public-crowd}
+    holds: *slightly
+  - text: With a producer for each consumer, a shared key serves a crowd better than public keys
+    paper: 1.17, from 70 consumers and 60
+    figure: figure-6
+    of: {measure: own.goodput_each, where: {mode: shared-key, consumers: 16}}
+    to: {measure: own.goodput_each, where: *public-crowd}
+    holds: *more
+  - text: The gateways serve 60 consumers of 1 Mbit/s each with public keys
+    paper: 60 Mbit/s in all
+    figure: figure-6
+    of: {measure: own.goodput, where: *public-crowd}
+    not_comparable: The number follows from the processor and the cap, which is a twentieth of a core here
   - text: A pending entry takes 204 bytes
     paper: 204 B
     figure: section-5
@@ -112,7 +103,11 @@ claims:
     of: {measure: fib.route, where: {entries: 100000}}
     not_comparable: The paper adds up fields. Ours is resident memory, and prefixes share their tunnel's keys
 notes:
-  - The paper has as many producers as consumers in figure 6. Here each producer is a node, so there are 4 or 10.
-  - The paper does not name its signature. Producers here use RSA-2048.
-  - Each gateway has one thread, but all nodes share the host's cores. The paper's host had eight.
-  - As in the authors' code, nothing is padded. Use `--set padding=buckets` to see what padding costs.
+  - >-
+    The paper's gateways had a core each, of eight. Here they are capped, so that they and not the host are the bottleneck.
+    A cap sets every rate, so only ratios between runs with the same cap are judged.
+  - '"More" is taken as at least 5% more, "slightly" as at most 40%, and the model as met within a quarter.'
+  - The run of figure 6 also has figure 5. It has fewer consumers than the paper, and each asks for 6 Mbit/s. With --full they ask for 1 Mbit/s.
+  - The paper does not name its signature. Producers use RSA-2048 in figures 5 and 6, and do not sign elsewhere.
+  - An algorithm's time includes parsing and the pending table, and no system call.
+  - As in the authors' code, nothing is padded.
