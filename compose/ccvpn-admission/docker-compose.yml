@@ -155,7 +155,7 @@ services:
     networks: [lab, control]
     cap_add: [NET_ADMIN]
     devices: [/dev/net/tun]
-    volumes: [token:/var/lib/secbed/token:ro]
+    volumes: [token:/var/lib/secbed/token:ro, sweep-records:/run/secbed/sweep]
     sysctls: {net.ipv4.ip_forward: '1', net.ipv4.ip_early_demux: '0', net.ipv4.conf.all.accept_local: '1', net.ipv4.conf.all.rp_filter: '0', net.ipv4.conf.default.rp_filter: '0'}
     labels: {secbed.scenario: ccvpn-admission}
     logging:
@@ -177,4 +177,6 @@ volumes:
   watch:
     labels: {secbed.scenario: ccvpn-admission}
   sweep-agency:
+    labels: {secbed.scenario: ccvpn-admission}
+  sweep-records:
     labels: {secbed.scenario: ccvpn-admission}

@@ -123,7 +123,7 @@ services:
     networks: [lab, control]
     cap_add: [NET_ADMIN]
     devices: [/dev/net/tun]
-    volumes: [token:/var/lib/secbed/token:ro]
+    volumes: [token:/var/lib/secbed/token:ro, sweep-producer:/run/secbed/sweep]
     sysctls: {net.ipv4.ip_forward: '1', net.ipv4.ip_early_demux: '0', net.ipv4.conf.all.accept_local: '1', net.ipv4.conf.all.rp_filter: '0', net.ipv4.conf.default.rp_filter: '0'}
     labels: {secbed.scenario: ccvpn-scaling}
     logging:
@@ -143,4 +143,6 @@ volumes:
   token:
     labels: {secbed.scenario: ccvpn-scaling}
   watch:
+    labels: {secbed.scenario: ccvpn-scaling}
+  sweep-producer:
     labels: {secbed.scenario: ccvpn-scaling}
