@@ -5,7 +5,7 @@ figures:
     scenario: credentials-costs
     repeat: 3
     set: {runs: 10, renew: false, cpus: 0.25, memory: 256MiB}
-    sweep: {scheme: [i2pa-blind, uprove-ristretto, idemix], attributes: [1, 5, 10]}
+    sweep: {scheme: [uprove-ristretto, idemix], attributes: [1, 5, 10]}
     full:
       repeat: 5
       set: {runs: 100, renew: true}
@@ -14,7 +14,7 @@ figures:
     scenario: credentials-costs
     repeat: 3
     set: {runs: 10, renew: false, attributes: 50}
-    sweep: {scheme: [bbs], disclosed: [0, 25, 50]}
+    sweep: {scheme: [bbs], disclosed: [0, 50]}
     full:
       repeat: 3
       set: {runs: 100}
@@ -56,50 +56,17 @@ claims:
     of: {measure: show.verifier_cpu, where: {scheme: idemix, attributes: 10}}
     to: {measure: show.verifier_cpu, where: {scheme: uprove-ristretto, attributes: 10}}
     holds: {at_least: 8}
-  - text: I2PA issues 1 attribute faster than U-Prove
+  - text: I2PA issues 1, 5 and 10 attributes faster than U-Prove
     paper: "below 1"
-    figure: figures-4-to-8
-    of: {measure: issue.cpu, where: {scheme: i2pa-blind, attributes: 1}}
-    to: {measure: issue.cpu, where: {scheme: uprove-ristretto, attributes: 1}}
-    not_comparable: &ours The figure is of our reconstruction of I2PA, not of its authors' design
-  - text: I2PA issues 5 attributes faster than U-Prove
+    not_comparable: &ours The section that defines I2PA could not be obtained, so what runs here is our reconstruction
+  - text: I2PA verifies 1, 5 and 10 attributes faster than U-Prove
     paper: "below 1"
-    figure: figures-4-to-8
-    of: {measure: issue.cpu, where: {scheme: i2pa-blind, attributes: 5}}
-    to: {measure: issue.cpu, where: {scheme: uprove-ristretto, attributes: 5}}
-    not_comparable: *ours
-  - text: I2PA issues 10 attributes faster than U-Prove
-    paper: "below 1"
-    figure: figures-4-to-8
-    of: {measure: issue.cpu, where: {scheme: i2pa-blind, attributes: 10}}
-    to: {measure: issue.cpu, where: {scheme: uprove-ristretto, attributes: 10}}
-    not_comparable: *ours
-  - text: I2PA verifies 1 attribute faster than U-Prove
-    paper: "below 1"
-    figure: figures-4-to-8
-    of: {measure: show.verifier_cpu, where: {scheme: i2pa-blind, attributes: 1}}
-    to: {measure: show.verifier_cpu, where: {scheme: uprove-ristretto, attributes: 1}}
-    not_comparable: *ours
-  - text: I2PA verifies 5 attributes faster than U-Prove
-    paper: "below 1"
-    figure: figures-4-to-8
-    of: {measure: show.verifier_cpu, where: {scheme: i2pa-blind, attributes: 5}}
-    to: {measure: show.verifier_cpu, where: {scheme: uprove-ristretto, attributes: 5}}
-    not_comparable: *ours
-  - text: I2PA verifies 10 attributes faster than U-Prove
-    paper: "below 1"
-    figure: figures-4-to-8
-    of: {measure: show.verifier_cpu, where: {scheme: i2pa-blind, attributes: 10}}
-    to: {measure: show.verifier_cpu, where: {scheme: uprove-ristretto, attributes: 10}}
     not_comparable: *ours
   - text: The three schemes take similar memory at the issuer, the holder and the verifier
     paper: "similar"
     not_comparable: >-
       The paper reads a Java heap. Here one program holds every scheme, and its resident size is mostly what they share
 notes:
-  - >
-    The section of I2PA's paper that defines it could not be obtained. The figures for it are of our reconstruction's
-    blind mode, which is the nearer to the paper's account.
   - Idemix has a 2,048-bit modulus here and 1,024 bits in the paper, which widens its distance from the others.
   - >
     The paper compares Idemix with both other schemes. The claims take U-Prove, which it finds the slower of the two,

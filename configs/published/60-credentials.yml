@@ -48,9 +48,9 @@ parts:
     text: >
       CPU time of whole processes, with 10 attributes, one of them disclosed, and no caps. It includes TLS, JSON and the
       wallet's writes. An unlinkable showing includes a new credential under I2PA, and its share of a batch of 20 under
-      U-Prove. The Idemix key has 2,048 bits and cannot revoke.
+      U-Prove. The Idemix key has 2,048 bits and cannot revoke. I2PA is our reconstruction.
     set: {attributes: 10, runs: 20}
-    sweep: {scheme: [uprove, uprove-ristretto, i2pa, idemix, bbs]}
+    sweep: {scheme: [uprove, uprove-ristretto, i2pa, i2pa-blind, idemix, bbs]}
     show: [costs]
   - suite: bbs
     title: BBS beside other libraries
@@ -60,7 +60,7 @@ parts:
       With 10 attributes. The bare cost is that of the library's calls for Idemix, and otherwise of the multiplications
       and point encodings that the equations call for. A verifier's rate is showings over its CPU time, on loopback.
 not_run:
-  - The paper's 100 runs for each point, and its figures for the other three schemes, are in `secbed reproduce credentials --full`.
+  - The paper's 100 runs for each point, and its figures for the other schemes, are in `secbed reproduce credentials --full`.
   - The linker against Idemix with predicates or revocation takes minutes for each trial, and so do more showings or holders.
   - A verifier's memory over 100,000 showings is in `secbed-credentials-lab bench`, which takes many minutes.
   - Nothing was measured on a Raspberry Pi or a phone, as the paper did.

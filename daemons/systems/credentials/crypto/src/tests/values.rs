@@ -137,3 +137,19 @@ fn stored_keys_keep_their_identity_and_a_later_format_is_refused() {
         assert!(error.to_string().contains("format 3"));
     }
 }
+
+/// A token signs a hash of the issuer's parameters, so these must never change.
+#[test]
+fn a_stored_uprove_token_still_verifies() {
+    let read = |kind| {
+        let wallet = "../../../../tests/fixtures/2/credentials/uprove-ristretto/ada";
+        let id = "e08550956bc940627a2edb2dff7972f6b5237daa94474c38e36cfe6cc7b8f374";
+        std::fs::read(format!("{wallet}/{id}.{kind}.json")).unwrap()
+    };
+    let key: crate::PublicKey = serde_json::from_slice(&read("key")).unwrap();
+    let stored: crate::StoredCredential = serde_json::from_slice(&read("credential")).unwrap();
+    let (mut credential, asked) = (stored.last().clone(), super::challenge(&[]));
+    let now = key.calendar().unwrap().start_of(credential.period.unwrap());
+    let shown = key.present(&mut credential, &asked, b"", crate::Token::Reuse);
+    assert!(key.verify(&shown.unwrap(), &asked, b"", now).is_ok());
+}
