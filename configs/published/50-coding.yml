@@ -19,7 +19,7 @@ parts:
     text: >-
       Two of ten peers pose as seeds. One adds noise to each chunk, and the other sends pairs of errors that cancel in a
       plain sum. Unsigned coding is the control.
-    set: {peers: 8, size: 1MiB, block: 32KiB, generation: 16, uplink: 200kB/s, limit: 12s}
+    set: {peers: 8, size: 1MiB, block: 32KiB, generation: 16, uplink: 200kB/s, limit: 18s}
     sweep: {client: [torrent-unsigned, torrent-secure]}
     show: [pollution]
   - scenario: torrent-attacks

@@ -124,6 +124,7 @@ fn a_bad_chunk_bans_its_senders_host_and_costs_no_good_chunk() {
 
     let stats = swarm.stats();
     assert_eq!((stats.useful, stats.polluted), (1, 1));
+    assert_eq!(stats.undecoded, Element::PAYLOAD as u64);
     assert_eq!(neighbours(&swarm), [1]);
     assert!(swarm.price(&remote(1, 9)) < swarm.price(&remote(2, 2)));
     let retry = coded(Coded::Retry {
@@ -208,6 +209,14 @@ fn a_borrowed_peer_id_displaces_nobody() {
         swarm.handle_connected(id, remote, true, swarm.now);
     }
     assert_eq!(neighbours(&swarm), [1, 7]);
+    // Of two connections to one peer, the one that the lower ID opened stays.
+    connect(&mut swarm, remote(3, OWN + 1));
+    let dialled = Remote {
+        dialled: true,
+        ..remote(3, OWN + 1)
+    };
+    swarm.handle_connected(10, dialled, true, swarm.now);
+    assert_eq!(neighbours(&swarm), [1, 7, 10]);
 }
 
 #[test]
