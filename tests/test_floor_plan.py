@@ -28,7 +28,7 @@ def workspace():
 
 
 def crates():
-    folders = [folder for pattern in workspace()["members"] for folder in DAEMONS.glob(pattern)]
+    folders = [folder for pattern in workspace()["members"] for folder in DAEMONS.glob(f"{pattern}/")]
     return {str(folder.relative_to(DAEMONS)): folder for folder in folders}
 
 
@@ -100,7 +100,7 @@ def test_a_breach_is_caught(user, used, rule):
 
 def test_every_system_has_its_crates_under_its_own_name():
     for system in (DAEMONS / "systems").iterdir():
-        parts = {part.name for part in system.iterdir()}
+        parts = {part.name for part in system.iterdir() if part.is_dir()}
         assert {"daemon", "lab"} <= parts <= set(ORDER), system
         for part in parts:
             name = tomllib.loads((system / part / "Cargo.toml").read_text())["package"]["name"]
