@@ -55,7 +55,7 @@ fn hop(warrant: Option<Warrant>) -> Hop {
         group: group(),
         sequence: 9,
         accepted: 1000,
-        rating: 80.try_into().ok(),
+        rating: 80_u64.try_into().ok(),
         warrant,
     }
 }
@@ -137,7 +137,7 @@ impl Realm {
             let endorsement = self.government.endorse(&group(), 9..10, &packets, None);
             let records = Handover {
                 packets,
-                ratings: vec![(id(ALICE), 80.try_into().unwrap())],
+                ratings: vec![(id(ALICE), 80_u64.try_into().unwrap())],
                 ..Handover::default()
             }
             .encode();

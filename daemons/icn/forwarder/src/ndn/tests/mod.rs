@@ -327,3 +327,86 @@ fn a_long_dataset_keeps_its_version_while_the_table_changes() {
     let second = first.name().prefix(5).child(Component::segment(1));
     assert!(!router.fetch(Interest::new(second)).content().is_empty());
 }
+
+#[test]
+fn a_command_without_parameters_is_malformed_and_an_unknown_dataset_gets_silence() {
+    let mut router = Router::new();
+    let bare = Interest::new(mgmt::prefix().child("fib").child("flush"));
+    let signed = mgmt::command("fib", "flush", &route("/a", 0), START, [0; 8]);
+    assert!(
+        router
+            .receive(PRODUCER, &bare.clone().prefix().encode().unwrap())
+            .is_empty()
+    );
+    for (interest, code) in [(bare, 400), (signed.prefix(), 501)] {
+        assert_eq!(
+            response(router.receive(PRODUCER, &interest.encode().unwrap())).code,
+            code
+        );
+    }
+}
+
+#[test]
+fn an_answer_states_what_the_command_did() {
+    let mut router = Router::new();
+    let mut body =
+        |module, verb, with: &ControlParameters| router.command(module, verb, with).body.unwrap();
+    let asked = ControlParameters::named(name("/a"));
+    let own = Some(PRODUCER);
+    for (module, verb, expected) in [
+        (
+            "rib",
+            "register",
+            [
+                own,
+                Some(mgmt::ORIGIN_APP),
+                Some(0),
+                Some(mgmt::ROUTE_CHILD_INHERIT),
+            ],
+        ),
+        (
+            "rib",
+            "unregister",
+            [own, Some(mgmt::ORIGIN_APP), None, None],
+        ),
+        ("fib", "add-nexthop", [own, None, Some(0), None]),
+        ("fib", "remove-nexthop", [own, None, None, None]),
+    ] {
+        let it = body(module, verb, &asked);
+        assert_eq!(
+            [it.face_id, it.origin, it.cost, it.flags],
+            expected,
+            "{module}/{verb}"
+        );
+    }
+    let cache = body("cs", "config", &ControlParameters::default());
+    assert_eq!((cache.capacity, cache.flags), (Some(16), Some(3)));
+}
+
+#[test]
+fn erasing_stops_at_its_limit_and_says_so() {
+    let mut router = Router::new();
+    let larger = ControlParameters {
+        capacity: Some(1000),
+        ..ControlParameters::default()
+    };
+    router.command("cs", "config", &larger);
+    router.command("rib", "register", &route("/a", 0));
+    for uri in (0..300).map(|number| format!("/a/{number}")) {
+        router.next_hops(&uri);
+        router.receive(
+            PRODUCER,
+            UnsignedData::new(name(&uri), vec![7])
+                .with_digest()
+                .unwrap()
+                .wire(),
+        );
+    }
+    for expected in [(Some(256), Some(256)), (Some(44), None)] {
+        let erased = router
+            .command("cs", "erase", &ControlParameters::named(name("/a")))
+            .body
+            .unwrap();
+        assert_eq!((erased.count, erased.capacity), expected);
+    }
+}

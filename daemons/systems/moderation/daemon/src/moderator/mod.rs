@@ -110,11 +110,7 @@ impl Transaction<'_> {
             return refuse(Refusal::Full);
         };
         let inherited = self.inherited_window(&state, post)?;
-        // A retransmission gets its first answer, whatever the guard would allow under a used w.
-        if [&own, &inherited].map(|it| it.clone().spend(post.counter)) != [Ok(()); 2]
-            && let Some(Receipt::Packet(first)) = self.earlier_answer(group, post)?
-            && first.post() == post
-        {
+        if let Some(first) = self.retransmitted(group, post, [&own, &inherited])? {
             return Ok(Receipt::Packet(first));
         }
         let is_member = groups::is_member(self.db, group, &packet.sender())?;
@@ -181,6 +177,22 @@ impl Transaction<'_> {
         self.db
             .run(sql, (stream(post), self.account(post), window.to_bytes()))?;
         Ok(())
+    }
+
+    /// The packet of this very post, which is its answer whatever the guard would allow under a used w.
+    fn retransmitted(
+        &self,
+        group: &Group,
+        post: &Post,
+        windows: [&Window; 2],
+    ) -> anyhow::Result<Option<Box<Packet>>> {
+        if windows.map(|it| it.clone().spend(post.counter)) == [Ok(()); 2] {
+            return Ok(None);
+        }
+        Ok(match self.earlier_answer(group, post)? {
+            Some(Receipt::Packet(first)) if first.post() == post => Some(first),
+            _ => None,
+        })
     }
 
     /// What the first packet under this w got.

@@ -305,3 +305,19 @@ fn a_rating_is_from_0_to_100() {
     let ratings = ["0", "100", "101", "256", "-1", "high"].map(|it| it.parse::<Rating>().is_ok());
     assert_eq!(ratings, [true, true, false, false, false, false]);
 }
+
+#[test]
+fn a_recall_stays_below_the_numbers_of_the_moderators_next_device() {
+    let (generator, ceiling) = (generator(), 100_000_000_000_000);
+    let government = Enrolment::generate(id(GOVERNMENT), Algorithm::Ibas).unwrap();
+    for (resumes, expected) in [(ceiling - 1, Ok(())), (ceiling, Err(Refusal::Full))] {
+        let request = government
+            .recall(generator.anchor(), &group(SAFETY), resumes)
+            .unwrap();
+        let request = RecallRequest::decode(&request).unwrap();
+        assert_eq!(
+            request.check(generator.anchor(), &government.public, 0),
+            expected
+        );
+    }
+}

@@ -10,9 +10,9 @@ use secbed_ndn::{Bytes, Data, Name, UnsignedData};
 
 use crate::scheme::KEY_EPOCH;
 use crate::{
-    Algorithm, Assembler, Authority, Draft, Enrolment, Epoch, Error, Group, Hop, Id, KEPT_PACKETS,
-    KeyRequest, Keyring, Library, MAX_MESSAGE_SIZE, Order, Packet, PrivateKey, Receipt, Refusal,
-    Request, Rules, SEGMENT_SIZE, Trust, Warrant, Window, first_kept,
+    Algorithm, Assembler, Authority, Defences, Defended, Draft, Enrolment, Epoch, Error, Group,
+    Hop, Id, KEPT_PACKETS, KeyRequest, Keyring, Library, MAX_MESSAGE_SIZE, Order, Packet,
+    PrivateKey, Receipt, Refusal, Request, Rules, SEGMENT_SIZE, Trust, Warrant, Window, first_kept,
 };
 
 pub(crate) const ALICE: &str = "/wonderland/Alice";
@@ -341,6 +341,14 @@ fn keys_go_only_to_the_admitted_secret_and_never_in_the_clear() {
     assert_eq!(
         request.check(self::generator().anchor(), &alice.public),
         Err(Refusal::NotAdmitted)
+    );
+    let verdicts =
+        [(&request, false), (&request, true), (&theft, false)].map(|(it, is_revoked)| {
+            Defended.check_request(it, generator.anchor(), &alice.public, is_revoked)
+        });
+    assert_eq!(
+        verdicts,
+        [Ok(()), Err(Refusal::Revoked), Err(Refusal::NotAdmitted)]
     );
     let answer = generator.extract(&request, 0).unwrap();
     let (_, keys) = pending.open(&answer).unwrap();

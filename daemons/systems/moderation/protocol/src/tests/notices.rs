@@ -6,8 +6,10 @@ use super::{
     ALICE, BOB, GOVERNMENT, SAFETY, authority, enrol, generator, group, hop, id, moderate, peer,
     post, verdict, verifier,
 };
+use crate::scheme::{Accumulator, Layer, Scheme, Statement};
 use crate::{
-    Algorithm, Enrolment, HandoverPart, Library, Order, Packet, PrivateKey, Refusal, Rules,
+    Algorithm, Anchor, Defences, Enrolment, EnrolmentKey, HandoverPart, KeyRequest, Library, Order,
+    Packet, PrivateKey, Refusal, Rules, Standing, Trust, Warrant, Window,
 };
 
 #[test]
@@ -129,4 +131,50 @@ fn a_certified_key_needs_its_sites_signature_and_signs_only_as_its_own_name_and_
         let packet = Packet::new(signed.unwrap()).unwrap();
         assert_eq!(verdict(&mut alice, &packet), Err(Refusal::Signature));
     }
+}
+
+struct Distrustful;
+
+impl Defences for Distrustful {
+    fn check_signatures(
+        &self,
+        _: &mut dyn Scheme,
+        _: &Trust,
+        all: &[&Statement],
+    ) -> Vec<Result<Accumulator, Refusal>> {
+        all.iter().map(|_| Err(Refusal::Untrusted)).collect()
+    }
+
+    fn standing(&self, _: &Trust, _: &Layer) -> Standing {
+        Standing::Revoked
+    }
+
+    fn keeps_to_warrants(&self, _: &Packet) -> bool {
+        false
+    }
+
+    fn is_in_force(&self, _: &Trust, _: &Warrant, _: u64) -> bool {
+        false
+    }
+
+    fn spend(&self, _: &mut Window, _: u64) -> Result<(), Refusal> {
+        Err(Refusal::Repeated)
+    }
+
+    fn check_request(
+        &self,
+        _: &KeyRequest,
+        _: &Anchor,
+        _: &EnrolmentKey,
+        _: bool,
+    ) -> Result<(), Refusal> {
+        Err(Refusal::NotAdmitted)
+    }
+}
+
+#[test]
+fn a_keyring_judges_by_the_defences_that_it_is_given() {
+    let mut alice = peer(ALICE, &generator()).with_defences(&Distrustful);
+    let own = post(&alice, 0, "OK");
+    assert_eq!(verdict(&mut alice, &own), Err(Refusal::Untrusted));
 }

@@ -124,3 +124,44 @@ fn a_delegate_signs_nothing_under_a_warrant_of_a_past_epoch() {
     world.delegate_to_bob(&group);
     assert_eq!(submit(&mut world.bob, &group, &post), Answer::Accepted(0));
 }
+
+#[test]
+fn a_delegate_takes_no_warrant_that_is_too_long_or_past_its_room() {
+    let mut world = World::new(Policy::AcceptAll);
+    let warrant = |count: usize, length: usize| {
+        let mut rules = Rules {
+            allowed: vec!["/a/b".parse().unwrap(); count],
+            ..Rules::default()
+        };
+        rules
+            .allowed
+            .push(format!("/a/{}", "b".repeat(length)).parse().unwrap());
+        let (moderator, bob) = (&world.government.keyring, BOB.parse().unwrap());
+        moderator
+            .warrant(&world.group, &bob, 0, u64::MAX, &rules, &[0; 32])
+            .unwrap()
+    };
+    let spare = 2048 - warrant(200, 1).data().wire().len();
+    let [longest, longer] = [1, 2].map(|length| warrant(200 + spare / 8, length + spare % 8));
+    assert_eq!(world.bob.take_over(&longer).unwrap(), Err(Refusal::Warrant));
+    assert_eq!(
+        world.bob.take_over(&longest).unwrap(),
+        Err(Refusal::Incomplete)
+    );
+    let fill = "WITH RECURSIVE n(i) AS (SELECT 1 UNION SELECT i + 1 FROM n WHERE i < 1024) \
+                INSERT INTO groups (grp, rules, next) SELECT i, '', 0 FROM n";
+    world.bob.db.execute_batch(fill).unwrap();
+    assert_eq!(world.bob.take_over(&longest).unwrap(), Err(Refusal::Full));
+}
+
+#[test]
+fn a_delegate_stops_at_the_moment_that_its_warrant_ends() {
+    let mut world = World::new(Policy::AcceptAll);
+    let group = world.group.clone();
+    world.delegate_to_bob(&group);
+    let state = world.bob.group(&group).unwrap().unwrap();
+    assert_eq!(
+        [u64::MAX - 1, u64::MAX].map(|now| state.is_active(now)),
+        [true, false]
+    );
+}

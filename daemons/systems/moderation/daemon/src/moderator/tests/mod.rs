@@ -405,3 +405,22 @@ fn a_packet_of_another_group_enters_only_where_its_moderator_is_allowed() {
         assert_eq!(submit(&mut world.bob, &group, &moderated), expected);
     }
 }
+
+#[test]
+fn a_join_cannot_be_passed_into_another_group() {
+    let mut world = World::new(Policy::AcceptAll);
+    assert_eq!(world.post(Kind::Join), Answer::Accepted(0));
+    let (join, family) = (
+        world.stored(0).unwrap(),
+        format!("{BOB}/family").parse().unwrap(),
+    );
+    let rules = Rules {
+        allowed: vec![GOVERNMENT.parse().unwrap()],
+        ..Rules::default()
+    };
+    world.bob.open_group(&family, &rules).unwrap();
+    assert_eq!(
+        submit(&mut world.bob, &family, &join),
+        Answer::Refused(Refusal::Misdirected)
+    );
+}
