@@ -6,7 +6,10 @@ use secbed_curve::{Backend, Blst, Relic};
 use zeroize::Zeroizing;
 
 use crate::tree::{Branch, interval_path};
-use crate::{Error, INTERVALS, Label, Part, PublicKey, SecretKey, SessionKey, Shape};
+use crate::{
+    Error, INTERVALS, Label, MAX_LASTING_PUNCTURES, MAX_PUNCTURES, Part, PublicKey, SecretKey,
+    SessionKey, Shape, Shares,
+};
 
 /// A key with the parts that a node would have stored for it.
 struct Receiver<B: Backend = Blst> {
@@ -212,6 +215,38 @@ fn the_key_grows_by_128_bytes_a_puncture_and_shrinks_again() {
     bob.slide(1, 1);
     idle.slide(1, 1);
     assert_eq!(bob.stored_size(), idle.stored_size());
+}
+
+#[test]
+fn a_slide_erases_even_where_it_opens_nothing() {
+    let mut bob = Receiver::<Blst>::new(1, 0);
+    bob.slide(3, 0);
+    assert_eq!((bob.key.oldest(), bob.key.intervals().len()), (3, 0));
+}
+
+#[test]
+fn a_full_list_takes_no_further_puncture() {
+    let Receiver {
+        mut key, mut rng, ..
+    } = Receiver::<Blst>::new(2, 0);
+    key.slide(0, 0, &mut rng);
+    key.puncture(0, b"first", &mut rng).unwrap();
+    // Real ones would take a minute.
+    let fill = |shares: &mut Shares<Blst>, limit: usize| {
+        let filler = shares.copy(Default::default());
+        while shares.punctures() < limit - 1 {
+            shares
+                .list
+                .push(filler.copy(Default::default()).list.remove(0));
+        }
+    };
+    let bucket = key.open.get_mut(&0).unwrap().buckets.get_mut(&0).unwrap();
+    fill(&mut bucket.shares, MAX_PUNCTURES);
+    fill(&mut key.shares, MAX_LASTING_PUNCTURES);
+    let outcomes = [b"a", b"b"].map(|tag| key.puncture(0, tag, &mut rng));
+    assert_eq!(outcomes, [Ok(()), Err(Error::Full)]);
+    let outcomes = [b"a", b"b", b"a"].map(|tag| key.puncture_everywhere(1, tag, &mut rng));
+    assert_eq!(outcomes, [Ok(()), Err(Error::Full), Ok(())]);
 }
 
 #[test]

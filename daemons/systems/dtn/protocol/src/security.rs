@@ -302,3 +302,62 @@ fn values(
     }
     Ok(())
 }
+
+#[cfg(test)]
+mod tests {
+    use openssl::pkey::{Id, PKey};
+
+    use super::{Block, CrcType, Header, Refusal, Scheme, Sealed, Type, Wrapped, seal, with_block};
+    use crate::endpoint::parse;
+
+    #[test]
+    fn a_changed_block_or_payload_is_refused_before_any_decryption() {
+        let signer = PKey::generate_ed25519().unwrap();
+        let public = signer.raw_public_key().unwrap();
+        let public = PKey::public_key_from_raw_bytes(&public, Id::ED25519).unwrap();
+        let header = Header {
+            source: parse("dtn://alice/1").unwrap(),
+            destination: parse("dtn://bob/1").unwrap(),
+            created: 1,
+            ..Header::default()
+        };
+        let wrapped = Wrapped {
+            scheme: Scheme::Puncturable(7),
+            key: vec![9; 40],
+            parties: None,
+        };
+        let real = seal(&header, b"x", (&[1; 32], [2; 12]), wrapped, &signer).unwrap();
+        let changed = |change: fn(&mut Block)| {
+            let mut block = Block::decode(real.security_block().unwrap()).unwrap();
+            change(&mut block);
+            block.encode(&header).unwrap()
+        };
+        // The outer result is the block's form, and the inner one its signature.
+        let verdict = |block: Vec<u8>, payload: &[u8]| {
+            let crc = CrcType::None;
+            let builder = with_block(header.builder(), Type::BlockSecurity, crc, block)?;
+            let bundle = header.build(with_block(builder, Type::Payload, crc, payload.into())?)?;
+            Ok(Sealed::of(&bundle)?.unwrap().verify(&public).is_ok())
+        };
+        assert_eq!(verdict(changed(|_| ()), real.payload()), Ok(true));
+        assert_eq!(verdict(changed(|_| ()), b"other"), Ok(false));
+        for unsigned in [
+            changed(|it| it.tag[0] ^= 1),
+            changed(|it| it.iv[0] ^= 1),
+            changed(|it| it.wrapped.key[0] ^= 1),
+            changed(|it| it.wrapped.scheme = Scheme::Puncturable(8)),
+        ] {
+            assert_eq!(verdict(unsigned, real.payload()), Ok(false));
+        }
+        let mut other_source = changed(|_| ());
+        let at = other_source.windows(5).position(|it| it == b"alice");
+        other_source[at.unwrap()] = b'b';
+        for malformed in [
+            other_source,
+            changed(|it| it.iv.truncate(8)),
+            changed(|it| it.tag.truncate(4)),
+        ] {
+            assert_eq!(verdict(malformed, real.payload()), Err(Refusal::Altered));
+        }
+    }
+}

@@ -169,6 +169,22 @@ fn a_bundle_travels_until_its_lifetime_ends_or_it_is_past_its_hop_limit() {
 }
 
 #[test]
+fn a_status_report_is_an_administrative_record_that_names_its_bundle() {
+    let mut header = header();
+    header.report_to = parse("dtn://carol/1").unwrap();
+    header.flags.delivery_report_requested = true;
+    let (bundle, node) = (
+        Bundle::new(&header, b"x").unwrap(),
+        parse_node("2").unwrap(),
+    );
+    let report = bundle
+        .report(crate::Status::Delivered, &node, 5, 1)
+        .unwrap();
+    assert!(report.header().flags.is_admin_record);
+    assert!(report.payload().windows(7).any(|it| it == b"alice/1"));
+}
+
+#[test]
 fn no_change_to_a_sealed_bundle_opens_as_something_else() {
     let signer = PKey::generate_ed25519().unwrap();
     let public =

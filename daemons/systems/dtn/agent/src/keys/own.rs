@@ -505,3 +505,11 @@ fn part_named(name: &str) -> Option<Part> {
         (_, Some((interval, bucket))) => Part::Bucket(interval.parse().ok()?, bucket.parse().ok()?),
     })
 }
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_full_bucket_is_no_reason_to_give_up_mail() {
+        assert!(super::refusal(super::Error::Full).is_temporary());
+    }
+}

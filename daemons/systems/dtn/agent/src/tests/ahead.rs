@@ -1,13 +1,14 @@
 //! Bundles that are decrypted ahead of their turn, while the key moves on.
 
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
 use secbed_dtn_protocol::tcpcl::Outcome;
 use secbed_dtn_protocol::{Bundle, Refusal};
 
 use super::{Node, alice_and_bob, altered, keyless};
-use crate::Arrival;
 use crate::keys::{KeyOptions, Scheme};
+use crate::{Arrival, Event};
 
 pub fn worked(bob: &mut Node, bundle: &Bundle) -> Arrival {
     let contact = bob.open(keyless("courier"));
@@ -66,4 +67,20 @@ fn a_sender_that_is_punctured_meanwhile_is_barred() {
     let arrival = worked(&mut bob, &sent[0]);
     bob.agent.puncture_sender(&alice.name).unwrap();
     assert_eq!(bob.agent.finish(arrival), Err(Refusal::Barred));
+}
+
+#[test]
+fn the_work_that_was_done_ahead_is_used() {
+    static READINGS: AtomicU64 = AtomicU64::new(0);
+    let (mut alice, mut bob) = alice_and_bob();
+    alice.send("bob", b"x");
+    let sent = alice.drain(bob.calling(), Outcome::Taken);
+    let contact = bob.open(keyless("courier"));
+    let mut arrival = bob.agent.begin(contact, sent[0].bytes().to_vec());
+    bob.agent.lend_key(&mut arrival);
+    arrival.work(|| Duration::from_secs(READINGS.fetch_add(1, Ordering::Relaxed)));
+    bob.agent.finish(arrival).unwrap();
+    // The machine's own CPU clock stands still.
+    let is_ahead = |it: &Event| matches!(it, Event::Decrypted { cpu, .. } if !cpu.is_zero());
+    assert!(bob.events().iter().any(is_ahead));
 }

@@ -217,3 +217,16 @@ fn a_neighbour_on_version_3_gets_the_bundles_that_it_sends() {
     let sent = relay.agent.next_for(contact).unwrap().unwrap();
     assert_eq!(BundleVersion::of(&sent.bytes), BundleVersion::V6);
 }
+
+#[test]
+fn a_bundle_that_is_stored_under_another_name_still_goes_on() {
+    let mut relay = Node::plain("relay").configured(|it| it.routes = default_route("next"));
+    relay
+        .give(keyless("a"), &foreign("a", "far", 1, 9))
+        .unwrap();
+    let (_, stored) = relay.machine.0.borrow_mut().bundles.pop_first().unwrap();
+    relay.machine.0.borrow_mut().bundles.insert([7; 16], stored);
+    relay.restart();
+    assert_eq!(relay.drain(keyless("next"), Outcome::Taken).len(), 1);
+    assert!(relay.machine.0.borrow().bundles.is_empty());
+}

@@ -111,6 +111,25 @@ fn only_the_destinations_signature_clears_a_copy() {
 }
 
 #[test]
+fn a_receipt_that_clears_nothing_is_kept_only_if_its_signer_is_known() {
+    let (mut net, stranger) = (network(2, Routing::Epidemic), Node::plain("mallory"));
+    let receipts = [&net.nodes[0], &stranger]
+        .map(|it| sign([1; 16], START + HOUR, &it.agent.keys().signer).unwrap());
+    let names = receipts.each_ref().map(crate::delivery_receipts::name_of);
+    let (caller, message) = (
+        net.nodes[0].calling(),
+        control(Control::Receipts(receipts.into())),
+    );
+    net.nodes[1].give(caller.clone(), &message).unwrap();
+    let contact = net.nodes[1].open(caller);
+    let summary = net.nodes[1].agent.next_for(contact).unwrap().unwrap().bytes;
+    assert_eq!(
+        names.map(|name| summary.windows(16).any(|it| it == name)),
+        [true, false]
+    );
+}
+
+#[test]
 fn a_neighbour_that_offers_and_never_sends_only_delays_a_copy() {
     let mut net = network(4, Routing::Epidemic);
     net.nodes[0].send("n3", b"hello");
