@@ -17,7 +17,8 @@ parts:
       up to 3,000 random handshakes a second, and spends what is left of its budget on true handshakes with solved puzzles. It hashes with
       the same code as an honest gateway. Meanwhile one tunnel keeps 32 requests for 10 kB in flight, and a new tunnel is made 8 times
       a second. A handshake succeeds if its tunnel delivers an object within 1 s. The default is the rising price, which starts
-      at the fixed one of 14 bits.
+      at the fixed one of 14 bits. With no puzzles there is nothing to solve, so the flooder sends only the random handshakes
+      and leaves the rest of its budget unspent.
     show: [goodput, handshakes, flood]
   - paper: ccvpn
     title: The paper's claims
@@ -30,6 +31,6 @@ parts:
       in the observer's table above.
 not_run:
   - The paper's 60 to 70 consumers and producers, with a core for each gateway, which two cores do not hold. `secbed reproduce ccvpn --full` has as many, under caps.
-  - A flooder with more than one core, and a flood of a gateway that allows anyone (`--set open=true`).
+  - A flooder with more than one core, and a flood of a gateway that allows anyone, whose sealed boxes keep the fixed price.
   - An observer with a neural network, or of several fetches at once.
   - "`ccvpn-attacks` and `ccvpn-admission`, whose outcomes are yes or no and are checked by the tests, and `ccvpn-scaling`, for lack of time."

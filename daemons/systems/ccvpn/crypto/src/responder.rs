@@ -72,7 +72,7 @@ impl Responder {
         shared_keys.replace(&policy.shared_keys);
         Self {
             access: RwLock::new(Access::new(own, policy)),
-            sessions: Mutex::default(),
+            sessions: Mutex::new(Sessions::new(policy.allowed.is_none())),
             shared_keys: Mutex::new(shared_keys),
             candidates: Mutex::new(Candidates::new()),
             replays: Mutex::default(),
@@ -99,7 +99,9 @@ impl Responder {
         }
         let mut shared_keys = lock(&self.shared_keys);
         shared_keys.replace(&policy.shared_keys);
-        lock(&self.sessions).retain(|peer| match peer {
+        let mut sessions = lock(&self.sessions);
+        sessions.is_open = policy.allowed.is_none();
+        sessions.retain(|peer| match peer {
             Peer::Public(key) => access.allows(&key),
             Peer::Shared(id) => shared_keys.has(id),
             Peer::Anonymous => keeps_admitted,

@@ -174,19 +174,20 @@ pub struct Sessions {
     index: Index,
     sessions: LruCache<u64, Session>,
     next_id: u64,
+    /// Whether anyone is allowed. Public keys then cost nothing, so they all count as one peer.
+    pub is_open: bool,
 }
 
-impl Default for Sessions {
-    fn default() -> Self {
+impl Sessions {
+    pub fn new(is_open: bool) -> Self {
         Self {
+            is_open,
             index: Index::default(),
             sessions: LruCache::unbounded(),
             next_id: 0,
         }
     }
-}
 
-impl Sessions {
     pub fn len(&self) -> usize {
         self.sessions.len()
     }
@@ -249,7 +250,9 @@ impl Sessions {
         let mut peers = HashMap::new();
         for (&id, Session { report, .. }) in &self.sessions {
             let unused = Reverse((report.heard, id));
-            let (count, longest) = peers.entry(report.peer).or_insert((0, unused));
+            let peer =
+                Some(report.peer).filter(|it| !(self.is_open && matches!(it, Peer::Public(_))));
+            let (count, longest) = peers.entry(peer).or_insert((0, unused));
             (*count, *longest) = (*count + 1, unused.max(*longest));
         }
         if let Some((_, Reverse((_, id)))) = peers.into_values().max() {

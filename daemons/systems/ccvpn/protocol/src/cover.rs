@@ -93,6 +93,8 @@ impl Cover {
         fetch.has_asked_last |= number >= fetch.last_chunk;
         fetch.missing = fetch.missing.saturating_sub(1);
         (fetch.tunnel, fetch.active) = (request.tunnel, now);
+        // Later Interests can be longer than the first, as when that named no version.
+        fetch.shape.request = fetch.shape.request.max(size(interest.wire));
         (request.part, request.shape) = (Part::Of(fetch.id), fetch.shape);
         fetch.queue.push_back((now, request));
         None
@@ -113,7 +115,6 @@ impl Cover {
         else {
             return;
         };
-        let size = |packet: &[u8]| u16::try_from(packet.len()).unwrap_or(u16::MAX);
         if last_chunk > 0 {
             *chunk_size = size(content.wire);
         }
@@ -204,4 +205,8 @@ impl Fetch {
         self.room = self.room.saturating_sub(1);
         Some(request)
     }
+}
+
+fn size(packet: &[u8]) -> u16 {
+    u16::try_from(packet.len()).unwrap_or(u16::MAX)
 }

@@ -113,6 +113,21 @@ fn files_of_one_class_leave_the_same_sizes_at_the_same_times_but_only_with_cover
 }
 
 #[test]
+fn cover_is_as_long_as_an_interest_that_is_longer_than_the_first() {
+    let mut net = used(Format::Ccnx, "shared", Padding::Buckets, true);
+    let first = ask(&mut net, 0);
+    serve(&mut net, &first[0].1, 2 * CHUNK);
+    net.wait(2);
+    let (name, mut interest) = (chunk_name(net.format, 1), Vec::new());
+    (net.format).put_interest(&mut interest, &name, 4000, Some(&[0; 300]));
+    net.public.clear();
+    net.inject(CONSUMER, &interest);
+    net.wait(2);
+    let sizes = Vec::from_iter(net.public.iter().map(Vec::len));
+    assert_eq!(sizes, [sizes[0]; 8]);
+}
+
+#[test]
 fn bulk_and_objects_that_are_no_chunks_are_neither_held_nor_covered() {
     for format in FORMATS {
         let mut net = used(format, "shared", Padding::Buckets, true);

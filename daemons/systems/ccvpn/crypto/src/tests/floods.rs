@@ -3,10 +3,9 @@
 use super::{NOW, Pair, Stranger};
 use crate::demand::Demand;
 use crate::puzzle::{LEAST_BITS, MAX_BITS, Puzzle, Settings};
-use crate::session::Sessions;
 use crate::{
-    HANDSHAKE_SIZE, Key, KeyPair, MAX_SESSIONS, Millis, Opened, Peer, PublicKey, Rejection,
-    Responder, reply, request_kind,
+    Credentials, HANDSHAKE_SIZE, Initiator, KeyPair, MAX_SESSIONS, Millis, Opened, Padding,
+    Rejection, Responder, reply, request_kind,
 };
 
 fn junk(kind: u8) -> Vec<u8> {
@@ -112,7 +111,7 @@ fn a_pass_buys_no_verification() {
     // The box has a handshake's size, and its pass does not cover its kind.
     let interest = vec![0; HANDSHAKE_SIZE - crate::initiator::SEALED_OVERHEAD];
     (pair.initiator)
-        .seal(&interest, crate::Padding::Off, 2000, NOW, &mut request)
+        .seal(&interest, Padding::Off, 2000, NOW, &mut request)
         .unwrap();
     request[0] = request_kind::ANONYMOUS_HANDSHAKE;
     assert_eq!(pair.verdict(&request), Ok("challenge"));
@@ -132,19 +131,22 @@ fn wasted_verifications_put_no_price_on_other_handshakes() {
 }
 
 #[test]
-fn sessions_under_ever_new_keys_do_not_displace_one_that_is_in_use() {
-    let (mut sessions, secret) = (Sessions::default(), Key::random());
-    sessions.start(&secret, Peer::Shared(0), NOW);
-    for number in 1..MAX_SESSIONS as u64 + 10 {
-        let key = PublicKey(rand::random());
-        sessions.start(&Key::random(), Peer::Public(key), NOW + number);
-        let mut request = Vec::new();
-        crate::session::Keys::new(&secret).seal(0, number, &mut request, |_| ());
-        assert!(
-            sessions
-                .open(&request[1..], NOW + number, &mut [0; 99])
-                .is_ok()
-        );
+fn sessions_under_ever_new_keys_do_not_displace_those_of_a_gateway_with_two_workers() {
+    let mut pair = Pair::new("handshake", |it| it.allowed = None);
+    let mut workers = [(); 2].map(|()| {
+        pair.connect(NOW);
+        let next = Initiator::new(pair.initiator.credentials().clone());
+        std::mem::replace(&mut pair.initiator, next)
+    });
+    let mut request = Vec::new();
+    for now in NOW..NOW + MAX_SESSIONS as u64 + 10 {
+        let stranger = Credentials::Handshake(KeyPair::random(), pair.far.public());
+        pair.initiator = Initiator::new(stranger);
+        pair.connect(now);
+        for worker in &mut workers {
+            (worker.seal(b"interest", Padding::Off, 999, now, &mut request)).unwrap();
+            assert!(pair.responder.open(&request, now, &mut [0; 999]).is_ok());
+        }
     }
-    assert_eq!(sessions.len(), MAX_SESSIONS);
+    assert_eq!(pair.responder.sessions().len(), MAX_SESSIONS);
 }
