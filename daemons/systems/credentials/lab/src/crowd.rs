@@ -17,7 +17,7 @@ use secbed_credentials_protocol::{Accepted, Asked, Fingerprint, SHORTEST_HOLD, S
 use secbed_runtime::{Action, Daemon, DaemonArgs};
 use serde::{Deserialize, Serialize};
 use tokio::sync::Mutex;
-use tokio::task::{JoinSet, block_in_place};
+use tokio::task::{JoinSet, block_in_place, spawn_blocking};
 
 use crate::holder::ask;
 use crate::transcripts::Label;
@@ -153,7 +153,7 @@ async fn visit(crowd: Arc<Crowd>, action: Action<Visits>) -> anyhow::Result<()> 
             nonces[number].push(asked.challenge.nonce);
             waiting.spawn(async move {
                 if hold {
-                    wallet::hold(asked_at, ()).await;
+                    spawn_blocking(move || wallet::hold(asked_at, ())).await?;
                 }
                 let _: Accepted = connection.post("/presentations", &body).await?;
                 anyhow::Ok(asked_at.elapsed())

@@ -208,7 +208,7 @@ async fn show(holder: Arc<Holder>, action: Action<Show>) -> anyhow::Result<()> {
             );
         }
         if hold {
-            wallet::hold(asked_at, ()).await;
+            tokio::task::spawn_blocking(move || wallet::hold(asked_at, ())).await?;
         }
         let accepted = verdict(&mut connection, &showing).await?.is_some();
         meter.add(&to, &connection)?;

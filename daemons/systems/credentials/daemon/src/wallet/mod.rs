@@ -127,7 +127,7 @@ impl Command {
                     let token = if reuse { Token::Reuse } else { Token::Fresh };
                     wallet.present(&asked, peer, token)
                 };
-                let showing = hold(asked_at, answer()).await?;
+                let showing = hold(asked_at, answer())?;
                 println!(
                     "{}",
                     serde_json::to_string(&client.submit(&showing).await?)?
@@ -145,8 +145,13 @@ impl Command {
 }
 
 /// Gives `answer` back when it may leave. A refusal waits too, or its time would tell its cause.
-pub async fn hold<T>(asked_at: Instant, answer: T) -> T {
-    tokio::time::sleep_until((asked_at + hold_for(asked_at.elapsed())).into()).await;
+///
+/// It blocks the thread, as the work did. Otherwise the connection's task would run as soon as the
+/// work ended, and a verifier that had hung up could time its reaction. Tokio's timer also waits
+/// for whole milliseconds, which would leave the work's fraction of one in the answer's time.
+pub fn hold<T>(asked_at: Instant, answer: T) -> T {
+    let work = asked_at.elapsed();
+    std::thread::sleep(hold_for(work) - work);
     answer
 }
 
@@ -188,11 +193,20 @@ fn describe(wallet: &mut Wallet, issuer: KeyId) -> anyhow::Result<()> {
 
 #[cfg(test)]
 mod tests {
-    use secbed_credentials_crypto::{Challenge, Policy, Scheme};
-    use secbed_credentials_protocol::{Asked, Fingerprint, VerifierEndorsement};
+    use std::time::Instant;
 
-    use super::authenticate;
+    use secbed_credentials_crypto::{Challenge, Policy, Scheme};
+    use secbed_credentials_protocol::{Asked, Fingerprint, SHORTEST_HOLD, VerifierEndorsement};
+
+    use super::{authenticate, hold};
     use crate::test_keys::issuer_key;
+
+    #[tokio::test]
+    async fn no_other_task_runs_until_the_hold_ends() {
+        let (asked_at, connection) = (Instant::now(), tokio::spawn(async { Instant::now() }));
+        let reacted_at = hold(asked_at, connection).await.unwrap();
+        assert!(reacted_at - asked_at >= SHORTEST_HOLD);
+    }
 
     #[test]
     fn a_verifier_is_known_by_its_fingerprint_its_endorsement_or_its_host() {
