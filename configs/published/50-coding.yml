@@ -8,7 +8,8 @@ parts:
       The single generation is 64 such blocks. Swarms this short magnify libtorrent's start-up, so the same peer
       with plain pieces is the better measure of what coding itself gains. In the last-block swarm the seed leaves after
       1.05 copies of 3 MiB and is back at 30 s. That wait is a setting, and the ratio depends on it. The paper's own group
-      is timed in OpenSSL on a block of 4 KiB, and scaled.
+      is timed in OpenSSL on a block of 4 KiB, and scaled. It takes one exponentiation for each element, as the paper counts
+      them. A multi-exponentiation, which ours has, would make it faster too, so the ratios do not compare the groups alone.
     peers:
       secbed-libtorrent:
         ask: [/usr/bin/python3, -c, "import libtorrent; print('libtorrent', libtorrent.__version__)"]
@@ -34,7 +35,8 @@ parts:
     title: Speed and targets
     text: >-
       The first rows are ratios of bytes for each second of CPU, with blocks of 64 KiB and generations of 32. The paper's
-      verification is its own scheme in OpenSSL, with a modulus of 1,024 bits and elements of 512. A whole peer parses,
+      verification is its own scheme in OpenSSL, with a modulus of 1,024 bits and elements of 512, and no multi-exponentiation.
+      A whole peer parses,
       verifies a batch, recodes one chunk for each that it receives, decodes and hashes, in memory. The swarms are the same
       trials as in the paper's claims.
   - suite: torrent

@@ -17,7 +17,8 @@ const MAX_UNSTORED: usize = 256;
 /// A piece that has been begun.
 pub(super) struct Partial {
     blocks: Vec<State>,
-    senders: Vec<Remote>,
+    /// Each with the number of blocks that it sent.
+    senders: Vec<(Remote, usize)>,
     /// The peer that it is being fetched from. Others help only when nothing else is left.
     owner: Option<PeerId>,
     /// It failed its hash with several senders, so it must now come from one who can be blamed.
@@ -93,8 +94,9 @@ impl Swarm {
         let before = std::mem::replace(state, State::Received);
         let asked_of_others =
             matches!(before, State::Missing(requests, _) if requests > u8::from(is_requested));
-        if !partial.senders.contains(&remote) {
-            partial.senders.push(remote);
+        match partial.senders.iter_mut().find(|it| it.0 == remote) {
+            Some((_, blocks)) => *blocks += 1,
+            None => partial.senders.push((remote, 1)),
         }
         let received = partial.is_received();
         if asked_of_others {
@@ -130,7 +132,7 @@ impl Swarm {
         let Some(mut partial) = self.partials.remove(&piece) else {
             return;
         };
-        let sender = (partial.senders.len() == 1).then(|| partial.senders[0]);
+        let sender = (partial.senders.len() == 1).then(|| partial.senders[0].0);
         let address = sender.map(|sender| sender.address);
         self.judge(match good {
             true => Judgement::GoodPiece(address, piece),
@@ -143,8 +145,8 @@ impl Swarm {
             }
         }
         if good {
-            for sender in &partial.senders {
-                self.credit(sender, 1.0 / partial.senders.len() as f64);
+            for (sender, blocks) in &partial.senders {
+                self.credit(sender, *blocks as f64 / partial.blocks.len() as f64);
             }
             return self.gain_piece(piece);
         }

@@ -4,14 +4,15 @@
 //! It is charged for time in an upload slot, so holding one idle costs as much as using it.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use super::{Host, MAX_BANS, Remote, Swarm};
 
 /// An entry fades to 1/e in this time.
 const MEMORY: Duration = Duration::from_secs(30);
 /// The account of a host that has left is closed when it has faded to this many seconds.
-const NEGLIGIBLE: f64 = 0.1;
+/// That is far below a tick, or leaving before each one would cancel the charge.
+const NEGLIGIBLE: f64 = 0.001;
 /// Hosts whose price is within this factor of the lowest count as equals.
 pub(super) const TOLERANCE: f64 = 1.5;
 
@@ -64,15 +65,20 @@ impl Swarm {
         account.copied().unwrap_or_default()
     }
 
-    /// Charges those in a slot for the time since the last call, and sets every neighbour's price.
-    pub(super) fn settle_accounts(&mut self, elapsed: Duration) {
-        let mut present = BTreeSet::new();
-        for peer in self.peers.values() {
+    /// Moves the clock on, and charges those in a slot. Every event does so, since a neighbour can
+    /// tell when ticks fall, and could let go of its slots just before each.
+    pub(super) fn charge_until(&mut self, now: Instant) {
+        let elapsed = (now - std::mem::replace(&mut self.now, now)).as_secs_f64();
+        for peer in self.peers.values().filter(|peer| peer.slots(now) > 0) {
             let host = self.config.policy.host(&peer.remote);
-            present.insert(host);
-            self.ledger.entry(host).or_default().held +=
-                peer.slots(self.now) as f64 * elapsed.as_secs_f64();
+            self.ledger.entry(host).or_default().held += peer.slots(now) as f64 * elapsed;
         }
+    }
+
+    /// Fades the accounts, and sets every neighbour's price.
+    pub(super) fn settle_accounts(&mut self, elapsed: Duration) {
+        let hosts = (self.peers.values()).map(|peer| self.config.policy.host(&peer.remote));
+        let present = BTreeSet::from_iter(hosts);
         let fading = (-elapsed.div_duration_f64(MEMORY)).exp();
         let mut absent = 0;
         self.ledger.retain(|host, account| {

@@ -104,7 +104,7 @@ pub struct Swarm {
 
 impl Endpoint for Swarm {
     fn handle_connected(&mut self, id: PeerId, remote: Remote, extensions: bool, now: Instant) {
-        self.now = now;
+        self.charge_until(now);
         if let Err(reason) = self.admit(&remote) {
             return self.outputs.push_back(Output::Close(id, reason));
         }
@@ -130,7 +130,7 @@ impl Endpoint for Swarm {
     }
 
     fn handle_message(&mut self, id: PeerId, message: Message, now: Instant) {
-        self.now = now;
+        self.charge_until(now);
         let Some(peer) = self.peers.get_mut(&id) else {
             return;
         };
@@ -145,7 +145,7 @@ impl Endpoint for Swarm {
     }
 
     fn handle_sent(&mut self, id: PeerId, message: &Message, now: Instant) {
-        self.now = now;
+        self.charge_until(now);
         match message {
             Message::Piece(_, data) => self.on_block_sent(id, data.len()),
             Message::Coded(_, Coded::Fragment { id: offer, data }) => {
@@ -157,13 +157,13 @@ impl Endpoint for Swarm {
     }
 
     fn handle_closed(&mut self, id: PeerId, now: Instant) {
-        self.now = now;
+        self.charge_until(now);
         self.forget(id);
         self.advance();
     }
 
     fn handle_timeout(&mut self, now: Instant) {
-        self.now = now;
+        self.charge_until(now);
         if now >= self.next_tick {
             self.settle_accounts(now - self.next_tick + TICK);
             self.next_tick = now + TICK;
@@ -223,7 +223,7 @@ impl Swarm {
 
     /// Takes the result of a job or a batch.
     pub fn handle_outcome(&mut self, outcome: Outcome, now: Instant) {
-        self.now = now;
+        self.charge_until(now);
         match outcome {
             Outcome::Read(id, block, data) => self.send(id, Message::Piece(block, data)),
             Outcome::Stored => self.on_stored(),

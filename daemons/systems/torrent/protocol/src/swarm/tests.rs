@@ -141,12 +141,12 @@ fn a_bad_chunk_bans_its_senders_host_and_costs_no_good_chunk() {
 #[test]
 fn a_bad_piece_is_not_held_and_bans_its_sender_if_it_has_only_one() {
     for (senders, is_good, left) in [
-        ([1, 1], true, &[1, 2][..]),
-        ([1, 2], true, &[1, 2]),
-        ([1, 1], false, &[2]),
-        ([1, 2], false, &[1, 2]),
+        ([1, 1, 1, 1], true, &[1, 2][..]),
+        ([1, 2, 2, 2], true, &[1, 2]),
+        ([1, 1, 1, 1], false, &[2]),
+        ([1, 2, 2, 2], false, &[1, 2]),
     ] {
-        let mut swarm = swarm(2, 2 * BLOCK, false);
+        let mut swarm = swarm(2, 4 * BLOCK, false);
         for id in [1, 2] {
             connect(&mut swarm, remote(id, id));
         }
@@ -178,7 +178,7 @@ fn a_bad_piece_is_not_held_and_bans_its_sender_if_it_has_only_one() {
         let blocks = senders.iter().filter(|&&id| is_good && id == 1).count();
         assert_eq!(
             swarm.price(&remote(1, 1)),
-            Wary.price(0.0, blocks as f64 / 2.0)
+            Wary.price(0.0, blocks as f64 / 4.0)
         );
     }
 }
@@ -236,4 +236,20 @@ fn a_dear_host_gets_one_slot_for_plain_pieces_beside_a_coder() {
     assert_eq!(unchoked(&swarm), 3);
     swarm.handle_timeout(swarm.now + super::upload::RECHOKE);
     assert_eq!(unchoked(&swarm), 1);
+}
+
+#[test]
+fn a_host_that_leaves_before_each_tick_pays_for_its_slot() {
+    let mut swarm = swarm(2, 1, false);
+    swarm.gain_piece(0);
+    for _ in 0..20 {
+        let start = swarm.now;
+        connect(&mut swarm, remote(1, 1));
+        tell(&mut swarm, 1, [Message::Interested(true)]);
+        swarm.handle_closed(1, start + super::TICK / 5);
+        swarm.handle_timeout(start + super::TICK);
+    }
+    // That was one second in a slot, of which a little has faded.
+    let price = swarm.price(&remote(1, 1));
+    assert!((Wary.price(0.8, 0.0)..Wary.price(1.0, 0.0)).contains(&price));
 }
