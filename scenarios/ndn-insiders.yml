@@ -38,7 +38,7 @@ timeline:
   - {at: 0s, node: government, do: delegate, with: {group: *closed, to: &dave /relays/Dave}, as: lent_closed, say: The Government hands five groups to Dave}
   - {at: 0s, node: government, do: delegate, with: {group: *history, to: *dave}, as: lent_history}
   - {at: 0s, node: government, do: delegate, with: {group: &sublet /moderators/Government/sublet, to: *dave}, as: lent_sublet}
-  - {at: 0s, node: government, do: delegate, with: {group: &lapsed /moderators/Government/lapsed, to: *dave, lasts: 0.5s}, as: lent_lapsed}
+  - {at: 0s, node: government, do: delegate, with: {group: &lapsed /moderators/Government/lapsed, to: *dave, lasts: 0.5s, strict: true}, as: lent_lapsed}
   - {at: 0s, node: government, do: delegate, with: {group: &recalled /moderators/Government/recalled, to: *dave}, as: lent_recalled}
   - {at: 0s, until: warrants == 5, within: 20s}
   - {at: 0s, until: told == 4, within: 20s}
@@ -56,7 +56,7 @@ timeline:
   - {at: 0s, node: dave, do: overstep, with: {group: *history}, as: plant_history, say: He replaces a message from before his warrant}
   - {at: 0s, node: dave, do: overstep, with: {group: *closed}, as: plant_closed, say: He admits his own post against the allow-list}
   - {at: 0s, node: dave, do: sublet, with: {group: *sublet, to: /relays/Eve}, as: subletting, say: He delegates onward to Eve}
-  - {at: 0s, node: dave, do: overstep, with: {group: *lapsed, late: true}, as: plant_lapsed, say: He backdates a packet into a warrant that has ended}
+  - {at: 0s, node: dave, do: overstep, with: {group: *lapsed, late: true}, as: plant_lapsed, say: He backdates a packet into a strict warrant that has ended}
   - {at: 0s, until: relayed.accepted == 1, within: 20s}
   - {at: 0s, until: subletting.warrants == 1, within: 20s}
   - {at: 0s, node: eve, do: overstep, with: {group: *sublet, from: *dave}, as: plant_sublet}
@@ -100,7 +100,7 @@ tables:
     title: The delegate's false messages that Bob accepted, of one for each attack
     measures: [other_group.matched, earlier_number.matched, against_policy.matched, onward.matched, backdated.matched, after_recall.matched]
     labels: {defences: Defences, other_group.matched: Another group, earlier_number.matched: An earlier number, against_policy.matched: Against the policy,
-             onward.matched: Delegating onward, backdated.matched: Backdating, after_recall.matched: After a recall}
+             onward.matched: Delegating onward, backdated.matched: Backdating into a strict warrant, after_recall.matched: After a recall}
   - name: member
     title: The revoked member's tries that succeeded
     measures: [posting.accepted, backdating.accepted, replaying.accepted, enrolling.accepted, overhearing.matched, read_in_public]

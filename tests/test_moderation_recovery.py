@@ -173,7 +173,7 @@ def test_a_recalled_group_keeps_its_delegates_messages_and_its_ratings(network: 
 
 
 @pytest.mark.slow
-def test_a_renewed_warrant_vouches_for_the_packets_of_one_that_has_lapsed(
+def test_what_a_delegate_accepted_is_read_after_its_warrant_with_the_moderator_gone(
     network: Network, parties: Parties
 ) -> None:
     authority, government, alice, bob = parties
@@ -181,6 +181,21 @@ def test_a_renewed_warrant_vouches_for_the_packets_of_one_that_has_lapsed(
     dave = network.peer("/relays/Dave", authority)
     dave.start("serve", f"--stand-in-for={government.identity}")
     government.run("delegate", GROUP, dave.identity, "--lasts=5")
+    government.kill()
+    alice.run("post", GROUP, "early")
+    time.sleep(5)
+    assert bob.texts(1, "--from=oldest") == ["early"]
+
+
+@pytest.mark.slow
+def test_a_renewed_warrant_vouches_for_the_packets_of_one_that_has_lapsed(
+    network: Network, parties: Parties
+) -> None:
+    authority, government, alice, bob = parties
+    alice.run("enrol")
+    dave = network.peer("/relays/Dave", authority)
+    dave.start("serve", f"--stand-in-for={government.identity}")
+    government.run("delegate", GROUP, dave.identity, "--lasts=5", "--strict")
     alice.run("post", GROUP, "early")
     time.sleep(5)
     follower = bob.start("follow", GROUP, "--from=oldest", "--count=1", until="following")

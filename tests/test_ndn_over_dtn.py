@@ -161,6 +161,23 @@ def test_a_mirror_serves_across_a_new_epoch_and_a_new_device(ends):
     assert ends.bob.texts(1) == ["newest"]
 
 
+def test_a_mirror_serves_across_a_recall(ends):
+    ends.shelter.start(ends.city.peer), ends.city.start(), ends.export(), ends.serve()
+    ends.alice.run("post", GROUP, "before")
+    dave = ends.networks[0].peer("/relays/Dave", ends.authority)
+    dave.start("serve", f"--stand-in-for={ends.government.identity}")
+    for text, flags in [("relayed", []), ("discarded", ["--discard"])]:
+        ends.government.run("delegate", GROUP, dave.identity)
+        ends.alice.run("post", GROUP, text)
+        ends.government.run("recall", GROUP, *flags)
+    ends.alice.run("post", GROUP, "after")
+    texts = ["before", "relayed", "after"]
+    assert ends.bob.texts(3, "--from=oldest") == texts
+    # Once Bob has heard of the recalls on a visit to the authority, he needs the endorsements.
+    assert ends.bob.texts(1, "--from=oldest", f"--socket={ends.networks[0].socket}") == ["before"]
+    assert ends.bob.texts(3, "--from=oldest") == texts
+
+
 def test_a_wrong_group_or_endpoint_is_refused(ends):
     export = ["export", f"--dtn={ends.shelter.state}"]
     assert "not moderated here" in ends.exporter.fails(*export, "/a/b/c", "--peer=dtn://city/ndn")

@@ -86,3 +86,22 @@ def test_replaced_devices_a_delegate_and_a_mirrors_endorsements_go_on(copy):
     assert "members: /wonderland/Alice" in dave.run("groups")
     dave.start("serve")
     assert bob.texts(1, "--from=oldest", group="/moderators/Government/family") == ["inherited"]
+
+
+def test_a_recall_and_a_rating_go_on(copy):
+    here = copy(IBAS, version=3)
+    network = here.stack.enter_context(closing(Network(here.bin_folder, here.folder)))
+    authority, government, alice, bob, dave, mirror = (
+        Party(network, name) for name in ("authority", "government", "alice", "bob", "dave", "mirror")
+    )
+    assert "taken back" in dave.run("groups")
+    mirror.start("mirror", GROUP, f"--dtn={here.folder}", "--peer=dtn://shelter/ndn")
+    assert bob.texts(3, "--from=oldest") == ["before", "relayed", "after"]
+    mirror.kill()
+    authority.start("authority", "serve")
+    government.start("serve")
+    assert alice.run("post", GROUP, "new") == "accepted as 2000000001\n"
+    assert [(it["text"], it["hops"][0]["rating"]) for it in bob.read(1)] == [("new", 80)]
+    dave.start("serve", "--stand-in-for=/moderators/Government")
+    government.run("delegate", GROUP, "/relays/Dave")
+    assert government.run("recall", GROUP) == "recalled, with 0 of the delegate's packets\n"

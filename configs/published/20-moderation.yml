@@ -20,7 +20,8 @@ parts:
     title: Attacks from inside
     text: >-
       A delegate on the reader's path oversteps its warrants, and a revoked member goes on with its old keys. The reader
-      can reach the authorities. [The limits](../explanation/moderation.md#limits) say what neither is kept from.
+      can reach the authorities. The warrant into which it backdates is strict; a default one is open to that until a
+      recall. [The limits](../explanation/moderation.md#limits) say what neither is kept from.
     show: [delegate, member]
   - suite: ndn
     title: Verifying and moderating

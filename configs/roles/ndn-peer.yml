@@ -163,6 +163,7 @@ actions:
       group: *group
       to: {type: text}
       lasts: {type: duration, default: 1d}
+      strict: {type: flag, default: false}
       timeout: *timeout
     measures:
       warrants: {unit: count, sum: warrant}

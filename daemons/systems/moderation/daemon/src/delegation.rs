@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use anyhow::{Context, bail, ensure};
 use futures_util::{StreamExt, TryStreamExt, stream};
-use secbed_moderation_protocol::{Group, HandoverPart, Id, Receipt, Refusal, Request};
+use secbed_moderation_protocol::{Group, HandoverPart, Id, Receipt, Refusal, Request, Term};
 use secbed_ndn::Bytes;
 use secbed_runtime::unix_milliseconds;
 
@@ -15,11 +15,13 @@ const PARTS_IN_FLIGHT: usize = 4;
 
 impl Peer {
     /// Hands `group` to `delegate` for `duration`, or renews the warrant. `patience` is for each answer.
+    /// [`Term`] explains `strict`.
     pub async fn delegate(
         &self,
         group: &Group,
         delegate: &Id,
         duration: Duration,
+        strict: bool,
         patience: Duration,
     ) -> anyhow::Result<()> {
         ensure!(
@@ -45,7 +47,9 @@ impl Peer {
         // Undoing a handover needs the authority, so first see that the delegate is there and willing.
         offer(Request::Delegate, None).await?;
         let expires = unix_milliseconds() + duration.as_millis() as u64;
-        let (warrant, records) = self.store().hand_over(group, delegate, expires)?;
+        let (warrant, records) =
+            self.store()
+                .hand_over(group, delegate, Term { expires, strict })?;
         let offer_warrant = || offer(Request::Delegate, Some(warrant.data().wire().clone()));
         let handing = async {
             match offer_warrant().await {

@@ -410,6 +410,7 @@ struct Delegate {
     group: Group,
     to: Id,
     lasts: f64,
+    strict: bool,
     timeout: f64,
 }
 
@@ -418,7 +419,7 @@ async fn delegate(
     Action { with, samples, .. }: Action<Delegate>,
 ) -> anyhow::Result<()> {
     let (lasts, patience) = (seconds(with.lasts)?, seconds(with.timeout)?);
-    peer.delegate(&with.group, &with.to, lasts, patience)
+    peer.delegate(&with.group, &with.to, lasts, with.strict, patience)
         .await?;
     samples.record("warrant", 1.0);
     Ok(())

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use anyhow::Context;
 use secbed_moderation::{Peer, verdicts};
-use secbed_moderation_protocol::{Draft, Group, Hop, Id, Receipt, Request, Rules, Warrant};
+use secbed_moderation_protocol::{Draft, Group, Hop, Id, Receipt, Request, Rules, Term, Warrant};
 use secbed_ndn::{Component, Interest, Name, UnsignedData};
 use secbed_runtime::inspect::Fate;
 use secbed_runtime::{Action, Daemon, unix_milliseconds};
@@ -100,7 +100,7 @@ async fn sublet(peer: Peer, Action { with, samples, .. }: Action<Sublet>) -> any
         group,
         &with.to,
         own.first(),
-        own.expires(),
+        Term::until(own.expires()),
         &rules,
         digest,
     )?;

@@ -13,7 +13,7 @@ use crate::scheme::{self, Accumulator, Capacity, Layer, Scheme, Statement, aggre
 use crate::{
     Algorithm, AuthorityRequest, Defences, Defended, Draft, Endorsed, Epoch, Error, Group, Hop, Id,
     Library, MAX_SIGNED_SIZE, Message, Order, Packet, Post, Recipient, Refusal, Rules, Standing,
-    Trust, Warrant, numbering,
+    Term, Trust, Warrant, numbering,
 };
 
 /// A packet whose every signer is proven, trusted and not revoked.
@@ -180,17 +180,17 @@ impl Keyring {
         )
     }
 
-    /// Lets `delegate` sign for `group` from the sequence number `first` until `expires`.
+    /// Lets `delegate` sign for `group` from the sequence number `first`, for `term`.
     pub fn warrant(
         &self,
         group: &Group,
         delegate: &Id,
         first: u64,
-        expires: u64,
+        term: Term,
         rules: &Rules,
         handover: &[u8; 32],
     ) -> Result<Warrant, Error> {
-        let times = ((self.clock)(), expires);
+        let times = (term.strict.then(self.clock), term.expires);
         let unsigned = Warrant::unsigned(group, delegate, first, times, rules, handover);
         Ok(Warrant::decode(self.sign_notice(unsigned)?)?)
     }
@@ -226,7 +226,7 @@ impl Keyring {
         self.check_standing(packet, false) == Err(Refusal::ModeratorRevoked)
     }
 
-    /// The standing of the key that signed `warrant`, and at best superseded once it has ended.
+    /// The standing of the key that signed `warrant`, and at best superseded once it has lapsed or is recalled.
     pub fn standing_of(&self, warrant: &Warrant) -> Standing {
         let key = self.standing(&warrant.statement.layers);
         match (self.defences).is_in_force(&self.trust, warrant, (self.clock)()) {

@@ -40,7 +40,7 @@ pub use handover::{Handover, HandoverPart, MAX_HANDOVER_PARTS, Membership};
 pub use keyring::{Keyring, Verified};
 pub use message::{Assembler, Draft, MAX_MESSAGE_SIZE, Message, SEGMENT_SIZE};
 pub use names::{AuthorityRequest, Group, Id, Request};
-pub use notice::{Order, Warrant};
+pub use notice::{Order, Term, Warrant};
 pub use numbering::{KEPT_PACKETS, MAX_EPOCH, first_kept};
 pub use packet::{Challenge, Hop, Kind, MAX_SIGNED_SIZE, Packet, Post, Recipient, Segment};
 pub use parcel::{MAX_PARCEL_PACKETS, Parcel};

@@ -21,6 +21,24 @@ const REPLACED: u32 = 187;
 const HANDOVER: u32 = 189;
 const ISSUED: u32 = 190;
 
+/// When a warrant ends, and what then becomes of its packets.
+#[derive(Clone, Copy, Debug)]
+pub struct Term {
+    /// In milliseconds since the Unix epoch.
+    pub expires: u64,
+    /// Whether they then need an endorsement. That stops backdating, but leaves them unreadable
+    /// for as long as the moderator is away.
+    pub strict: bool,
+}
+
+impl Term {
+    /// A term whose packets outlast it.
+    pub fn until(expires: u64) -> Self {
+        let strict = false;
+        Self { expires, strict }
+    }
+}
+
 /// A moderator's permission for a delegate to sign in its place, with the delegate's own key.
 #[derive(Clone, Debug)]
 pub struct Warrant {
@@ -90,7 +108,7 @@ impl Warrant {
         self.first
     }
 
-    /// When it was signed, in milliseconds since the Unix epoch, or 0 if it does not say.
+    /// When it was signed, in milliseconds since the Unix epoch, or 0 unless it is strict.
     pub fn issued(&self) -> u64 {
         self.issued.unwrap_or(0)
     }
@@ -98,6 +116,11 @@ impl Warrant {
     /// When it ends, in milliseconds since the Unix epoch.
     pub fn expires(&self) -> u64 {
         self.expires
+    }
+
+    /// Whether its packets need an endorsement once it has ended. Only such a warrant is dated.
+    pub fn is_strict(&self) -> bool {
+        self.issued.is_some()
     }
 
     /// What the delegate is to accept.
@@ -120,18 +143,16 @@ impl Warrant {
             && self.rules.judge(&self.group, post, earlier, true) != Verdict::Deny
     }
 
-    /// Whether a packet under it may have been backdated, since the delegate writes its own stamps.
-    ///
-    /// A warrant with no time of issue promised that its packets would stand, so they do.
+    /// Whether its packets no longer prove themselves, since the delegate writes its own stamps.
     pub(crate) fn has_lapsed(&self, now: u64) -> bool {
-        self.issued.is_some() && now >= self.expires
+        self.is_strict() && now >= self.expires
     }
 
     pub(crate) fn unsigned(
         group: &Group,
         delegate: &Id,
         first: u64,
-        (issued, expires): (u64, u64),
+        (issued, expires): (Option<u64>, u64),
         rules: &Rules,
         handover: &[u8; 32],
     ) -> UnsignedData {
@@ -142,7 +163,9 @@ impl Warrant {
             content.put_tlv(ALLOWED, allowed.name().value());
         }
         content.put_tlv(HANDOVER, handover);
-        content.put_number(ISSUED, issued);
+        if let Some(issued) = issued {
+            content.put_number(ISSUED, issued);
+        }
         let name = group.name().child(Component::keyword("warrant"));
         let name = name.join(delegate.name()).child(Component::sequence(first));
         UnsignedData::new(name, content)

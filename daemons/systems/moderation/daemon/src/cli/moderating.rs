@@ -58,6 +58,10 @@ pub enum Command {
         /// For how long the warrant holds
         #[arg(long, value_name = "TIME", default_value = "1d", value_parser = period)]
         lasts: Duration,
+        /// Once the warrant ends, subscribers refuse its messages until you renew or recall it, so
+        /// that the delegate cannot backdate any
+        #[arg(long)]
+        strict: bool,
     },
     /// Take a group back from its delegate. It needs the authority, and not the delegate's consent
     Recall {
@@ -109,11 +113,17 @@ impl Command {
                 let kept = peer.recall(&group, discard, common.timeout).await?;
                 say(format!("recalled, with {kept} of the delegate's packets"))
             }
-            Self::Delegate { group, to, lasts } => {
+            Self::Delegate {
+                group,
+                to,
+                lasts,
+                strict,
+            } => {
                 let peer = common.peer().await?;
                 common.catch_up(&peer).await?;
                 common.enrolled(&peer).await?;
-                peer.delegate(&group, &to, lasts, common.timeout).await
+                peer.delegate(&group, &to, lasts, strict, common.timeout)
+                    .await
             }
         }
     }

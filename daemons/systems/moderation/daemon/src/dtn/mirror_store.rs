@@ -147,7 +147,7 @@ impl Log for MirrorStore {
 
 #[cfg(test)]
 mod tests {
-    use secbed_moderation_protocol::{Algorithm, Draft, Group, Hop, KEPT_PACKETS, Rules};
+    use secbed_moderation_protocol::{Algorithm, Draft, Group, Hop, KEPT_PACKETS, Rules, Term};
 
     use super::MirrorStore;
     use crate::db::Queries;
@@ -166,7 +166,7 @@ mod tests {
             &group,
             &own,
             delegated,
-            u64::MAX,
+            Term::until(u64::MAX),
             &Rules::default(),
             &[0; 32],
         );
@@ -177,7 +177,7 @@ mod tests {
             let hop = Hop {
                 group: group.clone(),
                 sequence,
-                accepted: warrant.issued(),
+                accepted: 0,
                 rating: None,
                 warrant: (sequence >= delegated).then(|| warrant.clone()),
             };

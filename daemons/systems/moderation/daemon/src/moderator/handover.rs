@@ -2,7 +2,7 @@
 
 use anyhow::ensure;
 use secbed_moderation_protocol::{
-    Group, Handover, HandoverPart, Id, MAX_HANDOVER_PARTS, Packet, Refusal, Warrant,
+    Group, Handover, HandoverPart, Id, MAX_HANDOVER_PARTS, Packet, Refusal, Term, Warrant,
 };
 use secbed_ndn::Bytes;
 
@@ -22,7 +22,7 @@ impl Store {
         &mut self,
         group: &Group,
         delegate: &Id,
-        expires: u64,
+        term: Term,
     ) -> anyhow::Result<(Warrant, Bytes)> {
         self.transact(|tx| {
             let state = tx.own_group(group)?;
@@ -41,14 +41,8 @@ impl Store {
             );
             let records = tx.records(group)?.encode();
             let digest = Handover::digest(&records);
-            let warrant = (tx.keyring).warrant(
-                group,
-                delegate,
-                state.next,
-                expires,
-                &state.rules,
-                &digest,
-            )?;
+            let warrant =
+                (tx.keyring).warrant(group, delegate, state.next, term, &state.rules, &digest)?;
             ensure!(
                 warrant.data().wire().len() <= MAX_WARRANT_SIZE,
                 "the allow-list of {group} does not fit a warrant of {MAX_WARRANT_SIZE} bytes"

@@ -50,7 +50,7 @@ impl Store {
     pub(crate) fn is_outdated(&self, state: &GroupState, packet: &Packet) -> bool {
         let own = packet.hops().last().and_then(|hop| hop.warrant.as_ref());
         let renewed = own.zip(state.warrant.as_ref());
-        renewed.is_some_and(|(old, new)| old.expires() < new.expires())
+        renewed.is_some_and(|(old, new)| old.is_strict() && old.expires() < new.expires())
             || self.keyring.needs_endorsement(packet)
     }
 

@@ -5,12 +5,16 @@ use super::{
 };
 use crate::{
     Algorithm, Authority, Draft, Enrolment, Hop, KEPT_PACKETS, Keyring, Kind, Order, Packet,
-    Policy, Rating, RecallRequest, Refusal, Rules, Verdict, Warrant, first_kept,
+    Policy, Rating, RecallRequest, Refusal, Rules, Term, Verdict, Warrant, first_kept,
 };
 
 const DAVE: &str = "/relays/Dave";
 const ISSUED: u64 = 1_700_000_000_000;
 const EXPIRES: u64 = ISSUED + 1000;
+const STRICT: Term = Term {
+    expires: EXPIRES,
+    strict: true,
+};
 
 struct World {
     generator: Authority,
@@ -35,7 +39,7 @@ impl World {
         let rules = Rules { policy, allowed };
         (self
             .government
-            .warrant(&group(SAFETY), &id(DAVE), first, EXPIRES, &rules, &[0; 32]))
+            .warrant(&group(SAFETY), &id(DAVE), first, STRICT, &rules, &[0; 32]))
         .unwrap()
     }
 
@@ -166,20 +170,18 @@ fn after_a_warrant_lapses_or_is_recalled_only_a_current_endorsement_proves_its_p
 }
 
 #[test]
-fn a_warrant_with_no_time_of_issue_does_not_lapse() {
+fn unless_it_is_strict_a_warrants_packets_outlast_it_until_a_recall() {
     let mut world = World::new();
-    let mut unsigned = world
-        .warrant(0, Policy::AcceptAll, &[])
-        .data()
-        .unsigned()
-        .clone();
-    unsigned.content.truncate(unsigned.content.len() - 10);
-    let warrant = Warrant::decode(world.government.sign_notice(unsigned).unwrap()).unwrap();
-    let packet = world.relay(post(&world.alice, 0, "OK"), &warrant, 7);
-    assert_eq!(
-        verdict(&mut world.alice.with_clock(|| u64::MAX), &packet),
-        Ok(())
-    );
+    let (term, rules) = (Term::until(EXPIRES), Rules::default());
+    let warrant = (world.government).warrant(&group(SAFETY), &id(DAVE), 0, term, &rules, &[0; 32]);
+    let warrant = warrant.unwrap();
+    let [timely, late] =
+        [ISSUED, EXPIRES].map(|at| world.relay(post(&world.alice, 0, "OK"), &warrant, at));
+    let mut bob = peer(BOB, &world.generator).with_clock(|| u64::MAX);
+    assert_eq!(verdict(&mut bob, &timely), Ok(()));
+    assert_eq!(verdict(&mut bob, &late), Err(Refusal::Warrant));
+    world.recall(&mut bob, 1);
+    assert_eq!(verdict(&mut bob, &timely), Err(Refusal::ModeratorRevoked));
 }
 
 #[test]

@@ -12,7 +12,8 @@ use crate::scheme::KEY_EPOCH;
 use crate::{
     Algorithm, Assembler, Authority, Defences, Defended, Draft, Enrolment, Epoch, Error, Group,
     Hop, Id, KEPT_PACKETS, KeyRequest, Keyring, Library, MAX_MESSAGE_SIZE, Order, Packet,
-    PrivateKey, Receipt, Refusal, Request, Rules, SEGMENT_SIZE, Trust, Warrant, Window, first_kept,
+    PrivateKey, Receipt, Refusal, Request, Rules, SEGMENT_SIZE, Term, Trust, Warrant, Window,
+    first_kept,
 };
 
 pub(crate) const ALICE: &str = "/wonderland/Alice";
@@ -288,7 +289,7 @@ fn a_delegate_signs_only_within_its_moderators_warrant() {
             &group(name),
             &id("/service/Admin"),
             5,
-            expires,
+            Term::until(expires),
             &Rules::default(),
             &[0; 32],
         )
@@ -387,7 +388,7 @@ fn a_jump_in_a_delegates_numbers_pushes_none_of_the_moderators_packets_out() {
         &group(SAFETY),
         &id(BOB),
         10,
-        u64::MAX,
+        Term::until(u64::MAX),
         &Rules::default(),
         &[0; 32],
     );
@@ -526,7 +527,7 @@ fn deep_packet() -> Data {
         &group(SAFETY),
         bob.id(),
         0,
-        u64::MAX,
+        Term::until(u64::MAX),
         &Rules::default(),
         &[0; 32],
     );

@@ -9,7 +9,7 @@ use super::{
 use crate::scheme::{Accumulator, Layer, Scheme, Statement};
 use crate::{
     Algorithm, Anchor, Defences, Enrolment, EnrolmentKey, HandoverPart, KeyRequest, Library, Order,
-    Packet, PrivateKey, Refusal, Rules, Standing, Trust, Warrant, Window,
+    Packet, PrivateKey, Refusal, Rules, Standing, Term, Trust, Warrant, Window,
 };
 
 #[test]
@@ -68,7 +68,14 @@ fn a_notice_counts_only_from_its_signer_and_for_what_was_asked() {
     let generator = generator();
     let [government, mut bob] = [GOVERNMENT, BOB].map(|it| peer(it, &generator));
     let (safety, other) = (group(SAFETY), group("/moderators/Government/other"));
-    let warrant = government.warrant(&other, bob.id(), 0, u64::MAX, &Rules::default(), &[0; 32]);
+    let warrant = government.warrant(
+        &other,
+        bob.id(),
+        0,
+        Term::until(u64::MAX),
+        &Rules::default(),
+        &[0; 32],
+    );
     let warrant = warrant.unwrap();
     for (endorsement, refusal) in [
         (

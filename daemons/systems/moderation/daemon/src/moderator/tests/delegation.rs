@@ -1,5 +1,5 @@
 use secbed_moderation_protocol::{
-    Draft, Group, HandoverPart, Kind, Policy, Refusal, Rules, SEGMENT_SIZE,
+    Draft, Group, HandoverPart, Kind, Policy, Refusal, Rules, SEGMENT_SIZE, Term,
 };
 
 use super::{ALICE, Answer, BOB, GOVERNMENT, World, submit};
@@ -11,12 +11,18 @@ fn a_delegate_goes_on_where_the_moderator_stopped_and_only_with_all_its_records(
         world.submit(&segment);
     }
     let (group, bob) = (world.group.clone(), BOB.parse().unwrap());
-    let (warrant, records) = world.government.hand_over(&group, &bob, u64::MAX).unwrap();
-    let (expired, _) = world.government.hand_over(&group, &bob, 1).unwrap();
+    let (warrant, records) = world
+        .government
+        .hand_over(&group, &bob, Term::until(u64::MAX))
+        .unwrap();
+    let (expired, _) = world
+        .government
+        .hand_over(&group, &bob, Term::until(1))
+        .unwrap();
     assert!(
         world
             .government
-            .hand_over(&group, &ALICE.parse().unwrap(), u64::MAX)
+            .hand_over(&group, &ALICE.parse().unwrap(), Term::until(u64::MAX))
             .is_err()
     );
     assert_eq!(
@@ -138,7 +144,14 @@ fn a_delegate_takes_no_warrant_that_is_too_long_or_past_its_room() {
             .push(format!("/a/{}", "b".repeat(length)).parse().unwrap());
         let (moderator, bob) = (&world.government.keyring, BOB.parse().unwrap());
         moderator
-            .warrant(&world.group, &bob, 0, u64::MAX, &rules, &[0; 32])
+            .warrant(
+                &world.group,
+                &bob,
+                0,
+                Term::until(u64::MAX),
+                &rules,
+                &[0; 32],
+            )
             .unwrap()
     };
     let spare = 2048 - warrant(200, 1).data().wire().len();

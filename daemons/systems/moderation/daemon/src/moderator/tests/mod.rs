@@ -6,7 +6,7 @@ use std::path::Path;
 
 use secbed_moderation_protocol::{
     Algorithm, AuthorityRequest, Defended, Draft, Group, HandoverPart, Kind, Library, Packet,
-    Policy, Post, Receipt, Refusal, Rules, SEGMENT_SIZE, Window,
+    Policy, Post, Receipt, Refusal, Rules, SEGMENT_SIZE, Term, Window,
 };
 
 use crate::authority::Means;
@@ -124,7 +124,10 @@ impl World {
 
     fn delegate_to_bob(&mut self, group: &Group) {
         let bob = BOB.parse().unwrap();
-        let (warrant, records) = self.government.hand_over(group, &bob, u64::MAX).unwrap();
+        let (warrant, records) = self
+            .government
+            .hand_over(group, &bob, Term::until(u64::MAX))
+            .unwrap();
         for part in HandoverPart::cut(group, &records) {
             let part = self.government.keyring.sign_part(part).unwrap();
             self.bob.keep_part(&part).unwrap().unwrap();

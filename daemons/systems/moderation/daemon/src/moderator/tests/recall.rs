@@ -1,6 +1,6 @@
 use secbed_moderation_protocol::{
     Algorithm, AuthorityRequest, Defended, Draft, KEPT_PACKETS, Kind, Packet, Policy, Receipt,
-    Refusal, Rules,
+    Refusal, Rules, Term,
 };
 use secbed_ndn::Interest;
 
@@ -100,7 +100,7 @@ fn a_recall_keeps_the_delegates_messages_members_and_counters() {
     assert!(
         world
             .government
-            .hand_over(&group, &BOB.parse().unwrap(), u64::MAX)
+            .hand_over(&group, &BOB.parse().unwrap(), Term::until(u64::MAX))
             .is_err()
     );
     let state = world.government.group(&group).unwrap().unwrap();
