@@ -11,12 +11,10 @@ parts:
       openssl: {ask: [openssl, version]}
     show: [tables-3-and-5/schemes]
   - scenario: ndn-attacks
-    name: ndn-attacks
     title: Attacks from outside
     text: The attacker has valid keys of its own, and is on its victims' path. The same attacker runs with the defences off.
     show: [attacks]
   - scenario: ndn-insiders
-    name: ndn-insiders
     title: Attacks from inside
     text: >-
       A delegate on the reader's path oversteps its warrants, and a revoked member goes on with its old keys. The reader
@@ -34,5 +32,8 @@ parts:
   - suite: aggregates
     title: A new signer, beside blst
     text: Each packet is its publisher's first, so the verifier hashes that identity to the curve and has no table for it.
+headlines:
+  A moderated packet's overhead, over RSA-2048's: "Table 3b: a moderator's overhead is 60% below RSA-2048's"
+  A subscriber's time to verify it, over RSA-2048's: "Table 5: the subscriber's time, over RSA-2048's"
 not_run:
   - "`secbed reproduce ndn-moderation --full` has five trials, twice as many questions and a burst of 1,000 messages."

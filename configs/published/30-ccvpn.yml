@@ -29,6 +29,9 @@ parts:
     text: >-
       The [reference](ccvpn.md#benchmark) has the method. The objects are no chunks of a file, so they get no cover, whose cost is
       in the observer's table above.
+headlines:
+  Goodput with objects of 1,200 B and an MTU of 9,000 B, over boringtun's: Goodput with 1,200 B, against boringtun
+  Round trip at light load, over boringtun's: Round trip at light load, against boringtun
 not_run:
   - The paper's 60 to 70 consumers and producers, with a core for each gateway, which two cores do not hold. `secbed reproduce ccvpn --full` has as many, under caps.
   - A flooder with more than one core, and a flood of a gateway that allows anyone, whose sealed boxes keep the fixed price.

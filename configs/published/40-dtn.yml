@@ -10,7 +10,6 @@ parts:
       stops send each other two bundles a second in all, and a trial lasts until each is delivered or refused as late.
     show: [figures-3-to-5/costs, table-1-lunar/delivery, table-1-village/delivery, table-1-vehicular/delivery]
   - scenario: dtn-key-theft
-    name: dtn-key-theft
     title: A thief with the receiver's disk
     text: >-
       A relay records every bundle and takes the receiver's state folder. It tries every piece of the key on each bundle,
@@ -18,7 +17,6 @@ parts:
     set: {length: 8s}
     show: [bundles-that-the-thief-reads]
   - scenario: dtn-subjects
-    name: dtn-subjects
     title: The same thief, after a subject is punctured
     text: The receiver is killed as soon as the puncture is confirmed. The controls are another subject, and a receiver that does not puncture.
     show: [subjects]
@@ -32,6 +30,8 @@ parts:
     text: >-
       In each round the faster of dtn7's two stores on disk counts. That one never syncs, while our node syncs each bundle
       before it acknowledges it.
+headlines:
+  A ping's round trip, over that with RSA-2048: A ping takes at most 11 times as long as with RSA
 not_run:
   - >-
     The bus network with the keys of vehicular case (b), which would take as long again as case (a).

@@ -43,6 +43,9 @@ parts:
     title: A plain torrent beside libtorrent
     text: >-
       One seed sends 1 GB to one downloader on loopback. [The reference](torrent.md#secbed-torrent-lab) says what is timed.
+headlines:
+  Speed of verifying a chunk, over the paper's scheme: Verifying one chunk, over the paper's verification
+  Median finish in a flash crowd, over plain pieces in the same peer: Secure coding finishes before the same peer with plain pieces
 not_run:
   - The paper's own swarms of 100 peers and 128 MiB at 80 kB/s, since each takes over half an hour and their verification
     needs more than two cores. `secbed reproduce secure-network-coding --full` plays them.

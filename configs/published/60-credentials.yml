@@ -2,7 +2,6 @@ secbed: 1
 title: Credentials
 parts:
   - scenario: credentials-linking
-    name: credentials-linking
     title: Linking and tracing showings
     text: >
       An issuer and a verifier pool all that they saw of four holders, whose records differ in length and value. Each
@@ -13,7 +12,6 @@ parts:
     sweep: {scheme: [uprove, i2pa, i2pa-blind, idemix]}
     show: [guesses]
   - scenario: credentials-linking
-    name: credentials-leaks
     title: Planted leaks
     text: >
       The same under BBS, with 1,000 showings, and with a flaw planted in the wallets. With `size`, a showing grows by the
@@ -24,7 +22,6 @@ parts:
     sweep: {leak: [none, size, byte, delay]}
     show: [guesses]
   - scenario: credentials-linking
-    name: credentials-timing
     title: Wallets that answer at once
     text: >
       The control for the hold, with 400 showings. Under U-Prove, each wallet has 100 more tokens to store than the one before.
@@ -32,7 +29,6 @@ parts:
     sweep: {scheme: [uprove-ristretto, bbs], leak: [none, delay]}
     show: [guesses]
   - scenario: credentials-linking
-    name: credentials-disclosed
     title: Disclosed values
     text: >
       BBS, with 400 showings. Two holders share each role, so the role should decide two guesses in three, and 83% should be right.
@@ -43,7 +39,6 @@ parts:
     title: The paper's claims
     text: Each party has a quarter of a core and 256 MiB. A trial is the mean of 10 issuances and 10 showings.
   - scenario: credentials-costs
-    name: credentials-costs
     title: Costs
     text: >
       CPU time of whole processes, with 10 attributes, one of them disclosed, and no caps. It includes TLS, JSON and the
@@ -59,6 +54,8 @@ parts:
     text: >
       With 10 attributes. The bare cost is that of the library's calls for Idemix, and otherwise of the multiplications
       and point encodings that the equations call for. A verifier's rate is showings over its CPU time, on loopback.
+headlines:
+  Idemix's time to verify 10 attributes, over U-Prove's: Idemix takes at least 8 times as long as U-Prove to verify 10 attributes
 not_run:
   - The paper's 100 runs for each point, and its figures for the other schemes, are in `secbed reproduce credentials --full`.
   - The linker against Idemix with predicates or revocation takes minutes for each trial, and so do more showings or holders.

@@ -93,7 +93,6 @@ class Part(Scale):
     soak: Text | None = None  # a scenario to soak
     show: Texts = []  # figures and tables that the scenario declares; of a paper, as FIGURE/NAME
     peers: dict[Text, Peer] = {}
-    name: Name | None = None
 
     @model_validator(mode="after")
     def _check_kind(self) -> Self:
