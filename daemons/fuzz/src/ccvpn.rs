@@ -21,8 +21,8 @@ const TO_NEAR: FaceId = 3;
 const PRODUCER: FaceId = 4;
 /// Two formats, four modes, and whether puzzles are demanded.
 const SETUPS: u8 = 16;
-/// The most packets between the gateways in an honest exchange.
-const CROSSINGS: u8 = 8;
+/// The most packets between the gateways in an honest exchange, up to its first cover.
+const CROSSINGS: u8 = 12;
 const PLACES: u8 = 6 + 2 * CROSSINGS;
 
 static KEYS: LazyLock<(KeyPair, KeyPair, Key)> =
@@ -74,8 +74,8 @@ pub fn seeds() -> Seeds {
         assert!(is_delivered, "the honest exchange fails in setup {setup}");
         for place in 0..PLACES {
             let body = match place_of(place) {
-                Place::Interest | Place::Sealed => interest(format, "/secret/a", None),
-                Place::Content => content(format, &format.name("/secret/a").unwrap(), b"text"),
+                Place::Interest | Place::Sealed => first_request(format),
+                Place::Content => first_chunk(format),
                 Place::Outside => interest(format, "/gateway/a", Some(&[2; 99])),
                 Place::Kem => kem::Secret::random().1.into(),
                 _ => vec![0, 9, 0, 1],
@@ -127,14 +127,32 @@ fn interest(format: Format, uri: &str, payload: Option<&[u8]>) -> Vec<u8> {
     wire
 }
 
-fn content(format: Format, name: &[u8], payload: &[u8]) -> Vec<u8> {
+fn content(format: Format, name: &[u8], end_chunk: Option<u64>, payload: &[u8]) -> Vec<u8> {
     let mut wire = Vec::new();
     let fields = ContentFields {
         name,
+        end_chunk,
         ..ContentFields::default()
     };
     format.put_content(&mut wire, fields, |out| out.extend(payload));
     wire
+}
+
+/// That of a file's first chunk, so that the exchange goes on with cover.
+fn chunk_name(format: Format) -> Vec<u8> {
+    let mut name = format.name("/secret/a").unwrap();
+    format.put_chunk(&mut name, 0);
+    name
+}
+
+fn first_request(format: Format) -> Vec<u8> {
+    let mut wire = Vec::new();
+    format.put_interest(&mut wire, &chunk_name(format), 4000, None);
+    wire
+}
+
+fn first_chunk(format: Format) -> Vec<u8> {
+    content(format, &chunk_name(format), Some(0), b"text")
 }
 
 impl Net {
@@ -192,12 +210,8 @@ impl Net {
                 honest
             }
         };
-        let answer = content(format, &format.name("/secret/a").unwrap(), b"text");
-        let answer = at(Place::Content, answer);
-        self.give(
-            CONSUMER,
-            &at(Place::Interest, interest(format, "/secret/a", None)),
-        );
+        let answer = at(Place::Content, first_chunk(format));
+        self.give(CONSUMER, &at(Place::Interest, first_request(format)));
         match place {
             Place::Outside => [TO_FAR, TO_NEAR]
                 .iter()
@@ -206,7 +220,7 @@ impl Net {
             _ => {}
         }
         let (mut turn, mut is_delivered) = (0, false);
-        while let Some((face, packet)) = self.wires.0.pop_front() {
+        while let Some((face, packet)) = self.next_packet() {
             assert!(packet.len() <= format.max_packet());
             let (kind, mut is_intact) = (format.parse(&packet).map(|it| it.kind), true);
             match face {
@@ -233,11 +247,17 @@ impl Net {
             }
             self.work(at(Place::Presentation, b"a presentation".into()), is_intact);
         }
-        self.near.release(NOW + 1000, &mut self.wires);
-        self.far.release(NOW + 1000, &mut self.wires);
         self.near.tick(NOW + 60_000, &mut self.wires);
         self.far.tick(NOW + 60_000, &mut self.wires);
         is_delivered
+    }
+
+    fn next_packet(&mut self) -> Option<(FaceId, Vec<u8>)> {
+        if self.wires.0.is_empty() {
+            self.near.release(NOW + 1000, &mut self.wires);
+            self.far.release(NOW + 1000, &mut self.wires);
+        }
+        self.wires.0.pop_front()
     }
 
     fn give(&mut self, face: FaceId, packet: &[u8]) {
@@ -296,7 +316,7 @@ impl Net {
             _ if payload == view.payload => packet,
             _ if payload.len() > self.format.max_payload(view.name.len()) => packet,
             Kind::Interest => interest(self.format, "/gateway", Some(&payload)),
-            _ => content(self.format, view.name, &payload),
+            _ => content(self.format, view.name, None, &payload),
         }
     }
 }

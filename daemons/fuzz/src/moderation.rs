@@ -5,8 +5,8 @@ use std::cell::RefCell;
 use secbed_moderation_protocol::{
     Algorithm, Assembler, Authority, AuthorityRequest, Draft, Endorsement, Enrolment, EnrolmentKey,
     Group, Handover, HandoverPart, Hop, Id, KeyRequest, Keyring, Kind, Library, Order, Packet,
-    Parcel, PendingKeys, Policy, Post, PrivateKey, RecallRequest, Receipt, Request, Rules, Trust,
-    Warrant,
+    Parcel, PendingKeys, Policy, Post, PrivateKey, RecallRequest, Receipt, Request, Rules, Term,
+    Trust, Warrant,
 };
 use secbed_ndn::{Bytes, Data, Name};
 
@@ -117,8 +117,14 @@ impl Realm {
             policy: Policy::Hold,
             allowed: vec![id(ALICE)],
         };
-        let warrant =
-            (self.government).warrant(&group(), &id(ALICE), 0, u64::MAX, &rules, &[0; 32]);
+        let warrant = (self.government).warrant(
+            &group(),
+            &id(ALICE),
+            0,
+            Term::until(u64::MAX),
+            &rules,
+            &[0; 32],
+        );
         let (warrant, message) = (warrant.unwrap(), || Draft::new("I'm OK").unwrap());
         self.seeds.push(warrant.data().wire().to_vec());
         let private = self.alice.encrypt(message(), &id(GOVERNMENT));
