@@ -68,7 +68,7 @@ def test_an_invalid_trial_is_replaced_and_the_page_follows_from_the_data(tmp_pat
     assert "| count | Sent \\| &lt;b> | Valid trials |" in page
     assert "| 0.1s | 5 (no spread) | 3 of 4 |\n| 0.2s | 10 (no spread) | 4 |" in page
     [data], [plot] = (out / "data").glob("*.json"), (out / "plots").glob("*.svg")
-    assert f"(plots/{plot.name})" in page and "- Mars." in page
+    assert f"(plots/{plot.name})" in page and "- Mars." in page and ".md" not in page
 
     def made():
         return Publication(Places.of(out), [section]).files()
@@ -78,9 +78,26 @@ def test_an_invalid_trial_is_replaced_and_the_page_follows_from_the_data(tmp_pat
     data.write_text(data.read_text().replace("[10.0,10.0,10.0,10.0]", "[9,9,9,9]"))
     assert "| 1.8 (no spread) | 3 of 4 | at least 2 | does not hold |" in made()[done.page]
     assert made()[plot] != plot.read_text()
-    scenario.write_text(scenario.read_text().replace("0.2s]", "0.2s, 0.3s]"))
+    scenario.write_text(scenario.read_text().replace("title: Counts", "title: Totals"))
+    assert "Totals:" in made()[done.page]
+    scenario.write_text(scenario.read_text().replace("50/s", "60/s"))
     assert "not measured yet" in made()[done.page]
     assert Publication(Places.of(out), [section]).leftovers() == [data, plot]
+
+
+def test_invalid_trials_give_no_figure_and_are_tried_again(tmp_path, monkeypatch):
+    flaws = [validity.Flaw("the host's CPU was saturated", "", "Wait")]
+    monkeypatch.setattr(validity, "flaws", lambda _: flaws)
+    part = {"scenario": write(tmp_path, SCENARIO).name, "set": {"count": "0.1s"}, "show": "counts"}
+    section, out = saved(tmp_path, "own.yml", title="Own", parts=[part]), tmp_path / "out"
+    done = secbed.publish(section, out=out, progress=False)
+    assert [*done.lacking["own"].values()] == ["fewer than 3 trials are valid"]
+    assert "| not tested | 0 of 3 |" in done.page.read_text()
+    flaws.clear()
+    assert "| 5 (no spread) | 3 |" in secbed.publish(section, out=out, progress=False).page.read_text()
+    done.page.write_text("# Results\n\nMy own")
+    with pytest.raises(secbed.BadInput, match="already holds"):
+        secbed.publish(section, out=out, progress=False)
 
 
 def test_it_resumes_and_keeps_to_one_machine(tmp_path, idle_host, monkeypatch):

@@ -58,10 +58,10 @@ def test_the_whole_sweep_compiles_and_has_its_images(name):
     )
 
 
-@pytest.mark.parametrize("full", [False, True])
 @pytest.mark.quick
-def test_every_claim_finds_its_measure(full):
-    papers = reproduce.prepare(None, reproduce.Request(full, None, {}, None, 1))
+def test_every_claim_finds_its_measure_at_full_scale():
+    """At the usual scale, `scripts/generate` reads them."""
+    papers = reproduce.prepare(None, reproduce.Request(True, None, {}, None, 1))
     assert len(papers) == len(paths.shipped(reproduce.PAPERS))
 
 

@@ -49,7 +49,7 @@ def publish(
     places = page.Places.of(arguments.folder(out) if out else None)
     if not out and (own or not places.page.exists()):
         raise BadInput("only a clone's own results have a place; give --out")
-    if out and places.page.exists() and not places.data.is_dir():
+    if out and places.page.exists() and not places.page.read_bytes().startswith(page.OPENING.encode()):
         raise BadInput(f"{out} already holds {places.page.name}; choose another --out")
     publication, failures = page.Publication(places, own), {}
     if not check:

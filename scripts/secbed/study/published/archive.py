@@ -30,6 +30,8 @@ from secbed.study.readings import FEWEST_VALID
 SPARE = 2  # trials that may replace invalid ones
 DIGITS = 6
 NOT_YET = "not measured yet"
+# A scenario's keys that change no trial, or that its variants' parameters stand for.
+APART = ("title", "description", "figures", "tables", "picture", "controls", "params", "sweep", "short")
 
 
 class Entry(BaseModel, Generic[Model]):
@@ -56,6 +58,7 @@ class Archive(Evidence):
         self.used: dict[Path, Origin] = {}
         self.lacking: dict[str, str] = {}  # with each one's cause
         self._measures = measures
+        self._retried: set[str] = set()
 
     def check_machine(self) -> None:
         for path in self.files():
@@ -98,8 +101,11 @@ class Archive(Evidence):
         """Runs with the same settings are one, whichever papers, suites and parts read them."""
         space = runner.experiment.space
         settings = [{key: space.default[key] for key in space.varied - space.sweep.keys()}, space.sweep]
+        settings.append(
+            {key: value for key, value in runner.experiment.source.data.items() if key not in APART}
+        )
         digest = hashlib.sha256(json.dumps(settings, sort_keys=True, default=str).encode()).hexdigest()
-        name, wanted = f"{runner.experiment.name}-{digest[:6]}", set(measures)
+        name, wanted = self._path(f"{runner.experiment.name}-{digest[:6]}").stem, set(measures)
 
         def fits(summary: Summary) -> bool:
             kept = {measure for variant in summary.variants for measure in variant.measures}
@@ -111,7 +117,20 @@ class Archive(Evidence):
                 for variant, plan in zip(summary.variants, runner.plans, strict=True)
             )
 
-        return self._kept(name, Summary, lambda: _pruned(self._play(runner, name), wanted), fits)
+        path = self._path(name)
+        # What was invalid at an earlier command gets another try.
+        if (
+            self._measures
+            and name not in self._retried
+            and path.exists()
+            and _shortfalls(self._read(path, Summary).data)
+        ):
+            self.forget([path])
+        self._retried.add(name)
+        summary = self._kept(name, Summary, lambda: _pruned(self._play(runner, name), wanted), fits)
+        if _shortfalls(summary):
+            self.lacking[name] = f"fewer than {FEWEST_VALID} trials are valid"
+        return summary
 
     def outcome(
         self, name: str, model: type[Model], measure: Callable[[], Model], alone: bool = False
@@ -129,10 +148,10 @@ class Archive(Evidence):
     def _kept(
         self, name: str, model: type[Model], measure: Callable[[], Model], fits: Callable[[Model], bool]
     ) -> Model:
-        path = self.folder / (re.sub(r"[\W_]+", "-", name).strip("-")[-200:] + ".json")
+        path = self._path(name)
         entry = self._read(path, model) if path.exists() else None
         if not (entry and fits(entry.data)):
-            if not self._measures or name in self.lacking:
+            if not self._measures or (name in self.lacking and not entry):
                 raise Missing(self.lacking.setdefault(name, NOT_YET))
             origin, began = machine.origin(), time.monotonic()
             try:
@@ -146,6 +165,9 @@ class Archive(Evidence):
             entry = self._read(path, model)
         self.used[path] = entry.origin
         return entry.data
+
+    def _path(self, name: str) -> Path:
+        return self.folder / (re.sub(r"[\W_]+", "-", name).strip("-")[-200:] + ".json")
 
     def _read(self, path: Path, model: type[Model]) -> Entry[Model]:
         return Store(self.folder).read(Entry[model], path.name)  # type: ignore[valid-type]
@@ -168,10 +190,14 @@ class Archive(Evidence):
                 shutil.rmtree(self.out / name)
                 repeat = least
                 continue
-            short = (FEWEST_VALID - each.trials + len(each.invalid) for each in summary.variants)
-            if not any(0 < trials <= most - repeat for trials in short):
+            if not any(trials <= most - repeat for trials in _shortfalls(summary)):
                 return summary
             repeat += 1
+
+
+def _shortfalls(summary: Summary) -> list[int]:
+    """How many more valid trials each variant needs, of those that need any."""
+    return [more for each in summary.variants if (more := FEWEST_VALID - each.trials + len(each.invalid)) > 0]
 
 
 def _pruned(summary: Summary, measures: Collection[str]) -> Summary:

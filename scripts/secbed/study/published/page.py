@@ -22,16 +22,19 @@ SECTIONS = paths.CONFIGS / "published"
 BEGIN, END = "<!-- headline figures: generated -->", "<!-- end of generated -->"
 VERDICTS = ("holds", "does not hold", "inconclusive", "not tested", "not comparable", "not measured")
 
-_HEAD = """\
-# Results
-
-`secbed publish` measured all of this, and made this page from the data in `{data}`. [Check or redo it](../how-to/publish.md).
+OPENING = "# Results\n\n`secbed publish` measured all of this"
+_HEAD = (
+    OPENING
+    + """\
+, and made this page from the data in `{data}`. The manual says how to
+[check or redo it](../how-to/publish.md).
 
 {origin}
 
 Each figure is from at least three [valid](runs.md#validity) trials, with its 95% interval in brackets. A
 [verdict](runs.md#verdicts) follows from that interval. Invalid trials are left out and counted.
 """
+)
 
 
 @dataclass(frozen=True)
@@ -127,7 +130,9 @@ class Publication:
                 blocks += [self._figure(block) if isinstance(block, Plot) else block for block in part.blocks]
             if section.declared.not_run:
                 blocks += ["### Not run", "\n".join(f"- {each.strip()}" for each in section.declared.not_run)]
-        return "\n\n".join(filter(None, map(str.strip, blocks))) + "\n"
+        text = "\n\n".join(filter(None, map(str.strip, blocks))) + "\n"
+        # Outside the manual, links to its other pages would be dead.
+        return text if self.places.readme else re.sub(r"\[([^][]*)\]\([\w./-]+\.md(#[\w-]+)?\)", r"\1", text)
 
     def _figure(self, plot: Plot) -> str:
         place = os.path.relpath(self._file(plot), self.places.page.parent)

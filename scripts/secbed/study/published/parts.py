@@ -192,7 +192,7 @@ def _drawable(variant: Variant) -> Variant:
         name: found if cells.is_enough(found) else estimate(found.unit, [])
         for name, found in valid.measures.items()
     }
-    return valid.model_copy(update={"measures": measures})
+    return valid.model_copy(update={"measures": measures, "trials": max(valid.trials, FEWEST_VALID)})
 
 
 def _faults(summary: Summary) -> list[str]:
