@@ -225,5 +225,10 @@ def test_a_gateway_shows_its_packets_with_their_verdicts_and_no_message(lab, mon
     assert {it["series"] for it in shown} == {"inspect/packet"}
     verdicts = {(it["detail"]["fate"], it["detail"]["kind"]): it["detail"]["verdict"] for it in shown}
     assert "is not allowed" in verdicts["dropped", "Handshake"]
-    assert "AES-GCM verifies" in verdicts["accepted", "Session Interest"]
+    accepted = " ".join(
+        it["detail"]["verdict"]
+        for it in shown
+        if it["detail"]["fate"] == "accepted" and it["detail"]["kind"] == "Session Interest"
+    )
+    assert "AES-GCM verifies" in accepted and "an authentic cover request" in accepted
     assert {("sent", "Welcome"), ("sent", "Interest"), ("sent", "Encrypted reply")} <= set(verdicts)
