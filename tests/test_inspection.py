@@ -37,9 +37,9 @@ def test_measurements_and_large_networks_are_left_alone():
     def plan(name, **settings):
         return Experiment(name, settings).default_plan()
 
-    assert inspection.is_harmless(plan("ndn-moderation"))
-    assert inspection.is_inspected(inspection.inspected(plan("ndn-moderation")))
-    assert not inspection.is_inspected(plan("ndn-moderation"))
+    assert inspection.is_harmless(plan("slow-link"))
+    assert inspection.is_inspected(inspection.inspected(plan("slow-link")))
+    assert not inspection.is_inspected(plan("slow-link"))
     assert not inspection.is_harmless(plan("ccvpn-load"))
     assert not inspection.is_harmless(plan("ndn-caching"))
     large = plan("many-nodes", nodes=limits.INSPECTED_NODES + 1)
