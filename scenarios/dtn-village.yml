@@ -22,6 +22,8 @@ timeline:
   - {at: 0s, node: ritsem, do: send, with: {to: user, rate: 117/d, for: $length, size: $size, lifetime: 20d}, as: mail}
   - {at: 0s, node: user, do: collect, with: {bundles: $bundles, for: 20d}, as: inbox}
   - {at: 16h, say: The helicopter lands in Staloluokta}
+  # Or the trial would end with the last delivery, and this stop would seem to be all work.
+  - {at: 44h, say: The helicopter leaves after its second stop, when: {length: 1d}}
 expect:
   - inbox.delivery_ratio == 100%
   - {that: user.punctures > 0, say: The bundles were sealed and left their punctures}

@@ -20,7 +20,7 @@ figures:
   table-1-village:
     scenario: dtn-village
     repeat: 3
-    set: {length: 1d, bundles: 9, speed: 2880}
+    set: {length: 1d, bundles: 9, speed: 1920}
     full: {set: {length: 3d, bundles: 27}}
   table-1-vehicular:
     scenario: dtn-vehicular
