@@ -47,6 +47,7 @@ expect:
   # The control is stopped sooner, so its not finishing says nothing unless the defended peers took less time.
   - {that: crowd.stayed < control.stayed, when: {attack: [stall, drip, lie]}}
   - {that: control_harm.taken > harm.taken, when: {attack: barter}}
+  - {that: crowd.stayed < control.stayed, when: {attack: barter}}
   - {that: control.wasted > crowd.wasted, when: {attack: [replay, return]}}
   - {that: control_harm.owed > harm.owed, when: {attack: replay}}
   - {that: harm.returns == 0, when: {attack: return}}

@@ -79,7 +79,7 @@ ratios:
     peer: gotatun
     scenario: scenarios/tunnel-goodput.yml
     repeat: 5
-    set: {size: 8000B, window: 128}
+    set: {size: 8000B, window: 64}
     sweep: {gateway: [ccvpn-gateway, ccvpn-gotatun]}
     of: *goodput
     to: {measure: transfer.goodput, where: {gateway: ccvpn-gotatun}}

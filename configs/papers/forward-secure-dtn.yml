@@ -37,7 +37,7 @@ figures:
       destinations: *stops
       rate: 134/h  # from each of 54 stops, so two a second in all
       length: 13min
-      speed: 36
+      speed: 30
       redial: 400ms
     full: {set: {length: 26min, speed: 20}, sweep: {interval: [13min, 1min]}}
 claims:

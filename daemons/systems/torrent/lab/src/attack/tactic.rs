@@ -52,6 +52,7 @@ pub struct Tally {
 pub struct Tactic {
     attack: Attack,
     identity: usize,
+    pulses: usize,
     was_caught: bool,
     has_polluted: bool,
     is_accepted: bool,
@@ -82,6 +83,7 @@ impl Tactic {
         Self {
             attack,
             identity,
+            pulses: 0,
             was_caught,
             has_polluted: false,
             is_accepted: false,
@@ -109,6 +111,11 @@ impl Tactic {
 
     /// Acts unprompted. Call it every [`PULSE`](super::PULSE).
     pub fn handle_pulse(&mut self, file: &mut Sample, now: Instant) {
+        // A host whose identities all asked at once would shut its accomplices out of the slots.
+        self.pulses += 1;
+        if self.attack == Attack::Barter && self.pulses <= self.identity {
+            return;
+        }
         let layout = *file.key.layout();
         if self.layout.replace((layout, file.block)).is_none() {
             self.greet(&layout);

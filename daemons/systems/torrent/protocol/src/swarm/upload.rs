@@ -6,7 +6,6 @@ use std::time::Duration;
 
 use rand::seq::SliceRandom;
 
-use super::ledger::TOLERANCE;
 use super::peer::Peer;
 use super::{Job, PeerId, Swarm};
 use crate::Malformed;
@@ -79,13 +78,13 @@ impl Swarm {
     }
 
     /// Chunks and plain pieces have their own slots but one uplink. While the former's are full,
-    /// requests wait unless their host has the price that would get it one of those.
+    /// requests wait unless their host is as cheap as any that holds one of those.
     pub(super) fn share_with_coders(&mut self) {
         let slots = self.coding.key.as_ref().and_then(|_| self.slots());
         let going_price = slots.and_then(|slots| slots.going_price());
         for id in self.ids() {
             let peer = self.peer(id);
-            peer.is_deferred = going_price.is_some_and(|going| peer.price > going * TOLERANCE);
+            peer.is_deferred = going_price.is_some_and(|going| peer.price > going);
             self.serve(id);
         }
     }
