@@ -11,3 +11,12 @@ ratios:
     of: {measure: icmp.rtt_p50, where: {delay: 20ms}}
     per: 20ms
     target: {at_least: 0.97, at_most: 1.03}
+  - &delay
+    name: The delay with 250mbit offered, over its setting
+    scenario: scenarios/delay-line.yml
+    set: {rate: 250mbit}
+    sweep: {delay: [20ms]}
+    of: {measure: icmp.rtt_p50}
+    per: 20ms
+    target: {at_least: 0.97, at_most: 1.03}
+  - {<<: *delay, name: "The delay with 1gbit offered, over its setting", set: {rate: 1gbit}}

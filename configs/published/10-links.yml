@@ -9,5 +9,5 @@ parts:
   - suite: delay-line
     title: The delay line under a flood
     text: >-
-      iperf3 sends packets of 1,500 B as fast as it can. Each delayed packet costs a read and a write on a TUN device, so
+      iperf3 sends packets of 1,500 B as fast as it can, or at the rate that a row names. Each delayed packet costs a read and a write on a TUN device, so
       packets may queue in front of the line.

@@ -59,7 +59,7 @@ pub enum Command {
         #[arg(long, value_name = "TIME", default_value = "1d", value_parser = period)]
         lasts: Duration,
         /// Once the warrant ends, subscribers refuse its messages until you renew or recall it, so
-        /// that the delegate cannot backdate any
+        /// that the delegate cannot backdate any. Recall an earlier warrant first if it was not strict
         #[arg(long)]
         strict: bool,
     },

@@ -110,6 +110,8 @@ impl Endpoint for Swarm {
         }
         let peer = Peer::new(remote, self.torrent.pieces(), self.price(&remote), now);
         self.peers.insert(id, peer);
+        // Or a host that connects anew after each tick would never wait.
+        self.share_with_coders();
         if self.have.count() > 0 {
             self.send(
                 id,

@@ -253,3 +253,37 @@ fn a_host_that_leaves_before_each_tick_pays_for_its_slot() {
     let price = swarm.price(&remote(1, 1));
     assert!((Wary.price(0.8, 0.0)..Wary.price(1.0, 0.0)).contains(&price));
 }
+
+#[test]
+fn a_host_gathers_no_slots_by_feigning_a_loss_of_interest() {
+    let mut swarm = swarm(2, 1, false);
+    swarm.gain_piece(0);
+    for name in 1..=4 {
+        connect(&mut swarm, remote(1, name));
+        let feint = [true, false].map(Message::Interested);
+        tell(&mut swarm, name.into(), feint);
+    }
+    assert_eq!(swarm.peers.values().filter(|it| !it.choked).count(), 1);
+}
+
+#[test]
+fn a_dear_host_waits_for_coders_from_the_moment_it_connects() {
+    let mut swarm = swarm(2, 1, true);
+    (0..2).for_each(|piece| swarm.gain_piece(piece));
+    connect(&mut swarm, remote(9, 9));
+    tell(&mut swarm, 9, [Message::Interested(true)]);
+    swarm.handle_closed(9, swarm.now + super::TICK);
+    let extensions = Extensions {
+        coded: Some(CODED_ID),
+        ..Extensions::default()
+    };
+    for name in 1..=3 {
+        connect(&mut swarm, remote(name, name));
+        let ranks = Message::Coded(CODED_ID, Coded::Ranks(vec![(0, 0)]));
+        let greeting = [Message::Extensions(extensions), ranks];
+        tell(&mut swarm, name.into(), greeting);
+    }
+    connect(&mut swarm, remote(9, 10));
+    connect(&mut swarm, remote(11, 11));
+    assert!(swarm.peers[&10].is_deferred && !swarm.peers[&11].is_deferred);
+}

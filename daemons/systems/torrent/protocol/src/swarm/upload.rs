@@ -101,8 +101,11 @@ impl Swarm {
             ranked.sort_by_key(|id| self.peers[id].choked);
         }
         self.keep_winners(&mut ranked);
+        let policy = self.config.policy;
+        let served = Vec::from_iter(ranked.iter().map(|id| policy.host(&self.peers[id].remote)));
         for id in self.ids() {
-            if new_round || ranked.contains(&id) {
+            // A slot outlasts its holder's interest, but a host must not gather slots in that way.
+            if new_round || served.contains(&policy.host(&self.peers[&id].remote)) {
                 self.set_choked(id, !ranked.contains(&id));
             }
         }
