@@ -126,7 +126,8 @@ def show(value: float | None, unit: Unit, interval: float | None = None) -> str:
     divisor, label = scale(value, unit)
     text = _digits(value / divisor, 4)
     if interval is not None:
-        text += f" ± {_digits(interval / divisor, 2)}"
+        is_rounding_error = interval < 1e-12 * abs(value)
+        text += f" ± {_digits(0 if is_rounding_error else interval / divisor, 2)}"
     return text + (f" {label}" if label[:1].isalpha() else label)
 
 

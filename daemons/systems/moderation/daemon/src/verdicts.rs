@@ -76,6 +76,10 @@ pub(crate) fn refuse(kind: &'static str, name: impl Display, refusal: Refusal) {
 
 fn log(kind: &str, name: impl Display, refusal: Refusal) {
     METRICS.count_refusal(refusal);
+    // That is how a delegate asks for a group's records. If they never come, `delegate` says so.
+    if refusal == Refusal::Incomplete {
+        return;
+    }
     // The name comes last, since a long one is cut.
     complain(
         refusal.label(),

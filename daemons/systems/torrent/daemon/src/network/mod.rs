@@ -294,7 +294,7 @@ impl Network {
 /// A handshake under a fresh peer ID.
 pub fn identity(infohash: [u8; 20]) -> Handshake {
     let mut peer_id = [0; 20].map(|_: u8| rand::thread_rng().sample(Alphanumeric));
-    peer_id[..8].copy_from_slice(b"-Sb0100-");
+    peer_id[..8].copy_from_slice(b"-Sb0200-");
     Handshake {
         infohash,
         peer_id,
