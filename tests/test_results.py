@@ -7,6 +7,7 @@ import signal
 
 import pytest
 from helpers import background, read_until, run, secbed, secbed_here, write
+from secbed.common import units
 from secbed.results import validity
 from secbed.results.summary import estimate
 from secbed.results.trial import Calibration, Fired, Series, Trial
@@ -270,3 +271,8 @@ def test_reproduce_keeps_a_users_file_and_earlier_findings(tmp_path):
     save("holds", {"f": True}, {})
     save("not measured", {}, {"f": "no engine"})
     assert reproduce.stored(tmp_path / "out").papers[0].findings[0].verdict == "holds"
+
+
+def test_rounding_error_is_no_interval():
+    assert units.show(-81090, "bit/s", 3e-9) == "-81.09 ± 0 kbit/s"
+    assert units.show(1, "s", 1e-6) == "1 ± 1e-06 s"
