@@ -43,11 +43,10 @@ expect:
   - calm.correct == 100%
   - crowd.correct == 100%
   - crowd.honest_banned == 0
-  - {that: control.finished < 100%, when: {attack: [stall, drip, lie]}}
+  - {that: control.finished < 100%, when: {attack: [stall, drip]}}
   # The control is stopped sooner, so its not finishing says nothing unless the defended peers took less time.
-  - {that: crowd.stayed < control.stayed, when: {attack: [stall, drip, lie]}}
-  - {that: control_harm.taken > harm.taken, when: {attack: barter}}
-  - {that: crowd.stayed < control.stayed, when: {attack: barter}}
+  - {that: crowd.stayed < control.stayed, when: {attack: [stall, drip, lie, barter]}}
+  - {that: control_harm.taken > harm.taken, when: {attack: [lie, barter]}}
   - {that: control.wasted > crowd.wasted, when: {attack: [replay, return]}}
   - {that: control_harm.owed > harm.owed, when: {attack: replay}}
   - {that: harm.returns == 0, when: {attack: return}}
