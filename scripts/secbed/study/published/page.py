@@ -32,7 +32,8 @@ _HEAD = (
 {origin}
 
 Each figure is from at least three [valid](runs.md#validity) trials, with its 95% interval in brackets. A
-[verdict](runs.md#verdicts) follows from that interval. Invalid trials are left out and counted.
+[verdict](runs.md#verdicts) follows from that interval. Invalid trials are left out and counted. A mean's interval is
+Student's, so with few trials it may reach below zero or above 100%.
 """
 )
 
