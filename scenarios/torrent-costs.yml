@@ -12,8 +12,11 @@ nodes:
 under_test: [signer]
 timeline:
   - {at: 0s, node: signer, do: measure, with: {block: $block}, as: costs}
-  - {at: 1s, node: signer, do: weigh, with: {size: $file, block: $paper_block}, as: sizes, when: {block: 64KiB}}
-  - {at: 1s, node: signer, do: weigh, with: {size: $file, block: $block}, as: default_sizes, when: {block: 64KiB}}
+  # One at a time, since two would fill a small host.
+  - {at: 0s, until: costs.verify > 0, within: 5min}
+  - {at: 0s, node: signer, do: weigh, with: {size: $file, block: $paper_block}, as: sizes, when: {block: 64KiB}}
+  - {at: 0s, until: sizes.torrent > 0, within: 5min, when: {block: 64KiB}}
+  - {at: 0s, node: signer, do: weigh, with: {size: $file, block: $block}, as: default_sizes, when: {block: 64KiB}}
 measures:
   verify_over_download: {is: costs.verify * 80kB/s / $block, unit: number}
 expect:

@@ -32,6 +32,7 @@ parts:
       before it acknowledges it.
 headlines:
   A ping's round trip, over that with RSA-2048: A ping takes at most 11 times as long as with RSA
+  Bundles of 1 MB a second through a relay's disk, over dtn7's: Bundles of 1 MB a second through a relay's disk, to those through dtn7's
 not_run:
   - >-
     The bus network with the keys of vehicular case (b), which would take as long again as case (a).
