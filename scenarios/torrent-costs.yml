@@ -13,7 +13,7 @@ under_test: [signer]
 timeline:
   - {at: 0s, node: signer, do: measure, with: {block: $block}, as: costs}
   # One at a time, since two would fill a small host.
-  - {at: 0s, until: costs.verify > 0, within: 5min}
+  - {at: 0s, until: costs.baseline_160 > 0, within: 5min}
   - {at: 0s, node: signer, do: weigh, with: {size: $file, block: $paper_block}, as: sizes, when: {block: 64KiB}}
   - {at: 0s, until: sizes.torrent > 0, within: 5min, when: {block: 64KiB}}
   - {at: 0s, node: signer, do: weigh, with: {size: $file, block: $block}, as: default_sizes, when: {block: 64KiB}}
