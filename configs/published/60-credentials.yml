@@ -56,6 +56,7 @@ parts:
       and point encodings that the equations call for. A verifier's rate is showings over its CPU time, on loopback.
 headlines:
   Idemix's time to verify 10 attributes, over U-Prove's: Idemix takes at least 8 times as long as U-Prove to verify 10 attributes
+  Speed of verifying a BBS showing, over bbs_plus's: "BBS, 10 attributes: speed of verifying, over bbs_plus's"
 not_run:
   - The paper's 100 runs for each point, and its figures for the other schemes, are in `secbed reproduce credentials --full`.
   - The linker against Idemix with predicates or revocation takes minutes for each trial, and so do more showings or holders.
