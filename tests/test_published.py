@@ -7,7 +7,7 @@ import shutil
 import pytest
 import secbed
 from helpers import write
-from secbed.formats.study import Reading
+from secbed.formats.study import Bound, Reading
 from secbed.plan.compiler import Experiment
 from secbed.results import validity
 from secbed.results.summary import Summary, Variant, estimate
@@ -17,6 +17,7 @@ from secbed.study.readings import Gauge, Measured, Target
 
 pytestmark = pytest.mark.quick
 
+DELAY = Reading(measure="reports.delay_mean")
 SCENARIO = """
     params: {count: 0.1s}
     sweep: {count: [0.1s, 0.2s]}
@@ -155,6 +156,14 @@ def test_invalid_trials_test_nothing(values, invalid, verdict, shown):
     variant = Variant.model_construct(measures={"udp.sent": estimate("count", values)}, invalid=invalid)
     measured = gauge.read(Summary.model_construct(variants=[variant]))
     assert (Target("count", at_most=2).judge(measured), cells.figure(measured)) == (verdict, shown)
+
+
+def test_a_claim_is_shown_in_the_units_of_the_story():
+    gauge = Gauge(Experiment("dtn-vehicular", {"speed": 30}, {"interval": ["13min"]}).check(), DELAY, None)
+    variant = Variant.model_construct(measures={DELAY.measure: estimate("s", [40, 40, 40])}, invalid=[])
+    measured = gauge.read(Summary.model_construct(variants=[variant]))
+    assert measured.mean == pytest.approx(1200)
+    assert gauge.target(Bound(at_most="41s")) == Target("s", at_most=1230)
 
 
 @pytest.mark.parametrize(

@@ -15,7 +15,7 @@ from secbed.run.runner import Method, Runner
 from secbed.study import engines, programs, scale
 from secbed.study.evidence import Evidence
 from secbed.study.peers import Missing
-from secbed.study.readings import Gauge, Target
+from secbed.study.readings import Gauge
 from secbed.study.rows import Row, Rows
 
 SUITES = paths.CONFIGS / "bench"
@@ -40,7 +40,7 @@ class Bench:
                 self._runners[key] = Runner(experiment, Method(repeat or ratio.repeat or DEFAULT_REPEAT))
             try:
                 gauge = Gauge(self._runners[key].plans, ratio.of, ratio.to, ratio.per)
-                self._gauges.append((ratio, key, gauge, Target.of(ratio.target, gauge.unit)))
+                self._gauges.append((ratio, key, gauge, gauge.target(ratio.target)))
             except BadInput as error:
                 raise BadInput(f"{path}: '{ratio.name}': {error}") from error
 

@@ -65,10 +65,6 @@ class Target:
     at_least: float | None = None
     at_most: float | None = None
 
-    @classmethod
-    def of(cls, bound: Bound, unit: Unit) -> "Target":
-        return cls(unit, _quantity(bound.at_least, unit), _quantity(bound.at_most, unit))
-
     def judge(self, measured: Measured) -> Verdict | None:
         """There is no verdict without a value."""
         if not measured.is_tested:
@@ -94,9 +90,16 @@ class Gauge:
 
     def __init__(self, plans: list[Plan], of: Reading, to: Reading | None, per: Any = None) -> None:
         self._readings = [(_variant(plans, reading), reading.measure) for reading in (of, to) if reading]
-        measured = plans[self._readings[0][0]].measures[of.measure].unit
-        self._per = _quantity(per, measured)
-        self.unit: Unit = "number" if to or per else measured
+        plan = plans[self._readings[0][0]]
+        measure = plan.measures[of.measure]
+        self._per = _quantity(per, measure.unit)
+        self.unit: Unit = "number" if to or per else measure.unit
+        self._story: float = 1 if to or per else plan.time_scale**measure.story_power
+
+    def target(self, bound: Bound) -> Target:
+        """A bound is written as played, like an expectation's. It is given in the story's units, as readings are."""
+        sides = (_quantity(side, self.unit) for side in (bound.at_least, bound.at_most))
+        return Target(self.unit, *(side and side * self._story for side in sides))
 
     @property
     def measures(self) -> set[str]:
@@ -106,6 +109,7 @@ class Gauge:
         """The trials of one round share a seed and ran side by side, so they are paired."""
         estimates = [summary.variants[variant].measures[name] for variant, name in self._readings]
         above, *below = (each.values for each in estimates)
+        above = [value and value * self._story for value in above]
         rounds = list(zip(above, below[0] if below else [self._per or 1] * len(above), strict=True))
         invalid = {trial for variant, _ in self._readings for trial in summary.variants[variant].invalid}
         if len(rounds) - len(invalid) >= FEWEST_VALID:

@@ -18,7 +18,7 @@ from secbed.run.notices import Notice
 from secbed.run.runner import Method, Runner
 from secbed.study.evidence import Evidence
 from secbed.study.peers import Missing
-from secbed.study.readings import Gauge, Measured, Target
+from secbed.study.readings import Gauge, Measured
 
 PAPERS = paths.CONFIGS / "papers"
 
@@ -129,7 +129,7 @@ class Reproduction:
             return None
         try:
             gauge = Gauge(self.runners[claim.figure].plans, claim.of, claim.to)
-            Target.of(claim.holds or study.Bound(), gauge.unit)
+            gauge.target(claim.holds or study.Bound())
         except BadInput as error:
             if self.request.settings:
                 return str(error)
@@ -196,7 +196,7 @@ def _judge(claim: study.Claim, gauge: Gauge | str | None, summary: Summary | Non
         finding.ours = gauge.read(summary)
         finding.remarks += gauge.warnings(summary)
         if claim.holds:
-            target = Target.of(claim.holds, gauge.unit)
+            target = gauge.target(claim.holds)
             finding.bound = str(target)
             finding.verdict = target.judge(finding.ours) or "not measured"
             if finding.verdict in ("inconclusive", "not tested") and not claim.not_comparable:
