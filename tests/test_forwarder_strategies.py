@@ -105,10 +105,12 @@ def on_expiry(interest):
 
     router.ask("/a/race")
     assert len({nd.fields(hop.receive()[nd.INTEREST])[nd.NONCE] for hop in (router.cheap, router.dear)}) == 2
-    for hop in (router.cheap, router.dear):
-        hop.send(ndn_data("/a/race"))
+    router.cheap.send(ndn_data("/a/race"))
     assert nd.DATA in router.app.receive()
-    router.logs("data /a/race 0 False True\ndata /a/race 1 True True")
+    router.dear.send(ndn_data("/a/race"))
+    # The forwarder's own warning about the second answer may come between these.
+    router.logs("data /a/race 0 False True")
+    router.logs("data /a/race 1 True True")
 
     router.ask("/a/wait")
     assert path_of(router.cheap.receive()) == "/a/wait"
